@@ -1,0 +1,34 @@
+"""Labels that differ only in letter case, width or padding are one label."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from dgm_cli.errors import UsageError
+
+MAX_LABELS = 10_000
+_MOST_LISTED = 12
+
+
+def label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip().casefold()
+
+
+def match_label(label: str, labels: Sequence[str]) -> str | None:
+    """How `labels` spells this one, if it is among them."""
+    key = label_key(label)
+    return next((known for known in labels if label_key(known) == key), None)
+
+
+def find_label(label: str, labels: Sequence[str], owner: str) -> str:
+    """How `labels` spells the one that the user named."""
+    found = match_label(label, labels)
+    if found is None:
+        choices = f"Choose from: {listed(labels)}." if labels else "It has no labels at all."
+        raise UsageError(f"{owner} has no label {label!r}. {choices}")
+    return found
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names for a message, cut short if there are many."""
+    rest = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

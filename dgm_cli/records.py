@@ -1,0 +1,182 @@
+"""The plain values that pass between packages."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+from dgm_cli.choices import Chinese
+
+STDIN = "-"
+MODEL_NAME = "model.joblib"  # in the store, unless the user names another
+VERDICT_HEADER = "X-DGM-Status"
+READING = "Reading"  # the one activity whose progress is counted in bytes
+
+
+class Source(NamedTuple):
+    """A path (or `STDIN`) to read, and the label that everything in it takes, if any."""
+
+    path: str
+    label: str | None = None
+
+
+class SourceFile(NamedTuple):
+    """One file of a source."""
+
+    path: str  # as the user would write it; `STDIN` for standard input
+    source: Source
+    label: str | None  # the source's label, else the name of the first-level subfolder
+    size: int | None  # None for a pipe
+    modified: float  # seconds since the epoch
+    stamp: int  # 63 bits that change whenever the file does; 0 for a pipe
+    maildir: str | None = None  # the Maildir whose cur/ or new/ holds the file
+    base: str = ""  # the user's working directory and a slash, for a process that has another
+
+    @staticmethod
+    def standard_input() -> "SourceFile":
+        return SourceFile(STDIN, Source(STDIN), None, size=None, modified=time.time(), stamp=0)
+
+    @property
+    def location(self) -> str:
+        """The path to open."""
+        return self.path if self.path.startswith("/") else self.base + self.path
+
+
+class Form(StrEnum):
+    """What kind of thing a document is."""
+
+    MAIL = "mail"
+    FILE = "file"  # a whole text file
+    ROW = "row"  # the text of a line, a spreadsheet row or a JSON object
+    TABLE = "table"  # a row of attributes, where an absent one is missing
+    VECTOR = "vector"  # a LIBSVM line, where an absent attribute is zero
+
+    @property
+    def is_tabular(self) -> bool:
+        return self in (Form.TABLE, Form.VECTOR)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a sheet, which a model remembers so that it can read the sheet's twin."""
+
+    label_column: str | None = None
+    id_column: str | None = None
+    text_columns: tuple[str, ...] = ()
+    attribute_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How text becomes terms. A store and its models all carry this one description.
+
+    Word lists are held by value, so that a model needs none of the files they came from.
+    """
+
+    stop_words: frozenset[str] = frozenset()
+    stem: str | None = None  # a Snowball language
+    lemmatize: str | None = None  # an ISO 639 code
+    chinese: Chinese = Chinese.WORDS
+    vocabulary: frozenset[str] | None = None  # the fixed dictionary, in base forms
+    pretokenized: bool = False
+    version: Literal[1] = 1  # of the rules in `analysis` and `kernels.scanner`
+
+    @property
+    def rewrites_words(self) -> bool:
+        return bool(self.stop_words or self.stem or self.lemmatize) or self.vocabulary is not None
+
+    def facts(self) -> dict[str, Any]:
+        """The options in force; word lists are given by their length."""
+        facts = {
+            "chinese": None if self.pretokenized else str(self.chinese),
+            "pretokenized": self.pretokenized,
+            "stop_words": len(self.stop_words),
+            "lemmatize": self.lemmatize,
+            "stem": self.stem,
+            "vocabulary": len(self.vocabulary or ()),
+        }
+        return {name: value for name, value in facts.items() if value}
+
+
+class Original(NamedTuple):
+    """A row as it was written, for giving it back."""
+
+    header: Sequence[str]
+    cells: Sequence[str]  # none, if this stands for the header alone
+    path: str
+    is_read: bool = True  # if not, its document is empty and only keeps the row's place
+
+
+@dataclass(slots=True)
+class Document:
+    """One thing to learn from or to classify."""
+
+    id: str  # what output calls it: PATH, PATH:LINE or the id column's value
+    form: Form
+    origin: SourceFile
+    digest: int  # `digest` of the content, label aside
+    label: str | None = None
+    text: str = ""
+    key: str | None = None  # the id column's value
+    subject: str = ""
+    fields: Sequence[tuple[str, str]] = ()  # mail: each word of the value is a term `name:word`
+    cells: Sequence[tuple[str, str]] = ()  # table: column and value, blank cells left out
+    layout: Layout | None = None  # shared by the rows of one sheet
+    original: Original | None = None  # when asked for
+    date: float | None = None  # when a mail arrived
+    filtered_as: str | None = None  # the verdict that `dgm filter` left in a mail's header
+
+    @property
+    def full_text(self) -> str:
+        return f"{self.subject}\n{self.text}" if self.subject else self.text
+
+
+class Unreadable(NamedTuple):
+    """A record or a file that was skipped."""
+
+    id: str
+    reason: str  # why, and what to do
+    origin: SourceFile
+
+
+class Notice(NamedTuple):
+    """Something a reader decided that the user should know, such as a guessed encoding."""
+
+    message: str
+
+
+Record = Document | Unreadable | Notice
+
+
+class Reporter:
+    """Hears how a job is going. This one ignores it all; the command line's one prints."""
+
+    def note(self, message: str) -> None:
+        """Say what was chosen or done. `--quiet` hides it."""
+
+    def warn(self, message: str) -> None:
+        """Say what was skipped or looks wrong."""
+
+    @contextmanager
+    def progress(self, activity: str, total: float | None) -> Iterator[Callable[[float], None]]:
+        """Yield a function to call with each amount of the `total` that gets done."""
+        yield lambda amount: None
+
+
+SILENT = Reporter()
+
+
+def digest(*parts: bytes | memoryview) -> int:
+    """63 bits of the SHA-256 of the joined parts, so that nobody can forge a document's twin."""
+    state = hashlib.sha256()
+    for part in parts:
+        state.update(part)
+    return int.from_bytes(state.digest()[:8]) >> 1
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
