@@ -1,0 +1,1 @@
+"""The array structures that the other packages pass to each other."""

@@ -1,0 +1,93 @@
+"""The file format of models and segments: `joblib.dump` of one plain dict, then a checksum.
+
+`joblib.load` opens these files, but it runs whatever a file tells it to, so we never call it.
+"""
+
+import mmap
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from xxhash import xxh3_64, xxh3_64_digest
+
+from dgm_cli.arrays.types import require
+from dgm_cli.arrays.unpickle import unpickle
+from dgm_cli.files import replacing
+
+_TRAILER_MARK = b"DGM-XXH3"
+_TRAILER_SIZE = len(_TRAILER_MARK) + 8
+_HEAD_SIZE = 96  # the format's name and version open the dict, so they lie within this many bytes
+_PICKLED_VERSION = rb"(?s)version(?:q.|\x94)K(.)"  # the key, its memo, then a one-byte number
+_OPENING = b"\x80\x03}q\x00(X\x06\x00\x00\x00formatq\x01X"  # the pickle, up to the name's length
+_PICKLE_PROTOCOL = 3  # the last without frames, which would run past the start of an array
+
+
+class ForeignFileError(ValueError):
+    """The file is not of the expected format at all."""
+
+
+class NewerFileError(ValueError):
+    """A later version of dgm wrote the file."""
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    name: str
+    version: int
+
+    def write(self, path: Path, content: dict[str, Any]) -> str:
+        """Replace `path` whole or not at all, and return the checksum."""
+        import joblib
+
+        with replacing(path) as stream:
+            summed = _SummingWriter(stream)
+            headed = {"format": self.name, "version": self.version, **content}
+            joblib.dump(headed, summed, protocol=_PICKLE_PROTOCOL)
+            stream.write(_TRAILER_MARK + summed.checksum.digest())
+        return summed.checksum.hexdigest()
+
+    def recognises(self, stream: BinaryIO) -> bool:
+        """Whether the file was written in this format, though it may be cut short or damaged."""
+        name, head = self.name.encode(), stream.read(_HEAD_SIZE)
+        opening = _OPENING + len(name).to_bytes(4, "little") + name
+        if opening.startswith(head[: len(opening)]) or opening[-len(name) - 4 :] in head:
+            return True
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TRAILER_SIZE))
+        is_another_format = head.startswith(_OPENING) and b"dgm-" in head
+        return stream.read().startswith(_TRAILER_MARK) and not is_another_format
+
+    def read(self, stream: BinaryIO, checksum: str | None = None) -> dict[str, Any]:
+        """The content, its arrays mapped read-only; `ValueError` unless the file is whole."""
+        if not os.fstat(stream.fileno()).st_size:
+            raise ValueError("it is empty")
+        mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        if self.name.encode() not in mapped[:_HEAD_SIZE]:
+            raise ForeignFileError(f"it is not a {self.name} file")
+        # Asked first, as a later format may be checked and pickled in another way.
+        stated = re.search(_PICKLED_VERSION, mapped[:_HEAD_SIZE])
+        if stated and ord(stated[1]) > self.version:
+            raise NewerFileError(f"format {ord(stated[1])}; this dgm reads {self.version}")
+        found = xxh3_64_digest(memoryview(mapped)[:-_TRAILER_SIZE])
+        if mapped[-_TRAILER_SIZE:] != _TRAILER_MARK + found:
+            raise ValueError("it was cut short or altered")
+        if checksum not in (None, found.hex()):
+            raise ValueError("it was exchanged for another file")
+        content = unpickle(mapped)
+        if content.pop("format", None) != self.name:
+            raise ForeignFileError(f"it is not a {self.name} file")
+        version = content.pop("version", None)
+        require(type(version) is int and 0 < version <= self.version, "its format is unknown")
+        return content
+
+
+class _SummingWriter:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.checksum = xxh3_64()
+        self.tell = stream.tell
+
+    def write(self, data: bytes) -> int:
+        self.checksum.update(data)
+        return self._stream.write(data)

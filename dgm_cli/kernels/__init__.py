@@ -1,0 +1,37 @@
+"""The few hot loops. `name.py` holds the plain definition and `_name.pyx` its compiled twin.
+
+Compiled loops check no bounds: their callers pass arrays that have been validated.
+"""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar, cast
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+PLAIN_TWINS: dict[str, Callable[..., Any]] = {}
+
+
+def compiled_twin(plain: Kernel) -> Kernel:
+    """Stand the compiled kernel of the same name in for this one, if it was built."""
+    PLAIN_TWINS[plain.__name__] = plain
+    if not _compiled_wanted():
+        return plain
+    package, _, module = plain.__module__.rpartition(".")
+    try:
+        return cast(Kernel, getattr(import_module(f"{package}._{module}"), plain.__name__))
+    except ImportError:
+        return plain
+
+
+def are_compiled() -> bool:
+    from importlib.util import find_spec
+    from pkgutil import iter_modules
+
+    plain = [module.name for module in iter_modules(__path__) if not module.name.startswith("_")]
+    return _compiled_wanted() and all(find_spec(f"{__name__}._{name}") for name in plain)
+
+
+def _compiled_wanted() -> bool:
+    return os.environ.get("DGM_PLAIN") != "1"

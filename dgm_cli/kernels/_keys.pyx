@@ -1,0 +1,82 @@
+"""The compiled twin of keys.py."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+import numpy as np
+
+cdef extern from *:
+    void __builtin_prefetch(const void *) nogil
+
+cdef enum:
+    LOOKAHEAD = 16  # keys land at random, so memory is asked for this many turns early
+    BATCH = 32
+    GUESSES = 4
+    STEPS = 16
+
+
+def number_keys(const uint64_t[::1] keys):
+    cdef Py_ssize_t i, count = keys.shape[0], distinct = 0
+    cdef int shift = 64 - int(count + count // 2 + 1).bit_length()
+    cdef uint64_t slot, last_slot = (<uint64_t>1 << (64 - shift)) - 1
+    cdef int32_t[::1] table = np.zeros(last_slot + 1, np.int32)  # a key's number plus one
+    cdef uint64_t[::1] seen = np.empty(count, np.uint64)
+    cdef int64_t[::1] firsts = np.empty(count, np.int64)
+    cdef int32_t[::1] numbers = np.empty(count, np.int32)
+    with nogil:
+        for i in range(count):
+            if i + LOOKAHEAD < count:
+                __builtin_prefetch(&table[keys[i + LOOKAHEAD] >> shift])
+            slot = keys[i] >> shift
+            while table[slot] and seen[table[slot] - 1] != keys[i]:
+                slot = (slot + 1) & last_slot
+            if not table[slot]:
+                seen[distinct] = keys[i]
+                firsts[distinct] = i
+                distinct += 1
+                table[slot] = distinct
+            numbers[i] = table[slot] - 1
+    return firsts.base[:distinct].copy(), numbers.base
+
+
+cdef inline int32_t find(
+    const uint64_t *known, int64_t count, uint64_t key, int64_t probe
+) noexcept nogil:
+    """Walk from a good guess, then bisect, so that any array is searched safely."""
+    cdef int64_t low = 0, high = count - 1, turn = 0
+    while low <= high:
+        if turn >= STEPS:
+            probe = (low + high) // 2
+        if known[probe] == key:
+            return probe
+        if known[probe] < key:
+            probe = low = probe + 1
+        else:
+            probe = high = probe - 1
+        turn += 1
+    return -1
+
+
+def find_keys(const uint64_t[::1] known, const uint64_t[::1] wanted):
+    """Interpolation search, a batch of keys at a time so that their waits for memory overlap."""
+    cdef int32_t[::1] positions = np.full(wanted.shape[0], -1, np.int32)
+    cdef int64_t last = known.shape[0] - 1
+    cdef double density = known.shape[0] / 9007199254740992.0  # to a step of a key's top 53 bits
+    cdef int64_t probes[BATCH]
+    cdef int64_t distance
+    cdef Py_ssize_t size, i, guess, start = 0
+    with nogil:
+        while start < wanted.shape[0] and last >= 0:
+            size = min(<Py_ssize_t>BATCH, wanted.shape[0] - start)
+            for guess in range(GUESSES):
+                for i in range(size):
+                    distance = wanted[start + i] >> 11
+                    if guess:
+                        distance -= <int64_t>(known[probes[i]] >> 11)
+                    else:
+                        probes[i] = 0
+                    probes[i] = min(max(probes[i] + <int64_t>(distance * density), 0), last)
+                    __builtin_prefetch(&known[probes[i]])
+            for i in range(size):
+                positions[start + i] = find(&known[0], last + 1, wanted[start + i], probes[i])
+            start += size
+    return positions.base
