@@ -1,0 +1,38 @@
+"""One spelling for text that people see as the same."""
+
+import re
+
+from dgm_cli.choices import Chinese
+from dgm_cli.spelling import composed, is_latin1, visible
+
+_HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,}"
+_TERMINAL_CODE = r"\x1b\[[0-?]*+[ -/]*+[@-~]"  # ECMA-48's control sequence, such as a colour
+
+
+def normalise(text: str) -> str:
+    """Fold letter case, composition, width and the kind of apostrophe, and drop colours."""
+    if "\x1b" in text:
+        text = re.sub(_TERMINAL_CODE, "", text)
+    if text.isascii():
+        return text.lower()
+    text = text.replace("\xa0", " ").replace("’", "'")
+    if text.isascii():  # as much English is by now
+        return text.lower()
+    folded = composed(visible(text), "NFKC").casefold()
+    # Folding can decompose, and leaves Turkish İ as an i with a second dot.
+    return composed(folded, "NFKC").replace("i\u0307", "i")
+
+
+def space_chinese(text: str, unit: Chinese) -> str:
+    """Put spaces between Chinese words, or characters."""
+    if is_latin1(text):
+        return text
+    if unit is Chinese.CHARACTERS:
+        return re.sub(_HAN_RUN, lambda run: " ".join(run[0]), text)
+    return re.sub(_HAN_RUN, _space_words, text)
+
+
+def _space_words(run: re.Match[str]) -> str:
+    import rjieba
+
+    return " ".join(rjieba.cut(run[0]))

@@ -1,0 +1,1 @@
+"""Reading one mail message from its bytes, however broken it is."""

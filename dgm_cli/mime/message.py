@@ -1,0 +1,163 @@
+"""A whole message, read part by part. Parts are offsets, so an attachment is never copied."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dgm_cli.errors import DataError
+from dgm_cli.mime.charsets import codec_for, decode_text
+from dgm_cli.mime.headers import Headers, read_headers, skip_envelope, with_line_feeds
+from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
+from dgm_cli.mime.transfer import decode_transfer, unflow
+from dgm_cli.mime.values import decode_header, media_type, parameters
+from dgm_cli.spelling import visible
+
+MAX_MESSAGE_BYTES = 256 << 20
+MAX_DEPTH = 100
+TOO_LARGE = f"the message is over {MAX_MESSAGE_BYTES >> 20} MiB, the limit. Judge it by hand."
+TOO_DEEP = f"the message nests over {MAX_DEPTH} levels of parts, the limit. Judge it by hand."
+
+_LARGEST_INLINE_FILE = 1 << 20  # some mailers mark every text file as inline
+_FORWARDED = ("message/rfc822", "message/global", "message/news")
+_DELIMITER_END = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
+
+
+class MailLimitError(DataError):
+    """A message is too large or too deeply nested to read."""
+
+
+class Part(NamedTuple):
+    """What a part says about itself."""
+
+    media_type: str
+    charset: str
+    transfer_encoding: str
+    filename: str
+
+
+@dataclass(slots=True)
+class Message:
+    headers: Headers
+    texts: list[str] = field(default_factory=list)  # of each readable part, in order
+    parts: list[Part] = field(default_factory=list)  # containers and attachments too
+    hosts: list[str] = field(default_factory=list)  # of links
+    tags: list[str] = field(default_factory=list)  # of HTML
+    codec: str | None = None  # of the first text that names one
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.texts)
+
+    def header_text(self, name: str) -> str:
+        """The first field of this lower-cased name, as a person would see it."""
+        return _as_seen(decode_header(self.headers.first(name), self.codec))
+
+
+def read_message(raw: bytes) -> Message:
+    """Read any bytes as a message. Raises `MailLimitError` and nothing else."""
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise MailLimitError(TOO_LARGE)
+    raw = with_line_feeds(raw)
+    message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw)))
+    _Reader(message, raw).read_part(message.headers, len(raw), "text/plain", 0)
+    return message
+
+
+def _as_seen(text: str) -> str:
+    return visible(text.replace("\0", ""))
+
+
+@dataclass(slots=True)
+class _Reader:
+    """Adds the parts that lie in `raw` to `message`."""
+
+    message: Message
+    raw: bytes
+    is_copy: bool = False
+
+    def read_part(self, headers: Headers, stop: int, default_type: str, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise MailLimitError(TOO_DEEP)
+        content_type = headers.first("content-type")
+        disposition = headers.first("content-disposition")
+        options = parameters(content_type)
+        filename = (disposition and parameters(disposition).get("filename")) or options.get("name")
+        part = Part(
+            media_type(content_type) or default_type,
+            options.get("charset", "").partition(" ")[0].lower(),
+            headers.first("content-transfer-encoding").strip().lower(),
+            _as_seen(decode_header(filename, self.message.codec)) if filename else "",
+        )
+        self.message.parts.append(part)
+        if headers.stray_text:
+            self._add_text(decode_text(headers.stray_text.encode("latin-1"), None))
+
+        is_attached = disposition.lstrip().lower().startswith("attachment") or (
+            part.filename != "" and stop - headers.body > _LARGEST_INLINE_FILE
+        )
+        if part.media_type.startswith("multipart/"):
+            spans = self._split(options.get("boundary", ""), headers.body, stop)
+            inner = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
+            for start, end in spans:
+                self.read_part(read_headers(self.raw, start, end), end, inner, depth + 1)
+            if not spans:
+                self._read_text(part, options, headers.body, stop)
+        elif part.media_type in _FORWARDED:
+            self._read_forwarded(part, headers.body, stop, depth + 1)
+        elif part.media_type.startswith("text/") and not is_attached:
+            self._read_text(part, options, headers.body, stop)
+
+    def _split(self, boundary: str, start: int, stop: int) -> list[tuple[int, int]]:
+        """The spans between the lines that hold nothing but the delimiter."""
+        raw, delimiter = self.raw, b"\n--" + boundary.rstrip().encode("latin-1")
+        spans: list[tuple[int, int]] = []
+        opened = None
+        at = raw.find(delimiter, max(start - 1, 0), stop) if boundary else -1
+        while at >= 0:
+            after = at + len(delimiter)
+            if ending := _DELIMITER_END.match(raw, after, stop):
+                if opened is not None:
+                    spans.append((opened, max(opened, at - (raw[at - 1] == ord("\r")))))
+                if ending[1]:
+                    return spans
+                opened = ending.end()
+            at = raw.find(delimiter, after, stop)
+        if opened is not None:
+            spans.append((opened, stop))
+        return spans
+
+    def _read_forwarded(self, part: Part, start: int, stop: int, depth: int) -> None:
+        reader = self
+        if part.transfer_encoding in ("base64", "quoted-printable"):
+            if self.is_copy:  # a copy at every level would multiply the memory
+                return
+            decoded = decode_transfer(self.raw[start:stop], part.transfer_encoding)
+            reader = _Reader(self.message, with_line_feeds(decoded), is_copy=True)
+            start, stop = 0, len(decoded)
+        headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop)
+        if subject := headers.first("subject"):
+            self._add_text(decode_header(subject, self.message.codec))
+        reader.read_part(headers, stop, "text/plain", depth)
+
+    def _read_text(self, part: Part, options: dict[str, str], start: int, stop: int) -> None:
+        data = decode_transfer(self.raw[start:stop], part.transfer_encoding)
+        is_html = part.media_type == "text/html"
+        codec = codec_for(part.charset)
+        if is_html and codec is None and not data.isascii():
+            codec = codec_for(declared_charset(data))
+        self.message.codec = self.message.codec or codec
+        text = decode_text(data, codec)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if is_html:
+            text, hosts, tags = read_html(text)
+            self.message.hosts += hosts
+            self.message.tags += tags
+        elif options.get("format", "").lower() == "flowed":
+            text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
+        self._add_text(text)
+
+    def _add_text(self, text: str) -> None:
+        text = _as_seen(text)
+        self.message.texts.append(text)
+        self.message.hosts += link_hosts(text)

@@ -1,0 +1,54 @@
+"""Base64, quoted-printable and flowed text, each read as far as it can be."""
+
+import binascii
+import re
+
+_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET + b"=")
+_PLAIN_FOOTER = re.compile(rb"\n(?:--|__|[^\s]++[ \t]++[^\s]++[ \t]++[^\s])")
+_PADDED_SOFT_BREAK = re.compile(rb"=[ \t\r]++\n")
+_STRAY_EQUALS = re.compile(rb"=(?=[=\r])")
+
+
+def decode_transfer(data: bytes, encoding: str) -> bytes:
+    """Undo the lower-cased Content-Transfer-Encoding. An unknown one changes nothing."""
+    if "base64" in encoding:
+        return _decode_base64_body(data)
+    if "quoted" in encoding:
+        # binascii would swallow one sign of `==`, and the rest of the line after `=` and CR.
+        return binascii.a2b_qp(_STRAY_EQUALS.sub(b"=3D", _PADDED_SOFT_BREAK.sub(b"=\n", data)))
+    return data
+
+
+def decode_base64(data: bytes) -> bytes:
+    """Skip stray characters, supply missing padding, and carry on after padding."""
+    blocks = data.translate(None, _NOT_BASE64).split(b"=")
+    return b"".join(
+        binascii.a2b_base64((block[:-1] if len(block) % 4 == 1 else block) + b"==")
+        for block in blocks
+        if block
+    )
+
+
+def unflow(text: str, delete_space: bool) -> str:
+    """Join the lines that format=flowed (RFC 3676) broke, within one depth of quoting."""
+    pieces = []
+    open_depth = None
+    for line in text.split("\n"):
+        content = line.lstrip(">")
+        depth = len(line) - len(content)
+        content = content.removeprefix(" ")
+        if depth != open_depth or content == "-- ":
+            pieces.append("\n" + ">" * depth + " " * bool(depth))
+        flows = content.endswith(" ") and content != "-- "
+        pieces.append(content[:-1] if flows and delete_space else content)
+        open_depth = depth if flows else None
+    return "".join(pieces)[1:]
+
+
+def _decode_base64_body(data: bytes) -> bytes:
+    """Plain lines stay plain: lists append footers, and gateways decode without relabelling."""
+    data = b"\n" + data
+    footer = _PLAIN_FOOTER.search(data)
+    cut = footer.start() if footer else len(data)
+    return decode_base64(data[:cut]) + data[cut:]

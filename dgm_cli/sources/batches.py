@@ -1,0 +1,50 @@
+"""Work that has been cut from a file, to be finished on any process."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from dgm_cli.records import Document, Form, Notice, Original, Record, SourceFile, digest
+from dgm_cli.spelling import composed
+
+BATCH_RECORDS = 10_000
+
+Item = TypeVar("Item")
+
+
+class Batch(NamedTuple):
+    finish: Callable[[], list[Record]]  # picklable
+    length: int  # about how many records it holds
+
+
+def ready(*records: Record) -> Batch:
+    return Batch(partial(list, records), len(records))
+
+
+def notice(file: SourceFile, message: str) -> Notice:
+    return Notice(f"{file.path}: {message}")
+
+
+def placeholder(
+    file: SourceFile, form: Form, header: Sequence[str], cells: Sequence[str]
+) -> Document:
+    """Carries a row that gets no prediction, or a header alone, to the output."""
+    original = Original(header, cells, file.path, is_read=False)
+    return Document(file.path, form, file, 0, original=original)
+
+
+def slices(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    for start in range(0, len(items), BATCH_RECORDS):
+        yield items[start : start + BATCH_RECORDS]
+
+
+def text_digest(text: str) -> int:
+    """The same whatever the padding, the line ends and the way accents are stored."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return digest(composed(text.strip()).encode())
+
+
+def cells_digest(cells: Sequence[tuple[str, str]]) -> int:
+    # The first byte is not UTF-8, so no text has the digest of a row of cells.
+    return digest(b"\xff", "\x1e".join(map("\x1f".join, sorted(cells))).encode())

@@ -1,0 +1,154 @@
+"""Which row of a sheet, if any, holds the names of its columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from dgm_cli.records import Layout
+from dgm_cli.sources.delimited import Row
+from dgm_cli.sources.names import column_name
+from dgm_cli.sources.numbers import looks_numeric
+from dgm_cli.sources.options import ReadOptions
+
+# For each role, groups of names from the surest to the least sure.
+LABEL_NAMES = (
+    ("label", "标签", "標籤", "標簽", "ラベル"),
+    ("labels", "class", "target", "类别", "類別", "分类", "分類"),
+    ("category", "sentiment", "topic", "intent", "tag", "spam", "is_spam", "情感"),
+)
+TEXT_NAMES = (
+    ("text", "文本", "テキスト"),
+    (
+        *("content", "body", "message", "review", "comment", "sentence", "document", "tweet"),
+        *("sms", "内容", "內容", "正文", "评论", "評論", "评论内容", "評論內容", "短信", "本文"),
+    ),
+    ("description", "question", "title", "headline", "subject", "标题", "標題"),
+)
+ID_NAMES = (("id",),)
+SURE_NAMES = {"label", "text", "id"}
+
+_TITLE_ROWS = 30
+_LONGEST_NAME = 200
+
+
+def filled_rows(rows: Iterable[Row]) -> list[list[str]]:
+    return [cells for _, cells in rows if not isinstance(cells, str) and any(map(str.strip, cells))]
+
+
+def text_names(options: ReadOptions) -> set[str]:
+    trained = options.trained_layout.text_columns if options.trained_layout else ()
+    return _names(*options.text_columns, *trained).union(*TEXT_NAMES)
+
+
+def find_named_header(rows: Sequence[list[str]], options: ReadOptions) -> tuple[int | None, int]:
+    """The row near the top with the most names that we know, and how many it has."""
+    if options.column_names is False:
+        return None, 0
+    asked = _names(*options.named_columns)
+    if not is_positional(options.trained_layout):
+        asked.update(_columns(options.trained_layout))
+    known = asked.union(*LABEL_NAMES, *TEXT_NAMES, *ID_NAMES)
+    best, most, widest_above = None, 0, 0
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        names = [column_name(cell) if len(cell) < _LONGEST_NAME else "" for cell in row]
+        found = known.intersection(names)
+        width = _filled(row)
+        stands_out = len(found) > 1 or width > widest_above
+        if len(found) > most and stands_out and _has_body(rows, index):
+            # Labels such as `spam` and `question` are also names, but labels recur.
+            surely = found & (asked | SURE_NAMES) and len(found) > 1
+            below = [other for other in rows[index + 1 :] if other != row]
+            if surely or _heads(row, [names.index(name) for name in found], below, asked):
+                best, most = index, len(found)
+        widest_above = max(widest_above, width)
+    return best, most
+
+
+def first_full_row(rows: Sequence[list[str]]) -> int:
+    """Where the sheet proper starts: titles and notes above it fill fewer cells than its rows."""
+    usual = sorted(map(_filled, rows))[len(rows) // 2]
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        # A data frame is exported with no name over its first column.
+        if _filled(row) >= usual or (len(row) > 1 and _filled(row[1:]) == len(row) - 1):
+            return index
+    return 0
+
+
+def looks_like_header(rows: Sequence[list[str]], table: bool) -> bool:
+    """Whether the first row, in which we know no name, is unlike the rows below it."""
+    first, *below = ([cell.strip() for cell in row] for row in rows)
+    columns = [
+        (cell, [row[i] for row in below if i < len(row) and row[i]])
+        for i, cell in enumerate(first)
+        if cell
+    ]
+    over_numbers = [cell for cell, rest in columns if rest and all(map(looks_numeric, rest))]
+    if any(not looks_numeric(cell) and any(map(str.isalpha, cell)) for cell in over_numbers):
+        return table or not any(_is_wordy(cell) for cell, _ in columns)
+    if any(looks_numeric(cell) or cell in rest for cell, rest in columns):
+        return False
+    # In a sheet of text: single short words, over labels that all recur and over longer texts.
+    return table or (
+        all(len(cell.encode()) <= 16 and " " not in cell for cell, _ in columns)
+        and any(len(rest) >= 4 and min(Counter(rest).values()) > 1 for _, rest in columns)
+        and any(sum(map(len, rest)) > 2 * len(cell) * len(rest) for cell, rest in columns)
+    )
+
+
+def is_positional(layout: Layout | None) -> bool:
+    """Whether the layout came from a sheet without a header, whose columns are 1, 2, 3."""
+    names = _columns(layout)
+    return bool(names) and all(name.isdecimal() and name != "0" for name in names)
+
+
+def _has_body(rows: Sequence[list[str]], index: int) -> bool:
+    """The rows above a header are dropped as titles, so it must have rows of its own to show."""
+    fitting = sum(len(row) == len(rows[index]) for row in rows[index + 1 :])
+    return fitting >= min(index, 3) or (index > 0 and _is_all_sure(rows[index]))
+
+
+def _is_all_sure(row: list[str]) -> bool:
+    return {"label", "text"} <= set(map(column_name, row)) <= {*SURE_NAMES, ""}
+
+
+def _heads(row: list[str], known: list[int], below: list[list[str]], asked: set[str]) -> bool:
+    """Whether the known names in a row head columns, rather than being a label or a text."""
+    if any(other[i] == row[i] for other in below for i in known if i < len(other)):
+        return False
+    names = {column_name(row[i]) for i in known}
+    if len(names) > 1 or names & asked:
+        return True
+    if len(row) == 1:
+        return names == {"text"} or all(len(other) == 1 for other in below[:2])
+    if len(row) == 2 and known == [0] and not names & {"label", "id"}:
+        return not _is_label_and_text(row, below)
+    return bool(names & SURE_NAMES) or not any(map(_is_wordy, row))
+
+
+def _is_label_and_text(row: list[str], below: list[list[str]]) -> bool:
+    """`spam<TAB>call now` is a row, and so is `question<TAB>why` above other labels and texts."""
+    name = column_name(row[0])
+    if not any(name in group for group in TEXT_NAMES):
+        return name == "spam" or " " in row[1].strip() or len(row[1]) > 20 or not row[1].isascii()
+    pairs = [other for other in below if len(other) == 2] or [row]
+    firsts, seconds = ("".join(column) for column in zip(*pairs, strict=True))
+    return " " not in firsts and len(firsts) < len(seconds) and (len(pairs) > 1 or " " in seconds)
+
+
+def _is_wordy(cell: str) -> bool:
+    return len(cell) > 30 or cell.strip().count(" ") > 2
+
+
+def _columns(layout: Layout | None) -> list[str]:
+    if layout is None:
+        return []
+    roles = filter(None, (layout.label_column, layout.id_column))
+    return [*roles, *layout.text_columns, *layout.attribute_columns]
+
+
+def _names(*written: str | None) -> set[str]:
+    """Positions are not names: any row might hold a 1 and a 2."""
+    return {column_name(name) for name in written if name and not name.isdecimal()}
+
+
+def _filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())

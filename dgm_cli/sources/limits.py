@@ -1,0 +1,23 @@
+"""How much the readers take, and what they raise when a file is beyond them."""
+
+MIB = 1 << 20
+RECORD_LIMIT = 64 * MIB  # a line, a row, a JSON value or a text file
+COLUMN_LIMIT = 100_000
+
+
+class FileFault(Exception):  # noqa: N818
+    """Why the rest of a file cannot be read, and what to do. The catcher knows which file."""
+
+    def __init__(self, reason: str, line: int | str | None = None) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+class NotTextFault(FileFault):
+    """The file is no document at all, so it is skipped even if the user named it."""
+
+
+def oversized(what: str, line: int | None = None) -> FileFault:
+    return FileFault(
+        f"{what} is over the limit of {RECORD_LIMIT // MIB} MiB. Split it into smaller ones.", line
+    )

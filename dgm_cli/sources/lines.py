@@ -1,0 +1,102 @@
+"""Formats with a document on each line: plain text, fastText and LIBSVM."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from dgm_cli.records import STDIN, Document, Form, Original, Record, SourceFile, Unreadable
+from dgm_cli.sources.batches import Batch, cells_digest, placeholder, slices, text_digest
+from dgm_cli.sources.decoding import whole_lines
+from dgm_cli.sources.names import SEVERAL_LABELS, label_name
+from dgm_cli.sources.numbers import spell
+from dgm_cli.sources.options import InputFormat, ReadOptions
+
+_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
+_NUMBER = r"[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
+_PAIRS = rf"(?:\s*+[0-9]{{1,18}}:{_NUMBER}(?![^\s#]))*+"
+_LIBSVM = rf"\s*+(?:([^\s:#]++)(?!\S))?(?:\s*+qid:\S++)?({_PAIRS})\s*+(?:#.*)?"
+
+_LineReader = Callable[[str, str, SourceFile], Document | Unreadable]
+
+
+def read_lines(
+    pieces: Iterable[str], form: InputFormat, file: SourceFile, options: ReadOptions
+) -> Iterator[Batch]:
+    read = {InputFormat.FASTTEXT: _fasttext, InputFormat.LIBSVM: _libsvm}.get(form, _plain)
+    number = 1
+    for lines in whole_lines(pieces):
+        for part in slices(lines):
+            yield Batch(partial(_records, read, number, part, file, options), len(part))
+            number += len(part)
+
+
+def is_fasttext(lines: Sequence[str]) -> bool:
+    labelled = sum(line.lstrip().startswith("__label__") for line in lines)
+    return labelled * 2 > len(lines) or (labelled > 0 and lines[0].startswith("__label__"))
+
+
+def is_libsvm(lines: Sequence[str]) -> bool:
+    if not any(":" in line for line in lines):
+        return False
+    found = [re.fullmatch(_LIBSVM, line) for line in lines if not line.startswith("#")]
+    sound = [m for m in found if m and m[1] and re.fullmatch(rf"{_NUMBER}(?:,{_NUMBER})*", m[1])]
+    return len(sound) * 2 > len(found) and any(match[2] for match in sound)
+
+
+def _records(
+    read: _LineReader, first: int, lines: Sequence[str], file: SourceFile, options: ReadOptions
+) -> list[Record]:
+    every_line = file.path == STDIN and not options.needs_labels
+    records: list[Record] = []
+    for number, line in enumerate(lines, first):
+        content = line.strip()
+        if every_line or (content and not (read is _libsvm and content[0] == "#")):
+            record = read(line, f"{file.path}:{number}", file)
+            if isinstance(record, Document):
+                if options.keep_columns:
+                    record.original = Original(("text",), (line,), file.path)
+                if (
+                    options.needs_labels
+                    and record.label != file.label
+                    and "\n" in (record.label or "")
+                ):
+                    record = Unreadable(record.id, SEVERAL_LABELS, file)
+            elif options.keep_columns:
+                form = Form.VECTOR if read is _libsvm else Form.ROW
+                records.append(placeholder(file, form, ("text",), (line,)))
+            records.append(record)
+    return records
+
+
+def _plain(line: str, id: str, file: SourceFile) -> Document:
+    return Document(id, Form.ROW, file, text_digest(line), file.label, line)
+
+
+def _fasttext(line: str, id: str, file: SourceFile) -> Document | Unreadable:
+    parts = _FASTTEXT_LABEL.split(line)
+    text = "".join(parts[::2]).strip()
+    return _labelled(Document(id, Form.ROW, file, text_digest(text), text=text), parts[1::2])
+
+
+def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
+    match = re.fullmatch(_LIBSVM, line)
+    if match is None:
+        return Unreadable(id, "is not LIBSVM. Write it as LABEL INDEX:VALUE INDEX:VALUE.", file)
+    pairs = [pair.split(":") for pair in match[2].split()]
+    values = {int(index): float(value) for index, value in pairs}
+    if len(values) < len(pairs):
+        return Unreadable(id, "gives an index twice. Keep one value for it.", file)
+    if not all(map(math.isfinite, values.values())):
+        return Unreadable(id, "holds a number too large to use. Scale it down.", file)
+    cells = [(str(index), spell(value)) for index, value in values.items() if value]
+    labels = match[1].removeprefix("+").split(",") if match[1] else []
+    return _labelled(Document(id, Form.VECTOR, file, cells_digest(cells), cells=cells), labels)
+
+
+def _labelled(document: Document, labels: Sequence[str]) -> Document:
+    """Several labels are kept on lines of their own, for `_records` to refuse if they matter."""
+    file = document.origin
+    own = label_name("\n".join(dict.fromkeys(labels)))
+    document.label = file.source.label or own or file.label
+    return document

@@ -1,0 +1,64 @@
+"""The one spelling of a number in a table, however a spreadsheet's locale wrote it."""
+
+import math
+import re
+from collections.abc import Iterable
+from unicodedata import normalize
+
+from dgm_cli.sources.options import DecimalMark
+
+_SPELLING = r"[+-]?(?:[0-9]+(?:{0}[0-9]*)?|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"
+# Indian grouping, 12,34,567, has pairs before the last three digits.
+_GROUPS = r"(?:[ '’{1}][0-9]{{3}})+|(?:{1}[0-9]{{2}})+{1}[0-9]{{3}}"
+_GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:" + _GROUPS + r")(?:{0}[0-9]+)?"
+_LONGEST = 64
+_GRAMMARS = {
+    DecimalMark.POINT: re.compile(f"{_SPELLING}|{_GROUPED}".format(r"\.", ",")),
+    DecimalMark.COMMA: re.compile(f"{_SPELLING}|{_GROUPED}".format(",", r"\.")),
+}
+_TO_PLAIN = {
+    DecimalMark.POINT: str.maketrans("", "", " '’,"),
+    DecimalMark.COMMA: str.maketrans(",", ".", " '’."),
+}
+
+
+def read_number(cell: str, mark: DecimalMark) -> str | None:
+    """The number in the form `1234.5`, or None if the cell is not one under this decimal mark."""
+    if len(cell) > _LONGEST:
+        return None
+    if not cell.isascii():
+        cell = normalize("NFKC", cell).replace("−", "-")
+    if not _GRAMMARS[mark].fullmatch(cell):
+        return None
+    plain = cell.translate(_TO_PLAIN[mark]).removeprefix("+")
+    if plain.lstrip("-").isdigit():
+        return plain  # exact however long, and a postcode keeps its zeros
+    number = float(plain)
+    return spell(number) if math.isfinite(number) else None
+
+
+def spell(number: float) -> str:
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+def looks_numeric(cell: str) -> bool:
+    return any(read_number(cell, mark) for mark in DecimalMark)
+
+
+def is_ambiguous(cell: str) -> bool:
+    """`1,234` and `1.234` are each a thousand times more under one mark than under the other."""
+    point, comma = (read_number(cell, mark) for mark in DecimalMark)
+    return bool(point and comma) and point != comma
+
+
+def evident_mark(cells: Iterable[str]) -> DecimalMark | None:
+    """The decimal mark under which more of the cells are numbers, if there is one."""
+    lead = seen = 0
+    for cell in cells:
+        if "," in cell or "." in cell:
+            point, comma = (bool(read_number(cell.strip(), mark)) for mark in DecimalMark)
+            lead += point - comma
+            seen += point != comma
+            if seen == 100:
+                break
+    return DecimalMark.POINT if lead > 0 else DecimalMark.COMMA if lead < 0 else None

@@ -1,0 +1,112 @@
+"""What the user, and the model, tell the readers."""
+
+import codecs
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from dgm_cli.errors import UsageError
+from dgm_cli.records import Form, Layout
+
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
+
+
+class InputFormat(StrEnum):
+    MAIL = "mail"
+    MBOX = "mbox"
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
+    JSON = "json"
+    XLSX = "xlsx"
+    FASTTEXT = "fasttext"
+    LIBSVM = "libsvm"
+    TEXT = "text"
+    LINES = "lines"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read. Whatever is None or empty is detected."""
+
+    input_format: InputFormat | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    label_column: str | None = None  # a name, or a position counted from 1; so are the next two
+    text_columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    lines: bool | None = None
+    table: bool = False
+    needs_labels: bool = False
+    trained_form: Form | None = None
+    trained_layout: Layout | None = None
+    trained_labels: tuple[str, ...] = field(default=(), repr=False)
+    keep_columns: bool = False
+    identifies: bool = True  # False allows digests, and a mail's earlier verdict, to be left out
+    column_names: bool | None = None  # whether a sheet has a header
+    decimal_mark: DecimalMark | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        if self.delimiter is not None:
+            object.__setattr__(self, "delimiter", _parse_delimiter(self.delimiter))
+        if self.table and self.text_columns:
+            raise UsageError(
+                "--table makes every column an attribute, so none is the text. "
+                "Leave out --table or --text-column."
+            )
+        if self.table and self.trained_form in (Form.MAIL, Form.FILE, Form.ROW):
+            raise UsageError("the model was trained on text, not on a table. Leave out --table.")
+        if self.input_format is InputFormat.LINES and self.lines is False:
+            raise UsageError("--input-format lines contradicts --no-lines. Leave one out.")
+
+    @property
+    def wants_table(self) -> bool:
+        return self.table or self.trained_form is Form.TABLE
+
+    @property
+    def ignores_ids(self) -> bool:
+        return self.id_column is not None and self.id_column.lower() == "none"
+
+    @property
+    def describes_sheet(self) -> bool:
+        """Whether the options make sense only for rows and columns."""
+        return bool(self.wants_table or self.named_columns or self.delimiter or self.column_names)
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """The columns that options name."""
+        id_column = None if self.ignores_ids else self.id_column
+        return tuple(filter(None, (self.label_column, id_column, *self.text_columns)))
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "".encode(name)  # refuses codecs such as base64, which are not for text
+        codecs.getincrementaldecoder(name)("replace").decode(b"")
+    except (LookupError, ValueError):
+        raise UsageError(
+            f"--encoding {name} is not an encoding. Try utf-8, utf-16, gb18030 or cp1252."
+        ) from None
+
+
+def _parse_delimiter(given: str) -> str:
+    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise UsageError(
+            f"--delimiter {given!r} cannot separate cells. Give one character, such as ';', or tab."
+        )
+    return delimiter

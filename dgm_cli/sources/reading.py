@@ -1,0 +1,165 @@
+"""One file, cut into batches by the reader of its format."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+from dgm_cli.errors import DataError, StorageError
+from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
+from dgm_cli.sources.batches import Batch, notice, ready, text_digest
+from dgm_cli.sources.decoding import Note, decode, refuse_binary
+from dgm_cli.sources.detection import (
+    answers_each_line,
+    format_of_bytes,
+    format_of_text,
+    is_label_tab_text,
+    suffix,
+)
+from dgm_cli.sources.limits import MIB, RECORD_LIMIT, FileFault, NotTextFault
+from dgm_cli.sources.listing import find_renamed, is_named
+from dgm_cli.sources.options import InputFormat, ReadOptions
+from dgm_cli.sources.streams import BLOCK, OpenFile, opened
+
+_BATCHES_AT_ONCE = 100
+# Seconds that a pipe gets to show its format. Predictions are awaited; training is not.
+_PATIENCE = {False: 0.05, True: 2.0}
+
+
+def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, int]]:
+    """Each batch, with how many bytes have been taken from the file so far."""
+    notes: dict[str, bool] = {}  # whether each has been passed on
+    try:
+        with opened(file) as handle:
+            for batch in chain(_batches(handle, file, options, partial(_keep, notes)), [ready()]):
+                for message in [message for message, told in notes.items() if not told]:
+                    notes[message] = True
+                    yield ready(notice(file, message)), handle.taken
+                yield Batch(partial(_finish, batch, file), batch.length), handle.taken
+    except FileNotFoundError as error:
+        if file.maildir is None:
+            yield ready(_skipped(error, file)), 0
+        elif renamed := find_renamed(file.path, file.maildir):
+            yield from read_file(file._replace(path=renamed[0]), options)
+    except (FileFault, OSError) as error:
+        yield Batch(partial(_fail, error, file), 1), 0
+
+
+def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> list[Record]:
+    if options.input_format or not any(file.maildir for file in files):
+        return [record for file in files for record in _read_whole_file(file, options)]
+    from dgm_cli.sources.mail_files import read_ordinary
+
+    records: list[Record] = []
+    for file in files:
+        mail = read_ordinary(file, options.identifies) if file.maildir else None
+        records += [mail] if mail else _read_whole_file(file, options)
+    return records
+
+
+def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
+    """For a file that is small on disk, though it may be compressed without saying so."""
+    records: list[Record] = []
+    for count, (batch, _) in enumerate(read_file(file, options)):
+        if count > _BATCHES_AT_ONCE:
+            fault = FileFault(
+                "unpacks to a great deal. End its name in .gz, .bz2 or .xz to read it."
+            )
+            return [_skipped(fault, file)]
+        records += batch.finish()
+    return records
+
+
+def _keep(notes: dict[str, bool], message: str) -> None:
+    notes.setdefault(message, False)
+
+
+def _finish(batch: Batch, file: SourceFile) -> list[Record]:
+    try:
+        return batch.finish()
+    except FileFault as fault:
+        return [_skipped(fault, file)]
+
+
+def _fail(error: FileFault | OSError, file: SourceFile) -> list[Record]:
+    """Fail in a batch of its own, so that the records before the fault still arrive."""
+    return [_skipped(error, file)]
+
+
+def _skipped(error: FileFault | OSError, file: SourceFile) -> Unreadable:
+    """A file that was found is skipped. One that the user named stops the command."""
+    if isinstance(error, OSError):
+        reason = f"cannot be read: {error.strerror or error}. Check it and its permissions."
+        if is_named(file) and not file.maildir:
+            raise StorageError(f"{file.path} {reason}") from error
+        return Unreadable(file.path, reason, file)
+    place = file.path if error.line is None else f"{file.path}:{error.line}"
+    if is_named(file) and not file.maildir and not isinstance(error, NotTextFault):
+        raise DataError(f"{place}: {error}") from error
+    return Unreadable(place, str(error), file)
+
+
+def _batches(
+    handle: OpenFile, file: SourceFile, options: ReadOptions, note: Note
+) -> Iterator[Batch]:
+    stream = handle.stream(_PATIENCE[options.needs_labels])
+    form = format_of_bytes(file, stream.head, options)
+    if form is InputFormat.MAIL:
+        from dgm_cli.sources.mail_files import read_single
+
+        yield read_single(stream, file)
+    elif form is InputFormat.MBOX:
+        from dgm_cli.sources.mail_files import read_mbox
+
+        yield from read_mbox(
+            stream, file, bool(options.input_format) or suffix(file.path) == ".mbox"
+        )
+    elif form is InputFormat.XLSX:
+        from dgm_cli.sources.workbook import read_workbook
+
+        yield from read_workbook(stream, file, options, note)
+    else:
+        aligned = answers_each_line(file, options)
+        if options.encoding is None and not aligned:
+            refuse_binary(stream.head)
+        pieces = decode(stream, options.encoding, note, prefer_feeds=aligned)
+        first = next(pieces, "")
+        form = form or format_of_text(file, first, options)
+        yield from _read_text(chain([first], pieces), form, file, options, note)
+
+
+def _read_text(
+    pieces: Iterator[str], form: InputFormat, file: SourceFile, options: ReadOptions, note: Note
+) -> Iterator[Batch]:
+    if form in (InputFormat.CSV, InputFormat.TSV):
+        from dgm_cli.sources.sheets import read_delimited
+
+        return read_delimited(pieces, "\t" if form is InputFormat.TSV else ",", file, options, note)
+    if form in (InputFormat.JSON, InputFormat.JSONL):
+        from dgm_cli.sources.json_rows import read_json
+
+        return read_json(pieces, file, options, note)
+    if form is InputFormat.TEXT and not options.lines:
+        return _read_document(pieces, file, options, note)
+    from dgm_cli.sources.lines import read_lines
+
+    return read_lines(pieces, form, file, options)
+
+
+def _read_document(
+    pieces: Iterator[str], file: SourceFile, options: ReadOptions, note: Note
+) -> Iterator[Batch]:
+    parts, size = [], 0
+    for piece in pieces:
+        parts.append(piece)
+        size += len(piece)
+        if size > RECORD_LIMIT:
+            raise FileFault(
+                f"is over the limit of {RECORD_LIMIT // MIB} MiB for one document. "
+                "Split it, or add --lines."
+            )
+    text = "".join(parts)
+    if options.needs_labels and file.label is None and is_named(file) and not options.input_format:
+        lines = text[:BLOCK].splitlines()
+        if len(lines) > 1 and is_label_tab_text(lines):
+            note("read as one document. If each line is LABEL<TAB>TEXT, add --input-format tsv.")
+    yield ready(Document(file.path, Form.FILE, file, text_digest(text), file.label, text))

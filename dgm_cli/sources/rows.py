@@ -1,0 +1,238 @@
+"""From the rows of a sheet whose columns are known to documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from dgm_cli.records import (
+    Document,
+    Form,
+    Layout,
+    Original,
+    Record,
+    SourceFile,
+    Unreadable,
+    counted,
+)
+from dgm_cli.sources.batches import cells_digest, notice, placeholder, text_digest
+from dgm_cli.sources.delimited import BadRow, Place, Row
+from dgm_cli.sources.limits import FileFault
+from dgm_cli.sources.names import label_name
+from dgm_cli.sources.numbers import evident_mark, is_ambiguous, looks_numeric, read_number
+from dgm_cli.sources.options import DecimalMark, ReadOptions
+from dgm_cli.spelling import composed
+
+_TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"}
+# A formula that failed leaves a gap, as it does in the workbook itself.
+_SPELLINGS = dict.fromkeys(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"), "")
+_SPELLINGS |= {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+
+_Whole = tuple[Place, list[str]]  # a row with a cell for every column
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All that a worker needs to know to read some rows of a file."""
+
+    file: SourceFile
+    options: ReadOptions
+    header: list[str]  # as written
+    names: list[str]
+    layout: Layout
+    delimiter: str | None  # None if the file's format has numbers of its own, as JSON does
+    decimal_mark: DecimalMark | None  # what the first rows showed
+
+    def records(self, rows: Sequence[Row]) -> list[Record]:
+        notices: list[Record] = []
+        fitted = self._fit(rows)
+        whole = [row for row in fitted if not isinstance(row, Unreadable)]
+        if not self.options.keep_columns and self._ends_in_totals(whole):
+            fitted.remove(last := whole.pop())
+            notices.append(notice(self.file, f"skipped the row of totals on line {last[0]}."))
+        if self.layout.attribute_columns:
+            documents = self._table_documents(whole, notices)
+        else:
+            documents = self._text_documents(whole)
+        self._identify(documents, whole)
+
+        records: list[Record] = list(documents)
+        if len(fitted) > len(whole):
+            supply = iter(documents)
+            records = [row if isinstance(row, Unreadable) else next(supply) for row in fitted]
+            if self.options.keep_columns:
+                records = self._with_placeholders(records, rows)
+        if self.options.needs_labels and not self.options.keep_columns:
+            kept = [r for r in records if not isinstance(r, Document) or r.text or r.cells]
+            if blank := len(records) - len(kept):
+                notices.append(
+                    notice(self.file, f"skipped {counted(blank, 'row')} with nothing to read.")
+                )
+            records = kept
+        return notices + records
+
+    def placeholder(self, cells: Sequence[str] = ()) -> Document:
+        form = Form.TABLE if self.layout.attribute_columns else Form.ROW
+        return placeholder(self.file, form, self.header, cells)
+
+    def _with_placeholders(self, records: list[Record], rows: Sequence[Row]) -> list[Record]:
+        """Follow each unreadable row with its cells, of which the last column takes any surplus."""
+        by_id = {f"{self.file.path}:{place}": cells for place, cells in rows}
+        last = len(self.header) - 1
+        result: list[Record] = []
+        for record in records:
+            result.append(record)
+            if isinstance(record, Unreadable):
+                cells = by_id[record.id]
+                if isinstance(cells, str):
+                    cells = cells.cells if isinstance(cells, BadRow) else []
+                rest = (self.delimiter or " ").join(cells[last:])
+                result.append(self.placeholder([*cells[:last], rest]))
+        return result
+
+    def _fit(self, rows: Sequence[Row]) -> list[_Whole | Unreadable]:
+        """Drop empty rows and repeated headers, and give the rest the header's width."""
+        width, header = len(self.names), self.header
+        positional = header[0].isdecimal()
+        fitted: list[_Whole | Unreadable] = []
+        for place, cells in rows:
+            if not isinstance(cells, str):
+                if not any(map(str.strip, cells)) or (
+                    cells == header and width > 1 and not positional
+                ):
+                    continue
+                if len(cells) != width:
+                    cells = self._resize(cells)
+            if isinstance(cells, str):
+                fitted.append(Unreadable(f"{self.file.path}:{place}", cells, self.file))
+            else:
+                fitted.append((place, cells))
+        return fitted
+
+    def _resize(self, cells: list[str]) -> list[str] | str:
+        width, layout = len(self.names), self.layout
+        mismatch = f"has {counted(len(cells), 'cell')}, not {width}."
+        if len(cells) < width:
+            needed = {*layout.text_columns, *layout.attribute_columns}
+            if self.delimiter is None or needed.isdisjoint(self.names[len(cells) :]):
+                return cells + [""] * (width - len(cells))
+            return f"{mismatch} Add the missing ones, or quote a cell that holds a line break."
+        if self.delimiter is None or not any(map(str.strip, cells[width:])):
+            return cells[:width]
+        if self.names[-1] in layout.text_columns and (self.delimiter == "\t" or width == 1):
+            return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
+        return f"{mismatch} Quote each cell that holds {self.delimiter!r}."
+
+    def _ends_in_totals(self, rows: Sequence[_Whole]) -> bool:
+        """`Total`, said once, followed only by numbers and gaps."""
+        if len(rows) < 3 or len(self.names) < 3:
+            return False
+        cells = [cell.strip() for cell in rows[-1][1]]
+        index, word = next((index, cell) for index, cell in enumerate(cells) if cell)
+        return (
+            word.casefold().rstrip(":：") in _TOTALS
+            and self.names[index] not in self.layout.text_columns
+            and all(looks_numeric(cell) for cell in cells[index + 1 :] if cell)
+            and not any(other[index].strip() == word for _, other in rows[:-1])
+        )
+
+    def _text_documents(self, rows: Sequence[_Whole]) -> list[Document]:
+        first, *others = map(self.names.index, self.layout.text_columns)
+        texts = [cells[first].strip() for _, cells in rows]
+        for index in others:
+            more = [cells[index].strip() for _, cells in rows]
+            texts = ["\n".join(pair).strip() for pair in zip(texts, more, strict=True)]
+        file, layout, identifies = self.file, self.layout, self.options.identifies
+        return [
+            Document(
+                f"{file.path}:{place}",
+                Form.ROW,
+                file,
+                text_digest(text) if identifies else 0,
+                file.label,
+                text,
+                layout=layout,
+            )
+            for (place, _), text in zip(rows, texts, strict=True)
+        ]
+
+    def _table_documents(self, rows: Sequence[_Whole], notices: list[Record]) -> list[Document]:
+        if not rows:
+            return []
+        by_name = dict(
+            zip(self.names, zip(*(cells for _, cells in rows), strict=True), strict=True)
+        )
+        columns = []
+        for name in self.layout.attribute_columns:
+            distinct = list(dict.fromkeys(by_name[name]))
+            mark = self._decimal_mark(name, distinct, rows, notices)
+            pairs = {cell: (name, value) for cell in distinct if (value := _value(cell, mark))}
+            columns.append(map(pairs.get, by_name[name]))
+        file, layout = self.file, self.layout
+        documents = []
+        for (place, _), row in zip(rows, zip(*columns, strict=True), strict=True):
+            cells = list(filter(None, row))
+            documents.append(
+                Document(
+                    f"{file.path}:{place}",
+                    Form.TABLE,
+                    file,
+                    cells_digest(cells),
+                    file.label,
+                    cells=cells,
+                    layout=layout,
+                )
+            )
+        return documents
+
+    def _decimal_mark(
+        self, name: str, cells: list[str], rows: Sequence[_Whole], notices: list[Record]
+    ) -> DecimalMark:
+        asked = self.options.decimal_mark
+        if asked and self.delimiter:
+            return asked
+        if mark := evident_mark(cells) or self.decimal_mark:
+            return mark
+        doubtful = (c for c in cells if ("," in c or "." in c) and is_ambiguous(c.strip()))
+        cell = next(doubtful, None)
+        if cell is None or ("." in cell and self.delimiter != ";"):
+            return DecimalMark.POINT
+        if asked:
+            return asked
+        doubt = f"{cell.strip()} in column {name!r}"
+        if self.delimiter == "," or "." in cell:
+            reading = read_number(cell.strip(), DecimalMark.POINT)
+            notices.append(
+                notice(
+                    self.file,
+                    f"read {doubt} as {reading}. If that is wrong, add --decimal-mark comma.",
+                )
+            )
+            return DecimalMark.POINT
+        index = self.names.index(name)
+        raise FileFault(
+            f"{doubt} could hold a decimal comma or a thousands mark. "
+            "Add --decimal-mark comma or --decimal-mark point.",
+            next(place for place, row in rows if row[index] == cell),
+        )
+
+    def _identify(self, documents: Sequence[Document], rows: Sequence[_Whole]) -> None:
+        """Add each row's own label and id, and the row itself if it is to be written back."""
+        layout = self.layout
+        pairs = [(document, cells) for document, (_, cells) in zip(documents, rows, strict=True)]
+        if layout.label_column and self.file.source.label is None:
+            index, spelled = self.names.index(layout.label_column), cache(label_name)
+            for document, cells in pairs:
+                document.label = spelled(cells[index]) or document.label
+        if layout.id_column:
+            index = self.names.index(layout.id_column)
+            for document, cells in pairs:
+                if key := cells[index].strip():
+                    document.id = document.key = key
+        if self.options.keep_columns:
+            for document, cells in pairs:
+                document.original = Original(self.header, cells, self.file.path)
+
+
+def _value(cell: str, mark: DecimalMark) -> str:
+    cell = cell.strip()
+    return read_number(cell, mark) or composed(_SPELLINGS.get(cell, cell))

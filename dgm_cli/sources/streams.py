@@ -1,0 +1,166 @@
+"""The bytes of a file or a pipe, decompressed, with the first of them open to inspection."""
+
+import io
+import os
+import re
+import select
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO
+
+from dgm_cli.records import STDIN, SourceFile
+from dgm_cli.sources.limits import MIB, FileFault
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+BLOCK = MIB
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
+_COMPRESSED = re.compile(rb"\x1f\x8b\x08|BZh[1-9](?:1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0")
+_LULL = 0.002  # a busy writer refills a pipe within this many seconds
+
+
+class ByteStream(io.RawIOBase):
+    """Bytes in blocks. `head`, the first block, can be looked at without being used up."""
+
+    def __init__(
+        self, head: bytes, next_block: Callable[[], bytes], pipe: "OpenFile | None" = None
+    ) -> None:
+        self.head = head
+        self.pipe = pipe  # if the next block may be long in coming
+        self._next_block = next_block
+        self._unread = memoryview(head)
+
+    def blocks(self) -> Iterator[bytes]:
+        if self.head:
+            yield self.head
+            yield from iter(self._next_block, b"")
+
+    def whole(self, limit: int) -> bytes | None:
+        """Everything, or None if that is more than `limit` bytes."""
+        content = io.BytesIO()
+        for block in self.blocks():
+            content.write(block)
+            if content.tell() > limit:
+                return None
+        return content.getvalue()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        if not self._unread:
+            self._unread = memoryview(self._next_block())
+        target = memoryview(buffer)
+        size = min(len(target), len(self._unread))
+        target[:size] = self._unread[:size]
+        self._unread = self._unread[size:]
+        return size
+
+
+class OpenFile:
+    """A descriptor, and how many bytes have been taken from it."""
+
+    def __init__(self, descriptor: int, size: int | None) -> None:
+        self.taken = 0
+        self._descriptor = descriptor
+        self._size = size
+        self._ended = False
+
+    def stream(self, patience: float) -> ByteStream:
+        """A pipe gets `patience` seconds after its first line to show what it holds."""
+        if self._size is None:
+            stream = ByteStream(self._pipe_head(patience), self._pipe_block, pipe=self)
+        else:
+            stream = ByteStream(self._file_block(), self._file_block)
+        return _decompressed(stream) if is_compressed(stream.head) else stream
+
+    def is_idle(self, seconds: float) -> bool:
+        """Whether the next read would have to wait longer than this."""
+        return not select.select([self._descriptor], [], [], seconds)[0]
+
+    def _read(self, size: int) -> bytes:
+        # A terminal would wait again after its end of input.
+        block = b"" if self._ended else os.read(self._descriptor, size)
+        self._ended = not block
+        self.taken += len(block)
+        return block
+
+    def _file_block(self) -> bytes:
+        """Asking for much more than a small file holds would cost more than reading it."""
+        left = (self._size or 0) - self.taken
+        return self._read(min(left + 4096, BLOCK) if left >= 0 else BLOCK)
+
+    def _pipe_block(self, size: int = BLOCK) -> bytes:
+        """Wait for something, then take all that is waiting."""
+        block = bytearray()
+        select.select([self._descriptor], [], [])  # it may have been left non-blocking
+        deadline = time.monotonic() + 50 * _LULL
+        while True:
+            block += self._read(size - len(block))
+            if (
+                self._ended
+                or len(block) == size
+                or time.monotonic() > deadline
+                or self.is_idle(_LULL)
+            ):
+                return bytes(block)
+
+    def _pipe_head(self, patience: float) -> bytes:
+        head = b""
+        while not (self._ended or len(head) == BLOCK or b"\n" in head):
+            head += self._pipe_block(BLOCK - len(head))
+        deadline = time.monotonic() + patience
+        while not self._ended and len(head) < BLOCK:
+            left = deadline - time.monotonic()
+            if left <= 0 or self.is_idle(left):
+                break
+            head += self._pipe_block(BLOCK - len(head))
+        return head
+
+
+@contextmanager
+def opened(file: SourceFile) -> Iterator[OpenFile]:
+    descriptor = os.dup(0) if file.path == STDIN else os.open(file.location, os.O_RDONLY)
+    try:
+        yield OpenFile(descriptor, file.size)
+    finally:
+        os.close(descriptor)
+
+
+def unpacked(file: BinaryIO) -> BinaryIO:
+    """What a file that has not been read yet holds, decompressed if need be."""
+    return io.BufferedReader(OpenFile(file.fileno(), None).stream(patience=0.0))
+
+
+def is_compressed(head: bytes) -> bool:
+    return _COMPRESSED.match(head) is not None
+
+
+def _decompressed(packed: ByteStream) -> ByteStream:
+    import bz2
+    import gzip
+    import lzma
+    import zlib
+
+    source = io.BufferedReader(packed)
+    reader: io.BufferedIOBase
+    if packed.head.startswith(b"BZh"):
+        reader = bz2.BZ2File(source)
+    elif packed.head.startswith(b"\xfd"):
+        reader = lzma.LZMAFile(source)  # noqa: SIM115
+    else:
+        reader = gzip.GzipFile(fileobj=source)
+
+    def next_block() -> bytes:
+        try:
+            return reader.read(BLOCK)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise FileFault(
+                "its compressed data is damaged or cut short. Copy or compress it again."
+            ) from error
+
+    return ByteStream(next_block(), next_block)
