@@ -1,0 +1,1 @@
+"""The count store: immutable segments and one manifest."""

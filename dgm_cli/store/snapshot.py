@@ -1,0 +1,104 @@
+"""Reading a store. Readers take no lock, and see one commit whatever writers do meanwhile."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.strings import Strings
+from dgm_cli.arrays.types import Array
+from dgm_cli.errors import DataError
+from dgm_cli.labels import find_label
+from dgm_cli.records import Analysis
+from dgm_cli.store.manifest import Manifest, read_manifest
+from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
+from dgm_cli.store.roster import Roster
+from dgm_cli.store.segment import Segment
+
+
+class Snapshot:
+    """The live documents of one commit, numbered from 0 in the order they were added.
+
+    Methods that take `wanted`, a mask over those documents, read only the ones where it is true.
+    """
+
+    def __init__(self, path: Path, manifest: Manifest, open_files: ExitStack) -> None:
+        self.path = path
+        self.manifest = manifest
+        self.analysis = manifest.analysis or Analysis()
+        # An open file stays readable after a compaction has unlinked it.
+        self._streams = [
+            open_files.enter_context(open_part(path, entry.segment)) for entry in manifest.segments
+        ]
+        rosters = [read_roster(path, entry, len(manifest.labels)) for entry in manifest.segments]
+        self._live = [np.flatnonzero(roster.live) for roster in rosters]
+        self.roster = Roster.join([roster.take(roster.live) for roster in rosters])
+
+    def __len__(self) -> int:
+        return len(self.roster)
+
+    @property
+    def size(self) -> int:
+        """Of the segments, in bytes."""
+        return sum(os.fstat(stream.fileno()).st_size for stream in self._streams)
+
+    def require_documents(self) -> None:
+        if not len(self):
+            raise DataError(f"the store {self.path} is empty. Add documents with `dgm tokenize`.")
+
+    def label_counts(self) -> dict[str, int]:
+        """The labels that some document has, in order of name."""
+        codes = self.roster.labels
+        counts = np.bincount(codes[codes >= 0], minlength=len(self.manifest.labels)).tolist()
+        return {
+            label: n for label, n in sorted(zip(self.manifest.labels, counts, strict=True)) if n
+        }
+
+    def with_label(self, label: str) -> Array:
+        """A mask of the documents that have this label, in any letter case."""
+        found = find_label(label, list(self.label_counts()), f"the store {self.path}")
+        return np.equal(self.roster.labels, self.manifest.labels.index(found))
+
+    def segments(self, wanted: Array | None = None) -> Iterator[Segment]:
+        """One segment at a time, so that memory does not grow with the store."""
+        start = 0
+        for stream, entry, live in zip(
+            self._streams, self.manifest.segments, self._live, strict=True
+        ):
+            chosen = live if wanted is None else live[wanted[start : start + len(live)]]
+            start += len(live)
+            if len(chosen):
+                yield read_segment(stream, entry).take(chosen)
+
+    def corpus(self, wanted: Array | None = None) -> Corpus:
+        return Corpus.join([segment.corpus for segment in self.segments(wanted)])
+
+    def counted(self, wanted: Array | None = None) -> tuple[Corpus, Rows]:
+        """The corpus and its count matrix."""
+        segments = list(self.segments(wanted))
+        corpus = Corpus.join([segment.corpus for segment in segments])
+        return corpus, segments[0].counts if len(segments) == 1 else corpus.counts()
+
+    def names(self, wanted: Array | None = None) -> Strings:
+        return Strings.join([segment.names for segment in self.segments(wanted)])
+
+
+@contextmanager
+def open_store(path: Path) -> Iterator[Snapshot]:
+    manifest = read_manifest(path)
+    while True:
+        with ExitStack() as open_files:
+            try:
+                snapshot = Snapshot(path, manifest, open_files)
+            except DamagedPartError:
+                # A writer may have cleared the file away since we read the manifest.
+                stale, manifest = manifest, read_manifest(path)
+                if manifest == stale:
+                    raise
+            else:
+                yield snapshot
+                return
