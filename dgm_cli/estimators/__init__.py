@@ -1,0 +1,1 @@
+"""The models. They take arrays and return arrays, and know no path, store or option."""

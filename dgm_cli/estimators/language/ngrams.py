@@ -1,0 +1,127 @@
+"""N-gram counts as a trie of sorted arrays, which is searched where it lies on disk.
+
+Texts come as one stream of outcomes: words are numbered from 0, and the last number is the
+boundary, which ends each text and so opens the next. No n-gram reaches across a boundary.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array, check_array, require, spans
+
+UNKNOWN = -1  # a word or an n-gram that has no number
+
+
+@dataclass(frozen=True, eq=False)
+class NgramTable:
+    """The n-grams of one length. An n-gram's number is its place here.
+
+    Its key is `context * outcomes + word`, where `context` numbers its first n − 1 words in the
+    table below, so the followers of a context lie together. Every outcome is a unigram, seen or
+    not, and their context is 0.
+    """
+
+    keys: Array  # int64, ascending
+    occurrences: Array  # int32
+    predecessors: Array  # int32: the distinct words seen before it; empty in the longest table
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams:
+    tables: tuple[NgramTable, ...]  # unigrams first
+
+    @property
+    def outcomes(self) -> int:
+        return len(self.tables[0].keys)
+
+    @property
+    def boundary(self) -> int:
+        return self.outcomes - 1
+
+    def check(self) -> None:
+        """Any key stands for some word, so shapes are enough and no table has to be read."""
+        require(self.tables and self.outcomes > 1, "there are no words")
+        for table in self.tables:
+            size = len(table.keys)
+            check_array(table.keys, np.int64, size)
+            check_array(table.occurrences, np.int32, size)
+            check_array(table.predecessors, np.int32, 0 if table is self.tables[-1] else size)
+
+    def counts(self, order: int, by_predecessors: bool) -> list[Array]:
+        """The counts that a model of this order takes from each table.
+
+        A shorter n-gram matters when the longer one is new, and the variety of places it has
+        been seen in tells more about that than its frequency does.
+        """
+        *shorter, longest = self.tables[:order]
+        counts = [table.predecessors if by_predecessors else table.occurrences for table in shorter]
+        return [*counts, longest.occurrences]
+
+    def followers(self, context: Sequence[int]) -> tuple[Array, slice]:
+        """The outcomes seen after exactly these words, and where their table has them."""
+        number = 0
+        for table, word in zip(self.tables, context, strict=False):
+            number = int(self._find(table, np.array([number]), np.array([word]))[0])
+        keys = self.tables[len(context)].keys
+        start, stop = keys.searchsorted([number * self.outcomes, (number + 1) * self.outcomes])
+        return keys[start:stop] % self.outcomes, slice(start, stop)
+
+    def follower_spans(self, length: int, contexts: Array) -> tuple[Array, Array]:
+        """`spans` of the n-grams of this length that extend each of these contexts."""
+        limits = np.column_stack([contexts, contexts + 1]).ravel() * self.outcomes
+        edges = self.tables[length - 1].keys.searchsorted(limits)
+        return spans(edges, np.arange(0, len(edges), 2))
+
+    def locate(self, stream: Array) -> Iterator[tuple[Array, Array]]:
+        """For each length, the numbers of the context and of the n-gram that end in each token."""
+        contexts = np.zeros(len(stream), np.int64)
+        for length, table in enumerate(self.tables, 1):
+            numbers = self._find(table, contexts, stream)
+            yield contexts, numbers
+            contexts = _as_contexts(numbers, length, stream, self.boundary)
+
+    def _find(self, table: NgramTable, contexts: Array, words: Array) -> Array:
+        if not len(table.keys):
+            return np.full(len(words), UNKNOWN)
+        keys = contexts * self.outcomes + words  # negative, so not found, for an unknown context
+        places = table.keys.searchsorted(keys).clip(max=len(table.keys) - 1)
+        return np.where((table.keys[places] == keys) & (words != UNKNOWN), places, UNKNOWN)
+
+
+def stream_of(words: Array, offsets: Array, boundary: int) -> Array:
+    """The texts `words[offsets[i]:offsets[i + 1]]`, each followed by the boundary."""
+    return np.insert(words.astype(np.int32, copy=False), offsets[1:], boundary)
+
+
+def count_ngrams(stream: Array, outcomes: int, order: int) -> Ngrams:
+    """Count the n-grams, up to length `order`, of a stream in which every word is known."""
+    tables = []
+    keys = np.arange(outcomes, dtype=np.int64)
+    occurrences = np.bincount(stream, minlength=outcomes).astype(np.int32)
+    numbers = stream
+    for length in range(1, order):
+        contexts = _as_contexts(numbers, length, stream, outcomes - 1)
+        ends = np.flatnonzero(contexts != UNKNOWN)
+        longer_keys, longer_numbers, longer_occurrences = np.unique(
+            contexts[ends] * outcomes + stream[ends], return_inverse=True, return_counts=True
+        )
+        suffixes = np.empty(len(longer_keys), np.int32)
+        suffixes[longer_numbers] = numbers[ends]
+        distinct = np.bincount(suffixes, minlength=len(keys)).astype(np.int32)
+        # Nothing can precede an n-gram that opens a text, so it keeps its own count.
+        tables.append(NgramTable(keys, occurrences, np.where(distinct, distinct, occurrences)))
+
+        keys, occurrences = longer_keys, longer_occurrences.astype(np.int32)
+        numbers = np.full(len(stream), UNKNOWN, np.int32)
+        numbers[ends] = longer_numbers
+    return Ngrams((*tables, NgramTable(keys, occurrences, np.empty(0, np.int32))))
+
+
+def _as_contexts(numbers: Array, length: int, stream: Array, boundary: int) -> Array:
+    """The n-gram that ends in a token is the next token's context, unless it ends a text."""
+    opening = boundary if length == 1 else UNKNOWN
+    contexts = np.full(len(stream), opening, np.int64)
+    np.copyto(contexts[1:], numbers[:-1], where=stream[:-1] != boundary)
+    return contexts

@@ -1,0 +1,49 @@
+"""Naive Bayes log-count ratios (Wang and Manning 2012): how much a feature marks a class out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array, offsets_of
+
+
+class LogRatios:
+    """r_cj = log(feature j's share of class c's presences / its share of the other classes')."""
+
+    def __init__(self, present: Rows, smoothing: float, group_widths: Array) -> None:
+        """`present` (classes, features) counts the documents that hold each feature.
+
+        Shares are taken within each of the consecutive groups of features.
+        """
+        self._present, self._smoothing, self._widths = present, smoothing, group_widths
+        self._everywhere = present.column_sums().astype(np.float32)
+        self._if_absent = np.log(smoothing / (self._everywhere + smoothing), dtype=np.float32)
+        groups = np.searchsorted(offsets_of(group_widths)[1:], present.indices, "right")
+        cells = present.row_of_entries() * len(group_widths) + groups
+        inside = np.bincount(cells, present.data, len(present) * len(group_widths))
+        inside = inside.reshape(len(present), -1)
+        spread = smoothing * np.maximum(group_widths, 1)
+        self._offsets = np.log((inside.sum(axis=0) - inside + spread) / (inside + spread))
+
+    def of(self, label: int) -> Array:
+        """Float32 (features,)."""
+        row = self._present.slice(label, label + 1)
+        ratios: Array = self._if_absent.copy()
+        elsewhere = self._everywhere[row.indices] - row.data
+        ratios[row.indices] = np.log((row.data + self._smoothing) / (elsewhere + self._smoothing))
+        ratios += np.repeat(self._offsets[label].astype(np.float32), self._widths)
+        return ratios
+
+    @cached_property
+    def mean_size(self) -> Array:
+        """The mean of |r| over the classes."""
+        labels = range(1 if len(self._present) == 2 else len(self._present))  # r₁ = −r₀
+        total = np.zeros(self._present.width, np.float32)
+        for label in labels:
+            total += np.abs(self.of(label))
+        return total / np.float32(len(labels))
+
+    def relative_size(self, label: int) -> Array:
+        """|r| of one class, over that mean."""
+        return np.asarray(np.abs(self.of(label)) / np.maximum(self.mean_size, np.float32(1e-12)))

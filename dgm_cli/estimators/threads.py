@@ -1,0 +1,48 @@
+"""Running long fits side by side. The compiled loops let go of the interpreter's lock."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event, Lock
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+Pulse = Callable[[float], None]  # told often how far a fit is, from 0 to 1; may raise to stop it
+
+
+def run_in_threads(
+    fit: Callable[[Task, Pulse], Outcome],
+    tasks: Sequence[Task],
+    jobs: int,
+    advance: Callable[[float], None],
+) -> list[Outcome]:
+    """Fit each task, on threads that stop at their next pulse after a failure or Ctrl-C."""
+    stopped, reporting = Event(), Lock()
+
+    def run(task: Task) -> Outcome:
+        reported = 0.0
+
+        def pulse(done: float) -> None:
+            nonlocal reported
+            if stopped.is_set():
+                raise CancelledError
+            if done > reported:
+                with reporting:
+                    advance((done - reported) / len(tasks))
+                reported = done
+
+        pulse(0.0)
+        outcome = fit(task, pulse)
+        pulse(1.0)
+        return outcome
+
+    if not tasks:
+        advance(1.0)
+    if jobs == 1 or len(tasks) < 2:
+        return [run(task) for task in tasks]
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            return list(pool.map(run, tasks))
+        finally:
+            stopped.set()

@@ -1,0 +1,71 @@
+"""Naive Bayes for two classes that averages its evidence instead of adding it up.
+
+A feature's evidence is its Bernoulli log-likelihood ratio w = ln(p(present | +) / p(present | −)).
+Plain naive Bayes sums w over a document, as if its words were independent, so a long newsletter is
+certain spam on hundreds of faint hints. Here each block of features (a mail's body; its headers)
+gives the mean Σ w·w² / Σ w² over those present, in which strong evidence outweighs faint, and the
+score is the mean of the blocks. Neither length nor padding with neutral words moves it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array, check_array, require
+
+ALPHA = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedBayes:
+    evidence: Array  # float32 (features,): w
+    blocks: Array  # uint8 (features,): each feature's block, numbered from 0
+    block_count: int
+    positive: int
+
+    def scores(self, rows: Rows) -> Array:
+        """The score for the positive class, and its negative for the other."""
+        evidence, blocks = self._evidence_of(rows)
+        weights = evidence * evidence
+        score = np.zeros(len(rows))
+        for block in range(self.block_count):
+            own = weights * (blocks == block)
+            totals = rows.with_data(own).row_sums()
+            own *= evidence
+            score += rows.with_data(own).row_sums() / np.where(totals > 0, totals, 1)
+        return np.outer(score / self.block_count, (-1, 1) if self.positive else (1, -1))
+
+    def contributions(self, row: Rows, label: int) -> Array:
+        """What each entry of the one row adds to the label's score."""
+        evidence, blocks = self._evidence_of(row)
+        totals = np.bincount(blocks, evidence * evidence) * self.block_count
+        shares: Array = evidence**3 / np.where(totals > 0, totals, 1)[blocks]
+        return shares if label == self.positive else -shares
+
+    def _evidence_of(self, rows: Rows) -> tuple[Array, Array]:
+        evidence = self.evidence.take(rows.indices).astype(np.float64)
+        evidence[rows.data == 0] = 0
+        return evidence, self.blocks.take(rows.indices)
+
+    def check(self, features: int, classes: int) -> None:
+        require(classes == 2 and self.positive in (0, 1), "weighted Bayes needs two classes")
+        check_array(self.evidence, np.float32, features)
+        check_array(self.blocks, np.uint8, features)
+        require(int(self.blocks.max(initial=0)) < self.block_count <= 256, "a block is unknown")
+        require(np.isfinite(self.evidence).all(), "a number is not finite")
+
+
+def fit_weighted_bayes(
+    present: Array, documents: Array, blocks: Array, positive: int, alpha: float = ALPHA
+) -> WeightedBayes:
+    """`present` (2, features) counts the documents with each feature, of `documents` (2,).
+
+    `alpha` must be above 0.
+    """
+    log_chances = np.log((present + alpha) / (documents[:, None] + 2 * alpha))
+    evidence = (log_chances[positive] - log_chances[1 - positive]) * present.any(axis=0)
+    block_count = int(blocks.max(initial=0)) + 1
+    return WeightedBayes(
+        evidence.astype(np.float32), blocks.astype(np.uint8), block_count, positive
+    )

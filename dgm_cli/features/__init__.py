@@ -1,0 +1,1 @@
+"""From terms to the weighted columns that estimators see."""
