@@ -1,0 +1,1 @@
+"""Changing Maildirs and messages without ever losing one."""
