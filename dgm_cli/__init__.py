@@ -1,0 +1,59 @@
+"""Text classification and spam filtering.
+
+The names in `__all__` are the whole Python API, and keep working in every later release.
+Everything else in this package is private. docs/python.md has an example.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from dgm_cli.errors import (
+    BusyError,
+    CheckError,
+    DataError,
+    DgmError,
+    MissingError,
+    StorageError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from dgm_cli.workflows.api import (
+        Model,
+        Prediction,
+        load_model,
+        predict,
+        predict_texts,
+        tokenize,
+        train_nb,
+        train_nn,
+        train_svm,
+    )
+
+__version__ = "1.0.0"
+__all__ = [
+    "BusyError",
+    "CheckError",
+    "DataError",
+    "DgmError",
+    "MissingError",
+    "Model",
+    "Prediction",
+    "StorageError",
+    "UsageError",
+    "load_model",
+    "predict",
+    "predict_texts",
+    "tokenize",
+    "train_nb",
+    "train_nn",
+    "train_svm",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, since every command starts by importing this package."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from dgm_cli.workflows import api
+
+    return getattr(api, name)

@@ -1,0 +1,71 @@
+"""The list of commands. Only the one being run is imported, which keeps the start quick."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from dgm_cli import __version__
+from dgm_cli.cli.command import add_command
+
+_SECTIONS = {
+    "Documents": ("tokenize", "forget", "store"),
+    "Training": ("train-nb", "train-svm", "train-nn"),
+    "Classifying": ("predict", "filter", "sort", "undo"),
+    "Understanding": ("evaluate", "inspect", "rank-features", "compare"),
+    "Language models": ("lm-next", "lm-score"),
+}
+COMMANDS = {name: section for section, names in _SECTIONS.items() for name in names}
+
+
+def module_of(command: str) -> str:
+    """The module that has the command as `run`, or its subcommands as `SUBCOMMANDS`."""
+    return f"dgm_cli.cli.commands.{command.replace('-', '_')}"
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=only not in COMMANDS,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_dgm)
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module = import_module(module_of(name))
+        if hasattr(module, "SUBCOMMANDS"):
+            group = typer.Typer(help=module.__doc__)
+            for subcommand, function in module.SUBCOMMANDS.items():
+                add_command(group, subcommand, function)
+            app.add_typer(group, name=name, rich_help_panel=COMMANDS[name])
+        else:
+            add_command(app, name, module.run, COMMANDS[name])
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from dgm_cli.kernels import are_compiled
+
+        print(f"dgm {__version__} ({'compiled' if are_compiled() else 'plain Python'} kernels)")
+        raise typer.Exit
+
+
+def _dgm(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_show_version,
+            is_eager=True,
+            help="Show the version, and whether the compiled kernels run.",
+        ),
+    ] = False,
+) -> None:
+    """Classify text and filter spam with naive Bayes, support vector machines and more.
+
+    Example:
+
+    \b
+      dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
+      dgm train-svm
+      dgm predict ~/Maildir --only spam
+    """

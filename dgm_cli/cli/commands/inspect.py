@@ -1,0 +1,35 @@
+from typing import Annotated
+
+import typer
+
+from dgm_cli.cli.options import ModelLocation
+from dgm_cli.cli.output import Format, Output
+from dgm_cli.records import Reporter
+
+
+def run(
+    *,
+    location: ModelLocation,
+    top: Annotated[
+        int,
+        typer.Option(min=0, metavar="K", help="Features and support vectors to name; 0 for all."),
+    ] = 10,
+    output: Output,
+    reporter: Reporter,
+) -> None:
+    """Say what a model is: its recipe, classes, margin, support vectors and strongest features.
+
+    Example:
+
+    \b
+      dgm inspect --top 5
+    """
+    from dgm_cli.cli.model_view import view
+    from dgm_cli.modelfile.model import load_model
+    from dgm_cli.workflows.predicting.describe import describe_model
+
+    facts = describe_model(load_model(location.path), top)
+    if output.chosen is Format.TABLE:
+        print(*view(facts), sep="\n")
+    else:
+        output.write_facts(facts)

@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from dgm_cli.cli.language_options import Modelling
+from dgm_cli.cli.options import Spreading
+from dgm_cli.cli.output import Output
+from dgm_cli.cli.source_options import Reading
+from dgm_cli.records import Reporter
+
+
+def run(
+    *,
+    reading: Reading,
+    each: Annotated[
+        bool, typer.Option("--each", help="A row for each document, with its id.")
+    ] = False,
+    modelling: Modelling,
+    spreading: Spreading,
+    output: Output,
+    reporter: Reporter,
+) -> None:
+    """Measure how well the language model predicts documents. Lower perplexity is better.
+
+    Example:
+
+    \b
+      dgm lm-score test.txt --order 5
+      dgm lm-score ~/Maildir --label ham --each
+    """
+    from dgm_cli.workflows.language.score import Score, score_each, total
+
+    batches = score_each(reading.inputs(), modelling.options(), spreading.workers, reporter)
+    if each:
+        output.stream(Score._fields, batches)
+    else:
+        output.write(Score._fields[:-1], [total(batches)[:-1]])

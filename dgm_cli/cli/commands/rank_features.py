@@ -1,0 +1,45 @@
+from typing import Annotated
+
+import typer
+
+from dgm_cli.choices import Ranking
+from dgm_cli.cli.options import DEFAULT_STORE, Store
+from dgm_cli.cli.output import Output
+from dgm_cli.cli.training_options import Bins, Categorical
+from dgm_cli.records import Reporter
+
+
+def run(
+    *,
+    store: Store = DEFAULT_STORE,
+    by: Annotated[Ranking, typer.Option(help="Mutual information in bits, or χ².")] = Ranking.MI,
+    top: Annotated[int, typer.Option(min=0, metavar="K", help="How many; 0 for all.")] = 20,
+    label: Annotated[
+        str | None,
+        typer.Option("--label", metavar="LABEL", help="Those that mark this label out."),
+    ] = None,
+    bins: Bins = None,
+    categorical: Categorical = None,
+    output: Output,
+    reporter: Reporter,
+) -> None:
+    """List the words, or a table's columns, that tell the labels apart.
+
+    Example:
+
+    \b
+      dgm rank-features --top 20
+      dgm rank-features --top 5000 > best.tsv && dgm train-nb --features best.tsv
+    """
+    from dgm_cli.workflows.training.rank import RankedFeature, rank_features
+
+    ranked = rank_features(
+        store,
+        by=by,
+        top=top or None,
+        label=label,
+        bins=bins or (),
+        categorical=categorical or (),
+        reporter=reporter,
+    )
+    output.write(RankedFeature._fields, ranked, bars="score")

@@ -1,0 +1,92 @@
+from dataclasses import dataclass
+from os.path import expanduser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dgm_cli.choices import Chinese
+from dgm_cli.cli.options import DEFAULT_STORE, Spreading, Store, duration, in_panel
+from dgm_cli.cli.output import Format, Output
+from dgm_cli.cli.source_options import Reading
+from dgm_cli.records import Reporter
+
+_option = in_panel("Analysis (it sticks to the store)")
+
+
+@dataclass(frozen=True)
+class Analysing:
+    stop_words: Annotated[
+        str | None,
+        _option(
+            parser=expanduser,
+            metavar="LANG|FILE",
+            help="Drop these words: english, chinese, a file.",
+        ),
+    ] = None
+    stem: Annotated[str | None, _option(metavar="LANG", help="Cut words to their stems.")] = None
+    lemmatize: Annotated[
+        str | None, _option(metavar="LANG", help="Use dictionary forms: saw becomes see.")
+    ] = None
+    chinese: Annotated[Chinese | None, _option(help="How to cut Chinese. Default: words.")] = None
+    vocabulary: Annotated[
+        Path | None, _option(metavar="FILE", help="Words outside this list become <unk>.")
+    ] = None
+    pretokenized: Annotated[
+        bool, _option("--pretokenized", help="Split at white space and keep each token as it is.")
+    ] = False
+
+
+def run(
+    *,
+    reading: Reading,
+    store: Store = DEFAULT_STORE,
+    append: Annotated[
+        bool, typer.Option("--append", help="Count rows even if they are known: for streams.")
+    ] = False,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Forget what has left these sources.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Let --sync forget over a fifth of a label.")
+    ] = False,
+    min_age: Annotated[
+        float | None,
+        typer.Option(parser=duration, metavar="AGE", help="Skip what is younger, such as 2d."),
+    ] = None,
+    show: Annotated[
+        bool, typer.Option("--print", help="Show the tokens, and store nothing.")
+    ] = False,
+    analysing: Analysing,
+    spreading: Spreading,
+    output: Output,
+    reporter: Reporter,
+) -> None:
+    """Add documents to the store. A known one is not counted again, and takes its new label.
+
+    Example:
+
+    \b
+      dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
+      dgm tokenize reviews.csv --stem english --store reviews
+    """
+    from dgm_cli.analysis.options import AnalysisOptions
+    from dgm_cli.workflows.storing.ingest import Tokenized, ingest, preview
+
+    inputs, options = reading.inputs(), AnalysisOptions(**vars(analysing))
+    if show:
+        columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
+        batches = preview(inputs, store, options, spreading.workers, reporter)
+        output.stream(columns, ([row[: len(columns)] for row in rows] for rows in batches))
+    else:
+        ingest(
+            inputs,
+            store,
+            options,
+            append=append,
+            sync=sync,
+            force=force,
+            min_age=min_age,
+            workers=spreading.workers,
+            reporter=reporter,
+        )

@@ -1,0 +1,40 @@
+"""Keeping users' text as text on a terminal, in TSV, in JSON and in a spreadsheet."""
+
+import re
+
+from dgm_cli.spelling import UNSAFE_TO_SHOW
+
+_NAMED = {"\t": r"\t", "\n": r"\n", "\r": r"\r", "\\": r"\\"}
+# A spreadsheet computes these, but leaves numbers and our own ids for standard input alone.
+_FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－＠]"
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows rather than obeys."""
+    if text.isprintable():
+        return text
+    return re.sub(rf"[{UNSAFE_TO_SHOW}\ud800-\udfff]", _escape, text)
+
+
+def tsv_text(text: str) -> str:
+    if text.isprintable() and "\\" not in text:
+        return text
+    return re.sub(rf"[{UNSAFE_TO_SHOW}\\]", _escape, text)
+
+
+def json_line(encoded: str) -> str:
+    """JSON may hold these raw, but then it is not always one line of valid UTF-8."""
+    if encoded.isprintable():
+        return encoded
+    return re.sub(rf"[{UNSAFE_TO_SHOW}\ud800-\udfff]", lambda m: rf"\u{ord(m[0]):04x}", encoded)
+
+
+def spreadsheet_text(text: str) -> str:
+    return "'" + text if re.match(_FORMULA, text) else text
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:  # a byte of a file name that is not UTF-8
+        code -= 0xDC00
+    return _NAMED.get(match[0]) or (rf"\x{code:02x}" if code < 0x100 else rf"\u{code:04x}")

@@ -1,0 +1,145 @@
+"""Options that mean the same in every command that has them."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from dgm_cli.errors import UsageError
+from dgm_cli.records import MODEL_NAME
+from dgm_cli.workflows.workers import Workers
+
+DEFAULT_STORE = Path("dgm-store")
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}
+
+
+def in_panel(title: str) -> Callable[..., Any]:
+    """`typer.Option`, for the options that help lists under this title."""
+    return partial(typer.Option, rich_help_panel=title)
+
+
+def duration(text: str) -> float:
+    """Seconds, from `90m`, `12h`, `2d` and the like."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdwy])|0", text.strip().lower())
+    if not match:
+        raise typer.BadParameter(f"{text!r} is no duration. Write it like 30m, 12h, 2d or 6w.")
+    return float(match[1]) * _SECONDS[match[2]] if match[1] else 0.0
+
+
+def positive(text: str) -> float:
+    value = _number(text)
+    if value <= 0:
+        raise typer.BadParameter(f"{text} is not above 0. Give a positive number.")
+    return value
+
+
+def non_negative(text: str) -> float:
+    value = _number(text)
+    if value < 0:
+        raise typer.BadParameter(f"{text} is negative. Give 0 or more.")
+    return value
+
+
+def fraction(text: str) -> float:
+    """A share between 0 and 1, from `0.95` or `95%`."""
+    written = str(text).strip()
+    value = _number(written[:-1]) / 100 if written.endswith("%") else _number(written)
+    if not 0 <= value <= 1:
+        raise typer.BadParameter(f"{text} is not between 0 and 1. Write it like 0.95 or 95%.")
+    return value
+
+
+def prior(text: str | None) -> float | Path | Literal["auto"] | None:
+    """What `--alpha` takes: a number, `auto`, or a file with a number for each word."""
+    if text is None:
+        return None
+    if text == "auto":
+        return "auto"
+    try:
+        return float(text)
+    except ValueError:
+        path = os.path.expanduser(text)
+        if not os.path.exists(path):
+            raise UsageError(
+                f"--alpha {text!r} is neither a number nor a file. Give one of those, or auto."
+            ) from None
+    return Path(path)
+
+
+def whole_numbers(option: str, lists: list[str]) -> list[int]:
+    """From values like `256,128`."""
+    words = ",".join(lists).replace(",", " ").split()
+    if not words or not all(word.isdecimal() and int(word) for word in words):
+        raise UsageError(f"{option} takes whole numbers from 1 up. Write it like 256,128.")
+    return list(map(int, words))
+
+
+def _number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise typer.BadParameter(f"{text!r} is not a number.")
+    return value
+
+
+Store = Annotated[
+    Path,
+    typer.Option(
+        "--store", "-s", envvar="DGM_STORE", metavar="DIR", readable=False, help="The count store."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes every random choice.")]
+Strict = Annotated[
+    bool,
+    typer.Option("--strict", help="Fail on a record that cannot be read, rather than skip it."),
+]
+MinProbability = Annotated[
+    float | None,
+    typer.Option(parser=fraction, metavar="P", help="Below it, the verdict is `unsure`."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the moves, and make none.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Workers. Default: one for each core."),
+]
+
+
+@dataclass(frozen=True)
+class ModelLocation:
+    store: Store = DEFAULT_STORE
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            "--model",
+            "-m",
+            envvar="DGM_MODEL",
+            metavar="FILE",
+            readable=False,
+            help="The model file. Default: STORE/model.joblib.",
+        ),
+    ] = None
+
+    @property
+    def path(self) -> Path:
+        return self.model or self.store / MODEL_NAME
+
+
+@dataclass(frozen=True)
+class Spreading:
+    jobs: Jobs = None
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Work on the Dask cluster with this scheduler."),
+    ] = None
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.jobs, self.cluster).reached()

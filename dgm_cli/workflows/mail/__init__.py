@@ -1,0 +1,1 @@
+"""Acting on mail: marking one message, sorting a Maildir, and undoing that."""

@@ -1,0 +1,1 @@
+"""Putting documents into a store, taking them out, and looking after it."""

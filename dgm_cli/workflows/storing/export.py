@@ -1,0 +1,168 @@
+"""Writing a store out: whole, or its count matrix for other programs."""
+
+import bz2
+import gzip
+import json
+import lzma
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, TermKind
+from dgm_cli.choices import ExportFormat
+from dgm_cli.errors import UsageError
+from dgm_cli.files import refuse_foreign, replacing
+from dgm_cli.records import SILENT, Form, Reporter, counted
+from dgm_cli.sources.detection import suffix
+from dgm_cli.sources.limits import FileFault
+from dgm_cli.sources.streams import BLOCK, unpacked
+from dgm_cli.store.exchange import export_lines
+from dgm_cli.store.roster import UNLABELLED
+from dgm_cli.store.snapshot import Snapshot, open_store
+
+_BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat.LIBSVM}
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
+_OPENINGS = {
+    ExportFormat.JSONL: rb'(?:\xef\xbb\xbf)?\{\s*"format":\s*"dgm-export"',
+    ExportFormat.NPZ: rb"(?s)PK\x03\x04.{26}format\.npy",
+    ExportFormat.LIBSVM: rb'[-0-9.]+(?: [0-9]+:\S+)* # "',
+}
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
+}
+
+
+class _Matrix(NamedTuple):
+    values: "csr_array[Any]"  # (documents, terms), with sorted indices
+    terms: list[str]
+    kinds: list[str]
+
+
+def export_store(
+    store: Path,
+    destination: Path | BinaryIO,
+    form: ExportFormat | None = None,
+    reporter: Reporter = SILENT,
+) -> None:
+    """A file is replaced whole or not at all, and its name chooses the `form` if none is given."""
+    ending = suffix(destination.name) if isinstance(destination, Path) else ""
+    form = form or _BY_SUFFIX.get(ending, ExportFormat.JSONL)
+    if form is ExportFormat.NPZ and not isinstance(destination, Path) and destination.isatty():
+        raise UsageError("an npz file is not for a terminal. Name a file to write.")
+    if isinstance(destination, Path):
+        _check_destination(destination, form)
+    target = _writing(destination) if isinstance(destination, Path) else nullcontext(destination)
+    with open_store(store) as snapshot, target as stream:
+        if form is ExportFormat.NPZ:
+            _write_npz(snapshot, stream)
+        else:
+            lines = export_lines if form is ExportFormat.JSONL else _libsvm_lines
+            with reporter.progress("Exporting", len(snapshot)) as advance:
+                for line in lines(snapshot):
+                    stream.write(line)
+                    advance(1)
+        stream.flush()
+    unlabelled = int(np.count_nonzero(snapshot.roster.labels == UNLABELLED))
+    left_out = unlabelled if form is ExportFormat.LIBSVM else 0
+    if left_out:
+        reporter.warn(f"left out {counted(left_out, 'document')}, since LIBSVM needs a label.")
+    reporter.note(f"Exported {counted(len(snapshot) - left_out, 'document')} as {form}.")
+
+
+def _check_destination(path: Path, form: ExportFormat) -> None:
+    if form is ExportFormat.NPZ and path.suffix.lower() in _COMPRESSORS:
+        raise UsageError(f"an npz file is compressed already. Leave {path.suffix} off {path}.")
+    refuse_foreign(path, f"a dgm export as {form}", partial(_is_export, form))
+
+
+def _is_export(form: ExportFormat, stream: BinaryIO) -> bool:
+    try:
+        return re.match(_OPENINGS[form], unpacked(stream).read(BLOCK)) is not None
+    except FileFault:
+        return False
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[BinaryIO]:
+    """Compresses as the file's name says."""
+    with (
+        replacing(path) as stream,
+        _COMPRESSORS.get(path.suffix.lower(), nullcontext)(stream) as sink,
+    ):
+        yield sink
+
+
+def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
+    """What `scipy.sparse.save_npz` writes, and the names of the rows and columns beside it."""
+    values, terms, kinds = _matrix(snapshot)
+    labels = [*snapshot.manifest.labels, ""]  # `UNLABELLED` counts from the end
+    np.savez_compressed(
+        stream,
+        format=np.array(b"csr"),
+        shape=np.array(values.shape),
+        data=values.data,
+        indices=values.indices,
+        indptr=values.indptr,
+        terms=np.array(terms, str),
+        kinds=np.array(kinds, str),
+        labels=np.array(labels, str)[snapshot.roster.labels],
+        ids=np.array(list(snapshot.names()), str),
+    )
+
+
+def _libsvm_lines(snapshot: Snapshot) -> Iterator[bytes]:
+    """Indices are the npz's columns plus one; vectors keep their own. A comment names the label."""
+    values, terms, _ = _matrix(snapshot)
+    is_vector = snapshot.roster.any_form() is Form.VECTOR
+    indices = np.array(terms, np.int64) if is_vector else np.arange(1, len(terms) + 1)
+    numbers = _label_numbers(list(snapshot.label_counts()))
+    spans = pairwise(values.indptr.tolist())
+    for code, (start, stop) in zip(snapshot.roster.labels.tolist(), spans, strict=True):
+        if code != UNLABELLED:
+            label = snapshot.manifest.labels[code]
+            row = indices[values.indices[start:stop]].tolist(), values.data[start:stop].tolist()
+            pairs = "".join(map(" {}:{}".format, *row))
+            yield f"{numbers[label]}{pairs} # {json.dumps(label)}\n".encode()
+
+
+def _label_numbers(labels: list[str]) -> dict[str, str]:
+    """The labels themselves if they are all different numbers, else their places."""
+    numbers = {float(label) for label in labels if re.fullmatch(_NUMBER, label)}
+    if len(numbers) == len(labels):
+        return {label: label for label in labels}
+    return {label: str(place) for place, label in enumerate(labels)}
+
+
+def _matrix(snapshot: Snapshot) -> _Matrix:
+    corpus, counts = snapshot.counted()
+    if snapshot.roster.any_form() is Form.VECTOR:
+        rows, terms = _vector_values(corpus)
+        kinds = [TermKind.CELL.value] * len(terms)
+    else:
+        names = zip(corpus.vocabulary.names(), corpus.vocabulary.kinds.tolist(), strict=True)
+        ordered = sorted((name, kind, number) for number, (name, kind) in enumerate(names))
+        rows = counts.move_columns(np.argsort([number for *_, number in ordered]), counts.width)
+        terms, kinds = [name for name, *_ in ordered], [kind for _, kind, _ in ordered]
+    kind_names = {kind.value: kind.name.lower() for kind in TermKind}
+    return _Matrix(rows.to_scipy().sorted_indices(), terms, [kind_names[kind] for kind in kinds])
+
+
+def _vector_values(corpus: Corpus) -> tuple[Rows, list[str]]:
+    """LIBSVM rows as they were read, with a column for each index in use."""
+    cells = [term.split(CELL_SEPARATOR) for term in corpus.vocabulary.terms]
+    used, columns = np.unique([int(index) for index, _ in cells], return_inverse=True)
+    values = np.array([float(value) for _, value in cells])
+    indices = columns.astype(np.int32)[corpus.sequence]
+    rows = Rows(corpus.offsets, indices, values[corpus.sequence], len(used))
+    return rows, list(map(str, used.tolist()))

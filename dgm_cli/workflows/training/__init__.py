@@ -1,0 +1,1 @@
+"""From a store's labelled documents to a fitted classifier."""

@@ -1,0 +1,83 @@
+"""What to remember about a fit, so that `inspect` needs no store."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dgm_cli.arrays.strings import Strings
+from dgm_cli.arrays.types import Array
+from dgm_cli.estimators.classifier import Classifier
+from dgm_cli.features.blocks import READABLE_KINDS
+from dgm_cli.features.ranking import best
+from dgm_cli.features.table_space import TableSpace
+from dgm_cli.modelfile.model import Insight, Strongest
+from dgm_cli.modelfile.recipe import Recipe
+from dgm_cli.workflows.judging import weights_of
+from dgm_cli.workflows.training.examples import TrainingSet
+from dgm_cli.workflows.training.feature_fit import Features
+from dgm_cli.workflows.training.fit import Fit
+
+_CANDIDATES = 4_000
+_MOST_KEPT = 50  # features of each class
+_MOST_SUPPORT_NAMES = 5_000
+
+
+def gather_insight(training: TrainingSet, recipe: Recipe, features: Features, fit: Fit) -> Insight:
+    support = fit.support
+    return Insight(
+        documents=tuple(training.examples.class_sizes.tolist()),
+        strongest=_strongest(training, recipe, features, fit.classifier),
+        converged=fit.converged,
+        margins=() if fit.margins is None else tuple(fit.margins.tolist()),
+        support_count=0 if support is None else len(support),
+        support_names=(
+            None if support is None else Strings.of(training.names(support[:_MOST_SUPPORT_NAMES]))
+        ),
+        epochs=fit.epochs,
+    )
+
+
+def _strongest(
+    training: TrainingSet, recipe: Recipe, features: Features, classifier: Classifier
+) -> Strongest:
+    """The weightiest of the features that are typical of a class; a rare word's weight is noise."""
+    space, classes = features.space, features.examples.classes
+    is_table = isinstance(space, TableSpace)
+    chosen: list[tuple[int, int, float]] = []
+    typical = list(_typical(features, max(_CANDIDATES // classes, 2)))
+    for label, columns in enumerate(typical):
+        weights = weights_of(recipe, classifier, columns, space.width)[:, label]
+        ranked = best(np.abs(weights) if is_table else weights, _MOST_KEPT)
+        chosen += [(label, columns[n], weights[n]) for n in ranked if is_table or weights[n] > 0]
+    names: dict[int, str] = {}
+    wanted = np.unique(np.array([column for _, column, _ in chosen], int))
+    for chunk in training.sample.chunks():
+        names |= space.names(chunk.counter, wanted)
+    chosen = [entry for entry in chosen if entry[1] in names]
+    return Strongest(
+        Strings.of(names[column] for _, column, _ in chosen),
+        np.array([label for label, _, _ in chosen], np.int32),
+        np.array([weight for _, _, weight in chosen], np.float64),
+    )
+
+
+def _typical(features: Features, count: int) -> Iterator[Array]:
+    """For each class, the features that most of its documents have and few of the others'."""
+    present, sizes = features.present, features.examples.class_sizes
+    everywhere, space = present.column_sums(), features.space
+    is_table = isinstance(space, TableSpace)
+    readable = (
+        np.ones(space.width, bool)
+        if isinstance(space, TableSpace)
+        else space.of_kinds(READABLE_KINDS)
+    )
+    for label, size in enumerate(sizes.tolist()):
+        if is_table and space.width <= count:
+            yield np.arange(space.width)
+            continue
+        row = present.slice(label, label + 1)
+        inside = row.data / size
+        outside = (everywhere[row.indices] - row.data + 1) / (sizes.sum() - size + 1)
+        typicality = inside * np.log(inside / outside)
+        kept = readable[row.indices]
+        yield row.indices[kept][best(typicality[kept], count, [row.indices[kept]])]

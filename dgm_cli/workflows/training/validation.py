@@ -1,0 +1,125 @@
+"""Scores for documents that the model which scored them never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+from dgm_cli.estimators.calibration import Calibration
+from dgm_cli.estimators.threads import Pulse, run_in_threads
+from dgm_cli.evaluation.folds import stratified_folds
+from dgm_cli.features.examples import Examples
+from dgm_cli.modelfile.recipe import Recipe
+from dgm_cli.workflows.judging import spamminess
+from dgm_cli.workflows.training.feature_fit import fit_features
+from dgm_cli.workflows.training.fit import Advance
+from dgm_cli.workflows.training.fitting import fit_method
+from dgm_cli.workflows.workers import Workers
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT = 2_000  # documents; their accuracy is then known to about a point
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    positions: Array  # among the examples
+    labels: Array
+    scores: Array  # the classifier's own (documents, classes)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def accuracy(self, *, balanced: bool = False) -> float:
+        """If `balanced`, every class counts the same."""
+        weights = 1 / np.bincount(self.labels)[self.labels] if balanced else None
+        return float(np.average(self.scores.argmax(axis=1) == self.labels, weights=weights))
+
+    def take(self, rows: Array) -> "HeldOut":
+        return HeldOut(self.positions[rows], self.labels[rows], self.scores[rows])
+
+    def shifted(self, calibration: Calibration) -> "HeldOut":
+        return replace(self, scores=calibration.shifted(self.scores))
+
+    def ham_and_spam(self, positive: int) -> tuple[Array, Array]:
+        """How spammy the documents of each of two classes look."""
+        gaps, is_spam = spamminess(self.scores, positive), self.labels == positive
+        return gaps[~is_spam], gaps[is_spam]
+
+    @staticmethod
+    def join(parts: Sequence["HeldOut"]) -> "HeldOut":
+        return HeldOut(
+            np.concatenate([part.positions for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Each fold refits the whole recipe, the choice and weights of features included."""
+
+    examples: Examples
+    folds: Array  # of each example
+    used: tuple[int, ...]  # the folds that are held out in turn
+    positive: int
+    workers: Workers
+
+    @staticmethod
+    def of(
+        examples: Examples,
+        positive: int,
+        seed: int,
+        workers: Workers,
+        count: int | None = None,
+    ) -> "Validation":
+        """All of `count` folds; by default, of five, only as many as it takes."""
+        folds = stratified_folds(examples.labels, count or _FOLDS, seed)
+        sizes = np.bincount(folds[folds >= 0])
+        wanted = bool(count) | (np.cumsum(sizes) - sizes < _ENOUGH_HELD_OUT)
+        return Validation(
+            examples, folds, tuple(np.flatnonzero(wanted).tolist()), positive, workers
+        )
+
+    def run(self, recipes: Sequence[Recipe], advance: Advance) -> list[HeldOut]:
+        """There must be a fold in `used`. Recipes with the same features share them."""
+        families: dict[object, list[Recipe]] = {}
+        for recipe in recipes:
+            families.setdefault(recipe.features, []).append(recipe)
+        tasks = [(family, fold) for fold in self.used for family in families.values()]
+        if self.workers.cluster:
+            results = []
+            for result in self.workers.map(self._hold_out_on_worker, tasks):
+                results.append(result)
+                advance(1 / len(tasks))
+        else:
+            # Threads go to the folds if there are several, and else to the one fit.
+            jobs = self.workers.cores
+            task = partial(self._hold_out, jobs if len(tasks) == 1 else 1)
+            results = run_in_threads(task, tasks, jobs, advance)
+        parts: dict[Recipe, list[HeldOut]] = {recipe: [] for recipe in recipes}
+        for (family, _), held_outs in zip(tasks, results, strict=True):
+            for recipe, held_out in zip(family, held_outs, strict=True):
+                parts[recipe].append(held_out)
+        return [HeldOut.join(parts[recipe]) for recipe in recipes]
+
+    def _hold_out_on_worker(self, task: tuple[list[Recipe], int]) -> list[HeldOut]:
+        """A method, so that it is the same task in every run and the examples are sent once."""
+        return self._hold_out(1, task, lambda done: None)
+
+    def _hold_out(self, jobs: int, task: tuple[list[Recipe], int], pulse: Pulse) -> list[HeldOut]:
+        family, fold = task
+        features = fit_features(family[0].features, self.examples.take(self.folds != fold))
+        tested = self.examples.take(self.folds == fold)
+        rows = features.encode(tested)
+        done = 0.0
+
+        def advance(share: float) -> None:
+            nonlocal done
+            done += share / len(family)
+            pulse(min(done, 1.0))
+
+        positions = np.flatnonzero(self.folds == fold)
+        fits = (fit_method(recipe, features, self.positive, jobs, advance) for recipe in family)
+        return [HeldOut(positions, tested.labels, f.classifier.scores(rows)) for f in fits]
