@@ -1,0 +1,137 @@
+import gc
+import os
+import signal
+import time
+from contextlib import contextmanager, suppress
+
+import joblib
+import psutil
+import pytest
+from joblib.externals.loky import get_reusable_executor
+
+from dgm_cli.errors import DataError
+from dgm_cli.features.table_space import NotANumberError
+from dgm_cli.records import Source, SourceFile
+from dgm_cli.workflows.file_list import FileList
+from dgm_cli.workflows.workers import Workers
+from tests.driver import wait_until
+
+
+@pytest.fixture(scope="module")
+def workers():
+    yield Workers(2)
+    get_reusable_executor().shutdown()
+
+
+@pytest.fixture(scope="module")
+def large(site):
+    """Enough for a second window of parcels."""
+    return site.write("large.tsv", f"a\t{'w1 w2 ' * 200}\n" * 60_000)
+
+
+@contextmanager
+def predicting(site, large):
+    """The command and its workers, as soon as they exist. Afterwards none may be left."""
+
+    def children(marker=""):
+        with suppress(psutil.NoSuchProcess):
+            family = psutil.Process(command.pid).children()
+            return [child for child in family if marker in " ".join(child.cmdline())]
+        return []
+
+    def have_ended():
+        with suppress(psutil.NoSuchProcess):
+            return all(p.status() == psutil.STATUS_ZOMBIE for p in family if p.is_running())
+
+    with site.start("predict", large, "-s", "row-store", "-j", 2, process_group=0) as command:
+        wait_until(lambda: len(children("LokyProcess")) == 2)
+        family = children()
+        yield command, children("LokyProcess")
+    wait_until(have_ended)
+
+
+def test_a_killed_worker_gives_a_clear_error(site, large):
+    with predicting(site, large) as (command, processes):
+        processes[0].kill()
+        [complaint] = command.communicate()[1].decode().splitlines()
+    assert command.returncode == 74
+    assert "a worker process was killed" in complaint
+
+
+@pytest.mark.parametrize("rows_awaited", [0, 1])
+def test_ctrl_c_leaves_nothing_behind(site, large, rows_awaited):
+    with predicting(site, large) as (command, _):
+        for _ in range(rows_awaited):
+            command.stdout.readline()
+        os.killpg(command.pid, signal.SIGINT)  # as a terminal does
+        assert command.communicate()[1] == b""
+    assert command.returncode == 130
+
+
+def test_a_closed_pipe_leaves_nothing_behind(site, large):
+    with predicting(site, large) as (command, _):
+        command.stdout.readline()
+        command.stdout.close()
+        assert command.stderr.read() == b""
+    assert command.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "make_error",
+    [
+        lambda: DataError("bad"),
+        lambda: NotANumberError(3, "age", "old"),
+        lambda: PermissionError(13, "Permission denied", "inbox"),
+    ],
+)
+def test_an_error_arrives_as_itself_after_the_results_before_it(workers, make_error):
+    def task(number):
+        if number == 17:
+            raise make_error()
+        return number
+
+    results, expected = workers.map(task, range(40)), make_error()
+    assert [next(results) for _ in range(17)] == list(range(17))
+    with pytest.raises(type(expected)) as caught:
+        next(results)
+    assert str(caught.value) == str(expected)
+    assert vars(caught.value).items() >= vars(expected).items()
+
+
+def test_an_error_in_reading_comes_after_the_results_before_it(workers):
+    def items():
+        yield from range(-15, 0)
+        raise DataError("truncated")
+
+    results = workers.map(abs, items())
+    assert [next(results) for _ in range(15)] == list(range(15, 0, -1))
+    with pytest.raises(DataError, match="truncated"):
+        next(results)
+
+
+def test_workers_follow_a_change_of_directory(workers, tmp_path, monkeypatch):
+    list(workers.map(abs, range(4)))
+    monkeypatch.chdir(tmp_path)
+    assert list(workers.map(os.path.abspath, "ab")) == [str(tmp_path / name) for name in "ab"]
+
+
+def test_a_long_list_of_files_comes_back_whole():
+    source = Source("inbox", "ham")
+    files = [SourceFile(f"inbox/{n}", source, "ham", 3, 0.5, n) for n in range(115_000)]
+    listed = FileList(files)
+    assert (list(listed), listed.count, listed.size) == (files, 115_000, 345_000)
+    assert FileList([files[0]._replace(size=None), *files]).size is None
+
+
+def test_ctrl_c_just_as_tasks_are_sent_ends_them_quietly(monkeypatch, recwarn):
+    send = joblib.Parallel.__call__
+
+    def interrupted(parallel, tasks):
+        signal.raise_signal(signal.SIGINT)
+        return send(parallel, tasks)
+
+    monkeypatch.setattr(joblib.Parallel, "__call__", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        list(Workers(jobs=2).map(time.sleep, [60] * 4))
+    gc.collect()
+    assert [str(warning.message) for warning in recwarn] == []

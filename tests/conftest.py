@@ -1,0 +1,65 @@
+import signal
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
+from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with ForkServer("-P", ROOT / "tests" / "fork_server.py") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def saboteur():
+    """A fork server that can make trouble on request; see `saboteur.py`."""
+    with ForkServer("-m", "tests.saboteur") as server:
+        yield server
+
+
+@pytest.fixture
+def dgm(tmp_path, fork_server):
+    """Runs the command in `tmp_path`, so that the default store is `tmp_path / "dgm-store"`."""
+    return Dgm(tmp_path, fork_server)
+
+
+@pytest.fixture(scope="session")
+def dgm_in(tmp_path_factory, fork_server):
+    """Makes a `dgm` in a new folder, for fixtures that outlive one test."""
+    return lambda name: Dgm(tmp_path_factory.mktemp(name), fork_server)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = corpora_folder()
+    if not folder.is_dir():
+        pytest.skip(ABSENT)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def public_mail(corpora, tmp_path_factory):
+    """The SpamAssassin corpus as Maildirs: {mixed,cross}/{train,test}/{ham,spam}. Read only."""
+    folder = tmp_path_factory.mktemp("public-mail")
+    lay_out_mail(public_mails(corpora), folder)
+    return folder
