@@ -71,7 +71,13 @@ class DaskCluster:
         environment = clean_environment() | {"OPENBLAS_NUM_THREADS": "1"}
         with (self._folder / "log").open("ab") as log:
             process = subprocess.Popen(
-                command, cwd=self._folder, env=environment, stdout=log, stderr=log
+                command,
+                cwd=self._folder,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                # Else a frozen worker gets SIGHUP if the shell that started pytest ends.
+                start_new_session=True,
             )
         self._processes.append(process)
         return process

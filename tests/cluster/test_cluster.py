@@ -50,7 +50,7 @@ def start_on_frozen_worker(cluster, victim, dgm, *arguments):
     command = dgm.start(*arguments, "--cluster", cluster.address)
     try:
         wait_until(lambda: cluster.client.processing()[victim] or command.poll() is not None)
-    except AssertionError:
+    except BaseException:
         cluster.workers[victim].kill()  # left frozen, it would fail the tests that follow
         command.kill()
         raise
