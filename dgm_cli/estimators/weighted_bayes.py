@@ -3,8 +3,9 @@
 A feature's evidence is its Bernoulli log-likelihood ratio w = ln(p(present | +) / p(present | −)).
 Plain naive Bayes sums w over a document, as if its words were independent, so a long newsletter is
 certain spam on hundreds of faint hints. Here each block of features (a mail's body; its headers)
-gives the mean Σ w·w² / Σ w² over those present, in which strong evidence outweighs faint, and the
-score is the mean of the blocks. Neither length nor padding with neutral words moves it.
+gives the mean Σ w·w² / (k + Σ w²) over those present, in which strong evidence outweighs faint, and
+the score is the mean of the blocks. Padding with neutral words does not move it. k is the weight of
+a prior that says 0, without which one rare word would decide a short mail.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, require
 
 ALPHA = 0.01
+PRIOR_WEIGHT = 200.0  # k: as much as eight words that were each seen once
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class WeightedBayes:
     blocks: Array  # uint8 (features,): each feature's block, numbered from 0
     block_count: int
     positive: int
+    prior_weight: float = 0.0
 
     def scores(self, rows: Rows) -> Array:
         """The score for the positive class, and its negative for the other."""
@@ -31,7 +34,7 @@ class WeightedBayes:
         score = np.zeros(len(rows))
         for block in range(self.block_count):
             own = weights * (blocks == block)
-            totals = rows.with_data(own).row_sums()
+            totals = rows.with_data(own).row_sums() + self.prior_weight
             own *= evidence
             score += rows.with_data(own).row_sums() / np.where(totals > 0, totals, 1)
         return np.outer(score / self.block_count, (-1, 1) if self.positive else (1, -1))
@@ -39,7 +42,7 @@ class WeightedBayes:
     def contributions(self, row: Rows, label: int) -> Array:
         """What each entry of the one row adds to the label's score."""
         evidence, blocks = self._evidence_of(row)
-        totals = np.bincount(blocks, evidence * evidence) * self.block_count
+        totals = (np.bincount(blocks, evidence * evidence) + self.prior_weight) * self.block_count
         shares: Array = evidence**3 / np.where(totals > 0, totals, 1)[blocks]
         return shares if label == self.positive else -shares
 
@@ -54,6 +57,7 @@ class WeightedBayes:
         check_array(self.blocks, np.uint8, features)
         require(int(self.blocks.max(initial=0)) < self.block_count <= 256, "a block is unknown")
         require(np.isfinite(self.evidence).all(), "a number is not finite")
+        require(0 <= self.prior_weight < np.inf, "its prior is out of range")
 
 
 def fit_weighted_bayes(
@@ -67,5 +71,5 @@ def fit_weighted_bayes(
     evidence = (log_chances[positive] - log_chances[1 - positive]) * present.any(axis=0)
     block_count = int(blocks.max(initial=0)) + 1
     return WeightedBayes(
-        evidence.astype(np.float32), blocks.astype(np.uint8), block_count, positive
+        evidence.astype(np.float32), blocks.astype(np.uint8), block_count, positive, PRIOR_WEIGHT
     )

@@ -13,6 +13,7 @@ from dgm_cli.records import Form
 BLOCK_WEIGHTS = {Block("characters", 2): 0.5}
 # The route says mostly which mailbox a mail came through, and fails when spam finds another.
 _ROUTE_LENGTH = 0.3
+_HEADERS_LENGTH = 0.7  # at 1, a newsletter from a new sender looks too much like spam
 _MANY_FEATURES = 2_000_000  # past this, n-grams seen once would be most of a model and little use
 
 
@@ -26,7 +27,6 @@ class Group(NamedTuple):
 class Plan(NamedTuple):
     groups: tuple[Group, ...]
     frequency: int  # what a count becomes: a constant of `kernels.weighing`
-    smoothing: float  # of the naive Bayes ratios
 
 
 def plan_of(recipe: FeatureRecipe, form: Form) -> Plan:
@@ -34,13 +34,13 @@ def plan_of(recipe: FeatureRecipe, form: Form) -> Plan:
         recipe.weighting, weighing.ONE_PLUS_LOG
     )
     if form.is_tabular:
-        return Plan((Group(1.0, (Block("values"),)),), frequency, 0.5)
+        return Plan((Group(1.0, (Block("values"),)),), frequency)
     body = (*_text_blocks(recipe, form), Block("markup"))
     headers, route = Block("headers"), Block("route")
     if form is Form.MAIL and recipe.weighting is Weighting.NB:
-        groups = Group(1.0, body), Group(1.0, (headers,)), Group(_ROUTE_LENGTH, (route,))
-        return Plan(groups, weighing.ONE, 1.0)
-    return Plan((Group(1.0, (*body, headers, route)),), frequency, 0.5)
+        heading = Group(_HEADERS_LENGTH, (headers,)), Group(_ROUTE_LENGTH, (route,))
+        return Plan((Group(1.0, body), *heading), weighing.ONE)
+    return Plan((Group(1.0, (*body, headers, route)),), frequency)
 
 
 def fewest_documents(block: Block, documents: Array) -> int:

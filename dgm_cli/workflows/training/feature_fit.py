@@ -23,6 +23,8 @@ from dgm_cli.features.table_space import TableSpace
 from dgm_cli.features.text_space import BlockColumns, TextSpace
 from dgm_cli.records import Form
 
+_RATIO_SMOOTHING = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -96,7 +98,7 @@ def _fit_text(recipe: FeatureRecipe, examples: Examples) -> Features:
             scales *= 1 + np.log((1 + len(examples)) / (1 + present.column_sums()))
         if recipe.weighting is Weighting.NB:
             group_widths = np.bincount([group for _, group in placed], widths).astype(int)
-            log_ratios = LogRatios(present, plan.smoothing, group_widths)
+            log_ratios = LogRatios(present, _RATIO_SMOOTHING, group_widths)
             scales *= np.sqrt(log_ratios.mean_size)
         scales = scales.astype(np.float32)
     columns = tuple(
