@@ -11,6 +11,11 @@ import typer
 from dgm_cli import errors
 from dgm_cli.cli.app import COMMANDS, build_app, module_of
 from dgm_cli.cli.escaping import printable
+from dgm_cli.cli.standard_streams import (
+    flush_or_discard_results,
+    is_from_closed_input,
+    open_standard_streams,
+)
 from dgm_cli.cli.tuning import spare_the_last_collection, tune_process
 
 _EXIT_CODES: dict[type[BaseException], int] = {
@@ -25,8 +30,8 @@ _OUR_BUG, _INTERRUPTED = 70, 130
 
 
 def main() -> NoReturn:
+    open_standard_streams()
     tune_process()
-    _use_utf8()
     arguments = sys.argv[1:]
     try:
         code = _run(arguments)
@@ -38,7 +43,7 @@ def main() -> NoReturn:
             with suppress(ImportError):  # which may be the very failure that was reported
                 on_failure = getattr(import_module(module_of(arguments[0])), "on_failure", None)
                 code = on_failure(arguments[1:]) if on_failure else code
-        _flush_or_discard_output()
+        flush_or_discard_results()
     spare_the_last_collection()
     sys.exit(code)
 
@@ -56,21 +61,21 @@ def _run(arguments: list[str]) -> int:
 
 
 def _report(error: BaseException, arguments: list[str]) -> int:
-    if isinstance(error, BrokenPipeError):
-        return 0
     if isinstance(error, KeyboardInterrupt):
         return _INTERRUPTED
     message, code = _explain(error, arguments)
-    with suppress(OSError):
-        if os.environ.get("DGM_DEBUG") == "1":
-            import traceback
+    if os.environ.get("DGM_DEBUG") == "1":
+        import traceback
 
-            traceback.print_exception(error)
-        print(f"dgm: {printable(message)}", file=sys.stderr)
+        traceback.print_exception(error)
+    print(f"dgm: {printable(message)}", file=sys.stderr)
     return code
 
 
 def _explain(error: BaseException, arguments: list[str]) -> tuple[str, int]:
+    if is_from_closed_input(error):
+        problem = "cannot read standard input: it is closed. Pipe the input in, or use `< FILE`."
+        return problem, _EXIT_CODES[errors.StorageError]
     for kind, code in _EXIT_CODES.items():
         if isinstance(error, kind):
             return str(error), code
@@ -99,21 +104,3 @@ def _misuse(complaint: str, command: str, following: str = "") -> str:
     if following in getattr(import_module(module_of(command)), "SUBCOMMANDS", ()):
         command += f" {following}"
     return f"{problem} See `dgm {command} --help`."
-
-
-def _use_utf8() -> None:
-    """Whatever the locale says; and a file name that is not UTF-8 goes out as it came in."""
-    # A daemon may start us with a standard stream closed.
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
-    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
-    for stream, handler in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
-        stream.reconfigure(encoding="utf-8", errors=handler)  # type: ignore[union-attr]
-
-
-def _flush_or_discard_output() -> None:
-    """Python would try a broken stream again as it exits, and complain."""
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

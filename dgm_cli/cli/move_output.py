@@ -12,5 +12,5 @@ def write_moves(outcome: "Outcome", output: Output) -> None:
     """Print the moves that were made, and raise if others failed."""
     try:
         output.write(("id", "verdict", "folder"), outcome.done)
-    finally:  # a closed pipe must not hide a failure
+    finally:  # a failed move matters more than a failure to print
         outcome.check()

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from dgm_cli.cli.options import in_panel
 from dgm_cli.cli.reporting import ConsoleReporter
+from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.cli.writers import CsvWriter, ExcelWriter, JsonWriter, Row, RowWriter, TsvWriter
 
 output_option = in_panel("Output")
@@ -47,15 +48,16 @@ class Output:
         bars: str | None = None,
         for_excel: bool = False,
     ) -> None:
-        """Print each batch of rows as soon as it arrives."""
+        """Print each batch of rows as soon as it arrives, and take no more once nobody reads."""
         as_sheet = for_excel and self.format in (None, Format.CSV)
         writer = ExcelWriter(columns) if as_sheet else self._writer(columns, bars)
-        for rows in batches:
-            if sys.stdout.isatty():
-                ConsoleReporter.make_way()
-            writer.write(rows)
-            sys.stdout.flush()
-        writer.write([])  # the header, if there was no batch
+        with until_reader_leaves():
+            for rows in batches:
+                if sys.stdout.isatty():
+                    ConsoleReporter.make_way()
+                writer.write(rows)
+                sys.stdout.flush()
+            writer.write([])  # the header, if there was no batch
 
     def write_facts(self, facts: Mapping[str, Any]) -> None:
         """Print one JSON object, or else names and values, with dots in the nested names."""

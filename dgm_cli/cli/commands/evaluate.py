@@ -1,5 +1,4 @@
 import os
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -54,6 +53,5 @@ def run(
         found = cross_validate(model, location.store, cv, seed, wanted, workers, reporter)
     else:
         found = evaluate(model, reading.inputs(), location.store, wanted, workers, reporter)
-    with suppress(BrokenPipeError):  # `| head` must not turn a failed check into a success
-        shown.write(found, model, reporter)
+    shown.write(found, model, reporter)
     require_accuracy(found, min_accuracy)

@@ -1,4 +1,5 @@
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, BinaryIO
@@ -6,6 +7,8 @@ from typing import Annotated, BinaryIO
 import typer
 
 from dgm_cli.cli.options import MinProbability, ModelLocation
+from dgm_cli.cli.standard_streams import reader_required
+from dgm_cli.errors import StorageError
 from dgm_cli.records import VERDICT_HEADER, Reporter
 
 _TRY_AGAIN = 75
@@ -47,7 +50,7 @@ def run(
 def on_failure(arguments: list[str]) -> int:
     """Pass on the input that is still unread; `filter_mail` has written whatever it took."""
     if not os.isatty(0):
-        with suppress(OSError), _standard_streams() as (source, sink):
+        with suppress(OSError, StorageError), _standard_streams() as (source, sink):
             while block := source.read(_BLOCK):
                 sink.write(block)
     return (
@@ -58,7 +61,6 @@ def on_failure(arguments: list[str]) -> int:
 @contextmanager
 def _standard_streams() -> Iterator[tuple[BinaryIO, BinaryIO]]:
     """Blocking, or a slow pipe would cut the mail short; and with no input left in a buffer."""
-    for descriptor in (0, 1):
-        os.set_blocking(descriptor, True)
-    with open(0, "rb", buffering=0, closefd=False) as source, open(1, "wb", closefd=False) as sink:
-        yield source, sink
+    os.set_blocking(0, True)
+    with open(0, "rb", buffering=0, closefd=False) as source, reader_required():
+        yield source, sys.stdout.buffer

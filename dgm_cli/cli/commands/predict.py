@@ -5,6 +5,7 @@ import typer
 from dgm_cli.cli.options import MinProbability, ModelLocation, Spreading
 from dgm_cli.cli.prediction_output import PredictionOutput
 from dgm_cli.cli.source_options import Reading
+from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.records import Reporter
 
 
@@ -45,4 +46,5 @@ def run(
         text=shown.with_text,
     )
     predictions = classify(model, inputs, request, spreading.workers, reporter)
-    shown.write(predictions, request.top, margins=bool(model.insight.margins), only=verdicts)
+    with until_reader_leaves():
+        shown.write(predictions, request.top, margins=bool(model.insight.margins), only=verdicts)

@@ -16,6 +16,7 @@ import typer
 from dgm_cli.choices import ExportFormat
 from dgm_cli.cli.options import DEFAULT_STORE, Store
 from dgm_cli.cli.output import Output
+from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.records import STDIN, Reporter
 
 
@@ -88,7 +89,8 @@ def export(
     from dgm_cli.workflows.storing.export import export_store
 
     destination = sys.stdout.buffer if file == "-" else Path(expanduser(file))
-    export_store(store, destination, form, reporter)
+    with until_reader_leaves():
+        export_store(store, destination, form, reporter)
 
 
 def import_(

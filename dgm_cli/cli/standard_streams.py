@@ -1,0 +1,108 @@
+"""What happens when a standard stream is closed, full, or has lost its reader.
+
+A message that cannot be written is dropped, and results that cannot be written are an error.
+Results that nobody reads any more are dropped too, so the job goes on to its true exit code.
+A command asks for anything else with `until_reader_leaves` or `reader_required`.
+"""
+
+import errno
+import fcntl
+import io
+import os
+import select
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, ClassVar
+
+from dgm_cli.errors import StorageError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+class _ReaderLeftError(StorageError):
+    """Unlike a `BrokenPipeError`, it can only be about standard output."""
+
+
+class _Stream(io.FileIO):
+    def write(self, data: "ReadableBuffer") -> int:
+        while (written := super().write(data)) is None:  # our parent left it non-blocking
+            select.select([], [self], [])
+        return written
+
+
+class _Messages(_Stream):
+    def write(self, data: "ReadableBuffer") -> int:
+        with suppress(OSError):
+            return super().write(data)
+        return memoryview(data).nbytes
+
+
+class _Results(_Stream):
+    needs_reader: ClassVar[bool] = False
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            if self.needs_reader:
+                raise _ReaderLeftError(
+                    "cannot write to standard output: its reader has closed it. "
+                    "Check the program that reads it."
+                ) from None
+            return memoryview(data).nbytes
+        except OSError as error:
+            reason = (
+                "it is closed. Send it to a file or a pipe, or to /dev/null."
+                if error.errno == errno.EBADF
+                else f"{error.strerror}. Check where it goes, and the free space there."
+            )
+            raise StorageError(f"cannot write to standard output: {reason}") from None
+
+
+def open_standard_streams() -> None:
+    """Call it before any file is opened, which could take the number of a closed stream."""
+    # Input and output get a stand-in that is open the wrong way, so that using them still fails.
+    for descriptor, access in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, access), True)  # the lowest free number
+    # UTF-8 whatever the locale says; and a file name that is not UTF-8 goes out as it came in.
+    results = io.BufferedWriter(_Results(1, "w", closefd=False))
+    messages = io.BufferedWriter(_Messages(2, "w", closefd=False))
+    sys.stdout = io.TextIOWrapper(results, "utf-8", "surrogateescape", line_buffering=os.isatty(1))
+    sys.stderr = io.TextIOWrapper(messages, "utf-8", "backslashreplace", line_buffering=True)
+
+
+@contextmanager
+def reader_required() -> Iterator[None]:
+    """Fail unless all that the block prints is handed on."""
+    before, _Results.needs_reader = _Results.needs_reader, True
+    try:
+        yield
+        sys.stdout.flush()
+    finally:
+        _Results.needs_reader = before
+
+
+@contextmanager
+def until_reader_leaves() -> Iterator[None]:
+    """End the block quietly after `| head` has had enough. Printing must be its whole job."""
+    with suppress(_ReaderLeftError), reader_required():
+        yield
+
+
+def is_from_closed_input(error: BaseException) -> bool:
+    """Whether this error, or the one behind it, came of reading a closed standard input."""
+    is_refused = any(getattr(e, "errno", None) == errno.EBADF for e in (error, error.__cause__))
+    return is_refused and fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY
+
+
+def flush_or_discard_results() -> None:
+    """After a failure. Python would try a broken stream again as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except StorageError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
