@@ -15,6 +15,8 @@ def tune_process() -> None:
     # Each parcel needs the same buffers again, and fresh pages cost a twentieth of a worker's time.
     os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * _MIB))
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(64 * _MIB))
+    # If we are killed, the workers' helper tidies up after us, which is nothing to warn of.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     # Importing makes many objects and no garbage.
     gc.set_threshold(100_000)
 

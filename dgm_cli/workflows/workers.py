@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -20,6 +21,7 @@ Result = TypeVar("Result")
 
 # Tasks in hand besides one for each worker. They bound the memory that inputs and results take.
 _SPARE_FOR_EACH, _SPARE_IF_BULKY, _MOST_SPARE = 3, 1, 16
+_PARENT_POLL = 0.2  # seconds
 
 
 class NotHereError(Exception):
@@ -159,14 +161,20 @@ def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[Pool]:
 
     def start(items: list[Any]) -> Any:
         parallel = Parallel(
-            size, return_as="generator", batch_size=1, pre_dispatch="all", max_nbytes=None
+            size,
+            return_as="generator",
+            batch_size=1,
+            pre_dispatch="all",
+            max_nbytes=None,
+            initializer=_end_with_parent,
+            initargs=(os.getpid(),),
         )
         return parallel(map(call, items))
 
     try:
         with _quiet_manager():
             yield Pool(size, start, depth=2, starting=_holding_ctrl_c)
-    except BrokenExecutor as error:
+    except (BrokenExecutor, BrokenPipeError) as error:  # the second, if it died as it started
         raise StorageError(
             "a worker process was killed, perhaps for want of memory. Run again with fewer --jobs."
         ) from error
@@ -197,6 +205,17 @@ def _quiet_manager() -> Iterator[None]:
         yield
     finally:
         threading.excepthook = usual
+
+
+def _end_with_parent(parent: int) -> None:
+    """A killed parent cannot end its workers, and they would hold its output open for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_POLL)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _call_in(folder: str, task: Callable[[Item], Result], item: Item) -> Result:

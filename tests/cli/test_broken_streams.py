@@ -18,7 +18,7 @@ MAIL = mail("spam")
 
 
 def run(dgm, command, stdin="open", stdout="open", stderr="open"):
-    """Each output is `open` or one of `BROKEN`; the input is `open` (a mail), `closed` or a file."""
+    """An output is `open` or in `BROKEN`. The input is `open` (a mail), `closed` or a file."""
     if "full" in (stdout, stderr) and not os.path.exists("/dev/full"):
         pytest.skip("there is no /dev/full")
     with ExitStack() as stack:

@@ -1,6 +1,8 @@
 import gc
 import os
 import signal
+import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -74,6 +76,45 @@ def test_a_closed_pipe_leaves_nothing_behind(site, large):
         command.stdout.close()
         assert command.stderr.read() == b""
     assert command.returncode == 0
+
+
+@pytest.mark.parametrize("rows_awaited", [0, 1])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])
+def test_workers_end_with_a_killed_parent(site, large, ending, rows_awaited):
+    with predicting(site, large) as (command, workers):
+        for _ in range(rows_awaited):
+            command.stdout.readline()
+        command.send_signal(ending)
+        try:
+            complaints = command.communicate(timeout=60)[1]  # until nobody holds the pipes
+        except subprocess.TimeoutExpired:
+            for worker in workers:
+                worker.kill()
+            raise
+    assert command.returncode == -ending
+    assert b"leaked" not in complaints
+
+
+def test_a_worker_that_never_had_a_task_ends_too():
+    script = (
+        "import os; from dgm_cli.workflows.workers import Workers;"
+        "list(Workers(3).map(abs, [1])); os.kill(os.getpid(), 9)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert ended.returncode == -signal.SIGKILL
+
+
+def test_a_broken_pipe_to_a_worker_is_not_a_reader_that_left(site, large):
+    """A worker cannot be killed at the very moment that it is written to, so joblib pretends."""
+    site.write(
+        "shadow/sitecustomize.py",
+        "import joblib\n"
+        "def send(*arguments): raise BrokenPipeError(32, 'Broken pipe')\n"
+        "joblib.Parallel.__call__ = send\n",
+    )
+    command = "predict", large, "-s", "row-store", "-j", 2
+    result = site(*command, env={"PYTHONPATH": "shadow"}, fresh=True, code=74)
+    assert "a worker process was killed" in result.stderr
 
 
 @pytest.mark.parametrize(
