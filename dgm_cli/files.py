@@ -30,6 +30,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` whole and synced, or not at all.
 
     A new file is private to its owner, since it may quote mail; a replaced one keeps its mode.
+    The stream's descriptor is open for reading too, so that the draft can be checked.
     """
     target = Path(os.path.realpath(path))  # write through a symlink, not over it
     draft = target.with_name(f".{target.name}{DRAFT_SUFFIX}")
@@ -146,7 +147,7 @@ def _claim_draft(draft: Path) -> Iterator[BinaryIO]:
     """Make a draft for ourselves alone. Its name is fixed, so the next write clears a leftover."""
     while True:
         try:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         except FileExistsError:
             _clear_draft(draft)
             continue

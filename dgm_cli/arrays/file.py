@@ -6,6 +6,7 @@
 import mmap
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -37,8 +38,13 @@ class FileFormat:
     name: str
     version: int
 
-    def write(self, path: Path, content: dict[str, Any]) -> str:
-        """Replace `path` whole or not at all, and return the checksum."""
+    def write(
+        self, path: Path, content: dict[str, Any], check: Callable[[BinaryIO], object] | None = None
+    ) -> str:
+        """Replace `path` whole or not at all, and return the checksum.
+
+        `check` is given the finished draft. If it raises, `path` stays as it was.
+        """
         import joblib
 
         with replacing(path) as stream:
@@ -46,6 +52,9 @@ class FileFormat:
             headed = {"format": self.name, "version": self.version, **content}
             joblib.dump(headed, summed, protocol=_PICKLE_PROTOCOL)
             stream.write(_TRAILER_MARK + summed.checksum.digest())
+            if check:
+                stream.flush()
+                check(stream)
         return summed.checksum.hexdigest()
 
     def recognises(self, stream: BinaryIO) -> bool:

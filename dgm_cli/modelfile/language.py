@@ -12,7 +12,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import UNKNOWN_WORD, Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.estimators.language.model import NgramModel
-from dgm_cli.modelfile.file import ModelFile
+from dgm_cli.modelfile.file import ModelFile, Origin
 from dgm_cli.records import Analysis, Form, Layout
 
 LANGUAGE_FILE = ModelFile(
@@ -53,14 +53,14 @@ class LanguageModel:
 
 
 def save_language_model(model: LanguageModel, path: Path) -> None:
-    LANGUAGE_FILE.save(path, to_plain(model))
+    LANGUAGE_FILE.save(path, to_plain(model), _model_of)
 
 
 def load_language_model(path: Path) -> LanguageModel:
-    return LANGUAGE_FILE.load(path, lambda content, _: _model_of(content))
+    return LANGUAGE_FILE.load(path, _model_of)
 
 
-def _model_of(content: dict[str, Any]) -> LanguageModel:
+def _model_of(content: dict[str, Any], origin: Origin) -> LanguageModel:
     model = from_plain(LanguageModel, content)
     model.check()
     return model

@@ -111,7 +111,7 @@ def save_model(model: Model, path: Path) -> None:
     kinds = {class_name: kind for kind, (_, class_name) in _CLASSIFIERS.items()}
     content = {"kind": kinds[type(model.classifier).__name__], **to_plain(model)}
     del content["origin"]
-    MODEL_FILE.save(path, content)
+    MODEL_FILE.save(path, content, _model_of)
 
 
 def load_model(path: Path) -> Model:

@@ -112,7 +112,7 @@ def test_the_command_refuses_a_tampered_file(dgm):
     dgm("train-svm")
     content = joblib.load(dgm.model)
     content["classifier"]["weights"]["indices"][0] = 2**30
-    MODEL_FILE.save(dgm.model, content)
+    MODEL_FILE.format.write(dgm.model, content)
     result = dgm("predict", stdin="cash\n", code=65)
     assert "is damaged: an index is out of range" in result.stderr
     assert result.stdout == ""
