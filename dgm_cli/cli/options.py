@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from dgm_cli import ranges
 from dgm_cli.errors import UsageError
 from dgm_cli.records import MODEL_NAME
 from dgm_cli.workflows.workers import Workers
@@ -32,27 +33,37 @@ def duration(text: str) -> float:
     return float(match[1]) * _SECONDS[match[2]] if match[1] else 0.0
 
 
-def positive(text: str) -> float:
-    value = _number(text)
-    if value <= 0:
-        raise typer.BadParameter(f"{text} is not above 0. Give a positive number.")
-    return value
+def bounds(allowed: ranges.WholeRange) -> dict[str, Any]:
+    """As keywords of `typer.Option`."""
+    return {"min": allowed.least, "max": allowed.most}
 
 
-def non_negative(text: str) -> float:
-    value = _number(text)
-    if value < 0:
-        raise typer.BadParameter(f"{text} is negative. Give 0 or more.")
-    return value
+def number_in(allowed: ranges.Range) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value = _number(text)
+        if not allowed.allows(value):
+            raise typer.BadParameter(f"{text} is out of range. Give {allowed.wording}.")
+        return value
+
+    return number
 
 
-def fraction(text: str) -> float:
-    """A share between 0 and 1, from `0.95` or `95%`."""
-    written = str(text).strip()
-    value = _number(written[:-1]) / 100 if written.endswith("%") else _number(written)
-    if not 0 <= value <= 1:
-        raise typer.BadParameter(f"{text} is not between 0 and 1. Write it like 0.95 or 95%.")
-    return value
+def share_in(allowed: ranges.Range) -> Callable[[str], float]:
+    """A parser of `0.95` or `95%`."""
+
+    def share(text: str) -> float:
+        written = str(text).strip()
+        value = _number(written[:-1]) / 100 if written.endswith("%") else _number(written)
+        if not allowed.allows(value):
+            advice = f"Give {allowed.wording}. A percentage needs its sign, as in 95%."
+            raise typer.BadParameter(f"{text} is out of range. {advice}")
+        return value
+
+    return share
+
+
+non_negative = number_in(ranges.NON_NEGATIVE)
+fraction = share_in(ranges.SHARE)
 
 
 def prior(text: str | None) -> float | Path | Literal["auto"] | None:
@@ -62,20 +73,23 @@ def prior(text: str | None) -> float | Path | Literal["auto"] | None:
     if text == "auto":
         return "auto"
     try:
-        return float(text)
+        value = float(text)
     except ValueError:
         path = os.path.expanduser(text)
         if not os.path.exists(path):
             raise UsageError(
                 f"--alpha {text!r} is neither a number nor a file. Give one of those, or auto."
             ) from None
-    return Path(path)
+        return Path(path)
+    if not ranges.NON_NEGATIVE.allows(value):
+        raise UsageError(f"--alpha cannot be {text}. Give {ranges.NON_NEGATIVE.wording}.")
+    return value
 
 
 def whole_numbers(option: str, lists: list[str]) -> list[int]:
     """From values like `256,128`."""
     words = ",".join(lists).replace(",", " ").split()
-    if not words or not all(word.isdecimal() and int(word) for word in words):
+    if not words or not all(word.isdecimal() and ranges.COUNT.allows(int(word)) for word in words):
         raise UsageError(f"{option} takes whole numbers from 1 up. Write it like 256,128.")
     return list(map(int, words))
 
@@ -96,7 +110,9 @@ Store = Annotated[
         "--store", "-s", envvar="DGM_STORE", metavar="DIR", readable=False, help="The count store."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Fixes every random choice.")]
+Seed = Annotated[
+    int, typer.Option(**bounds(ranges.SEED), metavar="N", help="Fixes every random choice.")
+]
 Strict = Annotated[
     bool,
     typer.Option("--strict", help="Fail on a record that cannot be read, rather than skip it."),
@@ -108,7 +124,13 @@ MinProbability = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the moves, and make none.")]
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Workers. Default: one for each core."),
+    typer.Option(
+        "--jobs",
+        "-j",
+        **bounds(ranges.COUNT),
+        metavar="N",
+        help="Workers. Default: one for each core.",
+    ),
 ]
 
 

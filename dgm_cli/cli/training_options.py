@@ -5,8 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from dgm_cli import ranges
 from dgm_cli.choices import ClassWeight, Weighting
-from dgm_cli.cli.options import ModelLocation, Seed, Spreading, duration, fraction, in_panel
+from dgm_cli.cli.options import (
+    ModelLocation,
+    Seed,
+    Spreading,
+    bounds,
+    duration,
+    fraction,
+    in_panel,
+    share_in,
+)
 from dgm_cli.cli.tuning import return_large_arrays_when_freed
 from dgm_cli.records import Reporter
 
@@ -31,16 +41,21 @@ Bins = Annotated[
 class RecipeOptions:
     select: Annotated[
         int | None,
-        _feature(min=1, metavar="K", help="Keep the K features of highest mutual information."),
+        _feature(
+            **bounds(ranges.COUNT),
+            metavar="K",
+            help="Keep the K features of highest mutual information.",
+        ),
     ] = None
     features: Annotated[
         Path | None, _feature(metavar="FILE", help="Keep those that `rank-features` wrote here.")
     ] = None
     min_documents: Annotated[
-        int | None, _feature(min=1, metavar="N", help="Keep those that N documents have.")
+        int | None,
+        _feature(**bounds(ranges.COUNT), metavar="N", help="Keep those that N documents have."),
     ] = None
     ngrams: Annotated[
-        int | None, _feature(min=1, max=5, metavar="N", help="Runs of up to N words.")
+        int | None, _feature(**bounds(ranges.NGRAMS), metavar="N", help="Runs of up to N words.")
     ] = None
     char_ngrams: Annotated[
         bool | None, _feature("--char-ngrams/--no-char-ngrams", help="Runs of characters.")
@@ -64,7 +79,11 @@ class RecipeOptions:
     ] = None
     max_fp_rate: Annotated[
         float | None,
-        _training(parser=fraction, metavar="RATE", help="Of ham called spam. Default: 0.001."),
+        _training(
+            parser=share_in(ranges.FP_RATE),
+            metavar="RATE",
+            help="Of ham called spam. Default: 0.001.",
+        ),
     ] = None
     seed: Seed = 0
 

@@ -1,19 +1,20 @@
 """The Python API: the main job, with plain arguments and nothing printed."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from dgm_cli import ranges
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.choices import Chinese
-from dgm_cli.files import PathName, user_path
+from dgm_cli.files import PathName
 from dgm_cli.modelfile import model as model_file
 from dgm_cli.modelfile.model import Model
 from dgm_cli.records import Document, Form, Reporter, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import ReadOptions
+from dgm_cli.workflows import arguments
 from dgm_cli.workflows.inputs import Inputs
 from dgm_cli.workflows.predicting import classify
 from dgm_cli.workflows.storing.ingest import ingest
@@ -62,45 +63,74 @@ def tokenize(
     jobs: int = 1,
 ) -> int:
     """Add each `PATH` or `LABEL=PATH` to the store, and return how many documents were new."""
-    analysis = AnalysisOptions(stop_words, stem, lemmatize, Chinese(chinese) if chinese else None)
-    inputs = _inputs(sources, ReadOptions(table=table, lines=lines))
-    tally = ingest(inputs, user_path(store), analysis, workers=Workers(jobs), reporter=_Warner())
-    return tally.added
+    folder, workers = arguments.path("store", store), _workers(jobs)
+    analysis = AnalysisOptions(
+        arguments.path_text("stop_words", stop_words) if stop_words else None,
+        arguments.text("stem", stem) if stem else None,
+        arguments.text("lemmatize", lemmatize) if lemmatize else None,
+        arguments.choice(Chinese)("chinese", chinese) if chinese else None,
+    )
+    flag = arguments.optional(arguments.flag)
+    reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
+    inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
+    return ingest(inputs, folder, analysis, workers=workers, reporter=_Warner()).added
 
 
 def load_model(path: PathName) -> Model:
     """Of a `Model`, only `labels` is public."""
-    return model_file.load_model(user_path(path))
+    return model_file.load_model(arguments.path("path", path))
 
 
 def predict(
     model: Model, *sources: PathName, min_probability: float | None = None, jobs: int = 1
 ) -> Iterator[Prediction]:
     """Classify the documents of files and folders, in order."""
-    request = classify.Request(min_probability, scores=True)
-    inputs = _inputs(sources, ReadOptions())
-    for batch in classify.classify(model, inputs, request, Workers(jobs), _Warner()):
-        yield from map(_public, batch)
+    _check_model(model)
+    names, request, workers = _names(sources), _request(min_probability), _workers(jobs)
+
+    def predictions() -> Iterator[Prediction]:  # apart, so that the checks run at the call
+        inputs = Inputs(tuple(parse_sources(names)), ReadOptions())
+        for batch in classify.classify(model, inputs, request, workers, _Warner()):
+            yield from map(_public, batch)
+
+    return predictions()
 
 
 def predict_texts(
     model: Model, texts: Iterable[str], *, min_probability: float | None = None
 ) -> Iterator[Prediction]:
     """Classify strings, in order. Their ids count from 0."""
-    if isinstance(texts, str):
-        raise TypeError("texts is one string; give a list of them")
-    request = classify.Request(min_probability, scores=True)
+    _check_model(model)
+    request = _request(min_probability)
     origin = SourceFile.standard_input()
     documents = (
         Document(str(number), Form.ROW, origin, digest=0, text=text)
-        for number, text in enumerate(texts)
+        for number, text in enumerate(arguments.each(arguments.text, "texts", texts))
     )
-    while batch := list(islice(documents, _TEXTS_AT_ONCE)):
-        yield from map(_public, classify.classify_documents(model, batch, request))
+
+    def predictions() -> Iterator[Prediction]:
+        while batch := list(islice(documents, _TEXTS_AT_ONCE)):
+            yield from map(_public, classify.classify_documents(model, batch, request))
+
+    return predictions()
 
 
-def _inputs(sources: Iterable[PathName], options: ReadOptions) -> Inputs:
-    return Inputs(tuple(parse_sources([os.fspath(source) for source in sources])), options)
+def _check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise arguments.refusal("model", model, "what load_model or a trainer returns")
+
+
+def _names(sources: Iterable[PathName]) -> list[str]:
+    return list(arguments.each(arguments.path_text, "sources", sources))
+
+
+def _request(min_probability: float | None) -> classify.Request:
+    check = arguments.optional(arguments.number(ranges.SHARE))
+    return classify.Request(check("min_probability", min_probability), scores=True)
+
+
+def _workers(jobs: int | None) -> Workers:
+    return Workers(arguments.optional(arguments.whole(ranges.COUNT))("jobs", jobs))
 
 
 def _public(prediction: classify.Prediction) -> Prediction:

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from dgm_cli import ranges
 from dgm_cli.choices import BayesKind, Estimate
-from dgm_cli.cli.options import non_negative, prior
+from dgm_cli.cli.options import bounds, non_negative, prior
 from dgm_cli.cli.training_options import Bins, Training
 
 
@@ -27,7 +28,9 @@ def run(
     ] = None,
     max_count: Annotated[
         int | None,
-        typer.Option(min=1, max=100, metavar="K", help="Categorical, on text: the largest count."),
+        typer.Option(
+            **bounds(ranges.MAX_COUNT), metavar="K", help="Categorical, on text: the largest count."
+        ),
     ] = None,
     bins: Bins = None,
     training: Training,

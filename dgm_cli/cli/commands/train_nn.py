@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.options import whole_numbers
+from dgm_cli import ranges
+from dgm_cli.cli.options import bounds, whole_numbers
 from dgm_cli.cli.training_options import Training
 
 
@@ -13,7 +14,8 @@ def run(
         typer.Option(metavar="N[,N...]", help="Units in each hidden layer. Default: by the data."),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="At most; it stops when it stalls.")
+        int | None,
+        typer.Option(**bounds(ranges.COUNT), metavar="N", help="At most; it stops when it stalls."),
     ] = None,
     training: Training,
 ) -> None:

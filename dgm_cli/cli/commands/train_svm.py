@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from dgm_cli import ranges
 from dgm_cli.choices import KernelName, Loss
-from dgm_cli.cli.options import positive
+from dgm_cli.cli.options import bounds, number_in
 from dgm_cli.cli.training_options import Training
 
 
@@ -15,15 +16,23 @@ def run(
     cost: Annotated[
         float | None,
         typer.Option(
-            "-C", parser=positive, metavar="NUMBER", help="Cost of a mistake. Default: 1; rbf 10."
+            "-C",
+            parser=number_in(ranges.COST),
+            metavar="NUMBER",
+            help="Cost of a mistake. Default: 1; rbf 10.",
         ),
     ] = None,
     gamma: Annotated[
         float | None,
-        typer.Option(parser=positive, metavar="NUMBER", help="Default: from the rows' spread."),
+        typer.Option(
+            parser=number_in(ranges.POSITIVE),
+            metavar="NUMBER",
+            help="Default: from the rows' spread.",
+        ),
     ] = None,
     degree: Annotated[
-        int | None, typer.Option(min=1, max=20, metavar="N", help="Of `poly`. Default: 3.")
+        int | None,
+        typer.Option(**bounds(ranges.DEGREE), metavar="N", help="Of `poly`. Default: 3."),
     ] = None,
     loss: Annotated[Loss | None, typer.Option(help="What a margin violation costs.")] = None,
     hard_margin: Annotated[

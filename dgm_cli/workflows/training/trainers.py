@@ -1,80 +1,134 @@
 """The three trainers. Their keyword options are the command line's, with `cost` for `-C`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Annotated, Any, Literal, TypedDict, Unpack, get_type_hints
 
-from dgm_cli.files import PathName, user_path
+from dgm_cli import ranges
+from dgm_cli.choices import BayesKind, ClassWeight, Estimate, KernelName, Loss, Weighting
+from dgm_cli.files import PathName
 from dgm_cli.modelfile.model import Model
 from dgm_cli.records import Reporter
+from dgm_cli.workflows.arguments import (
+    choice,
+    each,
+    flag,
+    number,
+    path,
+    path_text,
+    refusal,
+    text,
+    texts,
+    whole,
+)
 from dgm_cli.workflows.training.defaults import bayes_recipes, network_recipes, svm_recipes
-from dgm_cli.workflows.training.train import train
+from dgm_cli.workflows.training.recipe_options import bin_options
+from dgm_cli.workflows.training.train import Starter, train
+
+
+def _alpha(name: str, value: Any) -> float | Path | str:
+    if isinstance(value, os.PathLike):
+        return path(name, value)
+    if isinstance(value, str) and value == "auto":
+        return "auto"
+    wording = f'{ranges.NON_NEGATIVE.wording}, or "auto", or the Path of a file'
+    return number(ranges.NON_NEGATIVE._replace(wording=wording), or_text=True)(name, value)
+
+
+def _bins(name: str, value: Any) -> list[str]:
+    choices = texts(name, value)
+    bin_options(choices)  # which refuses a bad one
+    return choices
+
+
+def _layers(name: str, value: Any) -> list[int]:
+    if not (layers := list(each(whole(ranges.COUNT), name, value))):
+        raise refusal(name, value, "the units of at least one layer, such as [256, 128]")
+    return layers
+
+
+def _reporter(name: str, value: Any) -> Reporter:
+    if not isinstance(value, Reporter):
+        raise refusal(name, value, "none: it is for the command line")
+    return value
 
 
 class TrainingOptions(TypedDict, total=False):
-    select: int
-    features: PathName
-    min_documents: int
-    ngrams: int
-    char_ngrams: bool
-    punctuation: bool
-    weighting: str
-    categorical: Sequence[str]
-    class_weight: str
-    calibrate: bool
-    positive: str
-    max_fp_rate: float
-    min_accuracy: float
-    tune: bool
-    tune_time: float  # seconds
-    seed: int
-    jobs: int
-    cluster: str
-    reporter: Reporter  # the command line's; not public
+    """Each option's type, and its check."""
+
+    select: Annotated[int, whole(ranges.COUNT)]
+    features: Annotated[PathName, path_text]
+    min_documents: Annotated[int, whole(ranges.COUNT)]
+    ngrams: Annotated[int, whole(ranges.NGRAMS)]
+    char_ngrams: Annotated[bool, flag]
+    punctuation: Annotated[bool, flag]
+    weighting: Annotated[str, choice(Weighting)]
+    categorical: Annotated[Sequence[str], texts]
+    class_weight: Annotated[str, choice(ClassWeight)]
+    calibrate: Annotated[bool, flag]
+    positive: Annotated[str, text]
+    max_fp_rate: Annotated[float, number(ranges.FP_RATE)]
+    min_accuracy: Annotated[float, number(ranges.SHARE)]
+    min_precision: Annotated[float, number(ranges.PRECISION)]
+    guard: Annotated[bool, flag]
+    trust_labels: Annotated[bool, flag]
+    tune: Annotated[bool, flag]
+    tune_time: Annotated[float, number(ranges.SECONDS)]
+    seed: Annotated[int, whole(ranges.SEED)]
+    jobs: Annotated[int, whole(ranges.COUNT)]
+    cluster: Annotated[str, text]
+    reporter: Annotated[Reporter, _reporter]  # the command line's; not public
 
 
 class BayesOptions(TrainingOptions, total=False):
-    kind: str
-    alpha: float | Path | Literal["auto"]
-    estimate: str
-    prior_alpha: float
-    max_count: int
-    bins: Sequence[str]
+    kind: Annotated[str, choice(BayesKind)]
+    alpha: Annotated[float | Path | Literal["auto"], _alpha]
+    estimate: Annotated[str, choice(Estimate)]
+    prior_alpha: Annotated[float, number(ranges.NON_NEGATIVE, or_text=True)]
+    max_count: Annotated[int, whole(ranges.MAX_COUNT)]
+    bins: Annotated[Sequence[str], _bins]
 
 
 class SvmOptions(TrainingOptions, total=False):
-    kernel: str
-    cost: float
-    gamma: float
-    degree: int
-    loss: str
-    hard_margin: bool
-    scale: bool
+    kernel: Annotated[str, choice(KernelName)]
+    cost: Annotated[float, number(ranges.COST, or_text=True)]
+    gamma: Annotated[float, number(ranges.POSITIVE, or_text=True)]
+    degree: Annotated[int, whole(ranges.DEGREE)]
+    loss: Annotated[str, choice(Loss)]
+    hard_margin: Annotated[bool, flag]
+    scale: Annotated[bool, flag]
 
 
 class NetworkOptions(TrainingOptions, total=False):
-    hidden: Sequence[int]
-    epochs: int
+    hidden: Annotated[Sequence[int], _layers]
+    epochs: Annotated[int, whole(ranges.COUNT)]
 
 
 def train_nb(store: PathName, model: PathName, **options: Unpack[BayesOptions]) -> Model:
     """Train naive Bayes on the store, and save it as `model`."""
-    return train(user_path(store), user_path(model), bayes_recipes, **_known(options, BayesOptions))
+    return _train(store, model, bayes_recipes, options, BayesOptions)
 
 
 def train_svm(store: PathName, model: PathName, **options: Unpack[SvmOptions]) -> Model:
     """Train a support vector machine on the store, and save it as `model`."""
-    return train(user_path(store), user_path(model), svm_recipes, **_known(options, SvmOptions))
+    return _train(store, model, svm_recipes, options, SvmOptions)
 
 
 def train_nn(store: PathName, model: PathName, **options: Unpack[NetworkOptions]) -> Model:
     """Train a feed-forward network on the store, and save it as `model`."""
-    return train(
-        user_path(store), user_path(model), network_recipes, **_known(options, NetworkOptions)
-    )
+    return _train(store, model, network_recipes, options, NetworkOptions)
 
 
-def _known(options: Mapping[str, Any], declared: type) -> Mapping[str, Any]:
-    if unknown := options.keys() - declared.__annotations__.keys():
+def _train(
+    store: PathName, model: PathName, starter: Starter, options: Mapping[str, Any], declared: type
+) -> Model:
+    hints = get_type_hints(declared, include_extras=True)
+    if unknown := options.keys() - hints.keys():
         raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
-    return options
+    checked = {
+        name: hints[name].__metadata__[0](name, value)
+        for name, value in options.items()
+        if value is not None  # which stands for an option that was left out
+    }
+    return train(path("store", store), path("model", model), starter, **checked)
