@@ -6,7 +6,6 @@ A command asks for anything else with `until_reader_leaves` or `reader_required`
 """
 
 import errno
-import fcntl
 import io
 import os
 import select
@@ -63,17 +62,26 @@ class _Results(_Stream):
 
 def open_standard_streams() -> None:
     """Call it before any file is opened, which could take the number of a closed stream."""
-    # Input and output get a stand-in that is open the wrong way, so that using them still fails.
-    for descriptor, access in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
+    for descriptor in (0, 1, 2):
         try:
             os.fstat(descriptor)
         except OSError:
-            os.set_inheritable(os.open(os.devnull, access), True)  # the lowest free number
+            os.set_inheritable(_stand_in(descriptor), True)
     # UTF-8 whatever the locale says; and a file name that is not UTF-8 goes out as it came in.
     results = io.BufferedWriter(_Results(1, "w", closefd=False))
     messages = io.BufferedWriter(_Messages(2, "w", closefd=False))
     sys.stdout = io.TextIOWrapper(results, "utf-8", "surrogateescape", line_buffering=os.isatty(1))
     sys.stderr = io.TextIOWrapper(messages, "utf-8", "backslashreplace", line_buffering=True)
+
+
+def _stand_in(descriptor: int) -> int:
+    """It takes the lowest free number, which is this one. Input and output must still fail."""
+    if descriptor == 0:
+        import socket
+
+        # One that is not connected. /dev/null would read as empty under the name /dev/stdin.
+        return socket.socket(socket.AF_UNIX).detach()
+    return os.open(os.devnull, os.O_RDONLY if descriptor == 1 else os.O_WRONLY)
 
 
 @contextmanager
@@ -96,8 +104,10 @@ def until_reader_leaves() -> Iterator[None]:
 
 def is_from_closed_input(error: BaseException) -> bool:
     """Whether this error, or the one behind it, came of reading a closed standard input."""
-    is_refused = any(getattr(e, "errno", None) == errno.EBADF for e in (error, error.__cause__))
-    return is_refused and fcntl.fcntl(0, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY
+    cause = error.__cause__ or error
+    if sys.stdin is not None or not isinstance(cause, OSError) or cause.filename:
+        return False
+    return cause.errno in (errno.EINVAL, errno.ENOTCONN)  # from the stand-in, on Linux and BSD
 
 
 def flush_or_discard_results() -> None:

@@ -178,6 +178,10 @@ def test_a_closed_input_is_not_an_empty_one_nor_a_file_of_ours(copy, command):
     assert copy("store", "export").raw == before
 
 
+def test_a_closed_input_is_not_empty_under_its_file_name_either(copy):
+    assert run(copy, "tokenize spam=/dev/stdin", "closed").returncode == 74
+
+
 @pytest.mark.parametrize(
     ("stdin", "stdout"), list(itertools.product(["open", "closed"], ["open", *BROKEN]))[1:]
 )
