@@ -32,13 +32,8 @@ class WatchedBackend(DaskDistributedBackend):  # type: ignore[misc]
         super().start_call()
 
     def submit(self, func: object, callback: Callable[[object], None]) -> Future[Any]:
-        return self._followed(super().submit(func, callback), callback)
+        future: Future[Any] = super().submit(func, callback)
 
-    def apply_async(self, func: object, callback: Callable[[object], None]) -> Future[Any]:
-        """What joblib 1.4 calls `submit`."""
-        return self._followed(super().apply_async(func, callback), callback)
-
-    def _followed(self, future: Future[Any], callback: Callable[[object], None]) -> Future[Any]:
         def pass_on_failure(future: Future[Any]) -> None:
             if error := future.exception():
                 callback(self._explained(error))
