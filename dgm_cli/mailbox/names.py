@@ -6,6 +6,7 @@ import time
 
 SEEN = "S"
 TRASHED = "T"
+MARKED = frozenset("FR")  # flagged, answered
 DECIDED = frozenset("FRT")  # flagged, answered, trashed: the user has dealt with it
 
 # Where a file system forbids `:`, clients write `;` or `!`.

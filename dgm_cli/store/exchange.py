@@ -26,7 +26,7 @@ from dgm_cli.records import Analysis, Form, Layout
 from dgm_cli.store.roster import FORMS, UNLABELLED
 from dgm_cli.store.snapshot import Snapshot
 
-_FORMAT, _VERSION = "dgm-export", 1
+_FORMAT, _VERSION = "dgm-export", 2
 _KIND_LETTERS = "wpfc"  # by `TermKind`
 _HEX_63_BITS = re.compile("[0-7][0-9a-f]{15}")
 _CELLS = {
@@ -57,6 +57,8 @@ class Entry:
     source: str
     kinds: str  # a letter for each token
     tokens: list  # type: ignore[type-arg]  # of strings; `check` tests them all at once
+    vouched: bool = False
+    corrected: bool = False
 
     def check(self) -> None:
         digests = self.identity, self.digest, self.source
@@ -86,6 +88,8 @@ def export_lines(snapshot: Snapshot) -> Iterator[bytes]:
             f"{roster.sources[number]:016x}",
             kinds,
             tokens,
+            bool(roster.vouched[number]),
+            bool(roster.corrected[number]),
         )
         yield _line(vars(entry))
 

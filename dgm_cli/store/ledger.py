@@ -12,9 +12,9 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
 from dgm_cli.store.identity import Sighting, next_occurrence, source_digest
-from dgm_cli.store.roster import COLUMNS, FORGOTTEN, FORMS, UNLABELLED, Roster
+from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
 
-_VOUCHED = 1  # the scope of all the files that need no reading
+_UNCHANGED = 1  # the scope of all the files that need no reading
 _MOST_UNINDEXED = 100_000
 
 
@@ -32,10 +32,7 @@ class Ledger:
 
     def __init__(self, roster: Roster) -> None:
         self._before = roster
-        self._columns = {
-            name: array(np.dtype(dtype).char, getattr(roster, name).tobytes())
-            for name, dtype in COLUMNS.items()
-        }
+        self._columns = roster.growable()
         self._labels = self._columns["labels"]
         self._stored = _Index(roster.identities, roster.live)
         self._stamped = _Index(roster.stamps, roster.live & (roster.stamps != 0))
@@ -47,7 +44,7 @@ class Ledger:
         self._now = time.time()
 
         self._source: Source | None = None
-        self._file_scope = self._source_scope = _VOUCHED
+        self._file_scope = self._source_scope = _UNCHANGED
         self._stamp = self._source_digest = 0
         # These spare equal rows a quadratic search: by scope and by label, where to go on from.
         self._resume_at: dict[tuple[int, int], int] = {}
@@ -55,13 +52,13 @@ class Ledger:
         self._stamps_read = array("q")
         self._stamps_void: set[int] = {0}
 
-    def vouch_for(self, stamp: int) -> int:
+    def meet_unchanged(self, stamp: int) -> int:
         """If the store has all the documents of a file with this stamp, meet and count them."""
         positions = self._stamped.positions(stamp)
         if not positions or self._columns["siblings"][positions[0]] != len(positions):
             return 0
         for position in positions:
-            self._met_in[position] = _VOUCHED
+            self._met_in[position] = _UNCHANGED
         return len(positions)
 
     def begin_file(self, file: SourceFile, stamp: int) -> None:
@@ -109,7 +106,7 @@ class Ledger:
         return np.array(self._met_in, bool)
 
     def roster(self) -> Roster:
-        roster = Roster(**{name: np.array(column) for name, column in self._columns.items()})
+        roster = Roster.of(self._columns)
         roster.stamps[_among(roster.stamps, self._stamps_void)] = 0
         read = _among(roster.stamps, self._stamps_read) & (roster.stamps != 0) & roster.live
         _, files, sizes = np.unique(roster.stamps[read], return_inverse=True, return_counts=True)
@@ -196,6 +193,8 @@ class Ledger:
         columns["sources"].append(self._source_digest)
         columns["stamps"].append(self._stamp)
         columns["siblings"].append(0)
+        columns["vouched"].append(False)
+        columns["corrected"].append(False)
 
     def _relabel(self, position: int, label: int) -> Outcome:
         if label in (UNLABELLED, self._labels[position]):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from dgm_cli.files import replacing
 from dgm_cli.records import Analysis, Layout
 
 STORE_FORMAT = "dgm-store"
-STORE_VERSION = 1
+STORE_VERSION = 2
 MANIFEST_NAME = "manifest.json"
 SEGMENT_FOLDER = "segments"
 PART_NAME = r"\d+\.(segment|roster)"
@@ -51,10 +51,12 @@ class Manifest:
     layout: Layout | None = None
     labels: tuple[str, ...] = ()
     segments: tuple[SegmentEntry, ...] = ()
+    version: int = field(default=STORE_VERSION, compare=False)  # that the file was read in
 
 
 def write_manifest(store: Path, manifest: Manifest) -> None:
     content = to_plain(manifest)
+    del content["version"]
     headed = {"format": STORE_FORMAT, "version": STORE_VERSION, "checksum": _checksum(content)}
     with replacing(store / MANIFEST_NAME) as stream:
         stream.write(json.dumps(headed | content, indent=1).encode() + b"\n")
@@ -74,7 +76,7 @@ def read_manifest(store: Path) -> Manifest:
             )
         require(version in range(1, STORE_VERSION + 1), "it was altered")
         require(content.pop("checksum", None) == _checksum(content), "it was altered")
-        return from_plain(Manifest, content)
+        return replace(from_plain(Manifest, content), version=version)
     except (FileNotFoundError, NotADirectoryError):
         if not holds_segments(store):
             raise MissingError(

@@ -1,7 +1,10 @@
 """Reading and writing the files of a store's segment folder."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
+
+import numpy as np
 
 from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import from_plain, to_plain
@@ -49,8 +52,13 @@ def read_segment(stream: BinaryIO, entry: SegmentEntry) -> Segment:
 def read_roster(store: Path, entry: SegmentEntry, labels: int) -> Roster:
     with open_part(store, entry.roster) as stream:
         try:
-            roster = from_plain(Roster, _FORMAT.read(stream, entry.roster.checksum))
+            content = _FORMAT.read(stream, entry.roster.checksum)
+            nobody = np.zeros(entry.documents, bool)
+            roster = from_plain(Roster, {"vouched": nobody, "corrected": nobody} | content)
             roster.check(entry.documents, labels)
         except ValueError as error:
             raise DamagedPartError(stream.name, error) from None
-    return roster
+    if "vouched" in content:
+        return roster
+    # Without stamps the files are read once more, which finds what format 1 did not record.
+    return replace(roster, stamps=np.zeros_like(roster.stamps))

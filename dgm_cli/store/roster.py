@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,8 @@ COLUMNS: dict[str, type[np.generic]] = {
     "sources": np.int64,
     "stamps": np.int64,
     "siblings": np.int32,
+    "vouched": np.bool_,
+    "corrected": np.bool_,
 }
 
 
@@ -39,6 +43,8 @@ class Roster:
     sources: Array  # digest of the source where it was last seen
     stamps: Array  # of the file where it was last seen; 0 if that file must be read again
     siblings: Array  # how many documents bore that stamp when the file had been read
+    vouched: Array  # whether the user has shown that a mail's label is right
+    corrected: Array  # whether they did so by moving it, which outlasts its flags
 
     def __len__(self) -> int:
         return len(self.identities)
@@ -87,6 +93,17 @@ class Roster:
 
     def commonest_form(self) -> Form:
         return FORMS[int(np.bincount(self.forms, minlength=1).argmax())]
+
+    def growable(self) -> dict[str, array[Any]]:
+        """The columns in a form that is cheap to append to. `array` has no type for booleans."""
+        return {
+            name: array(np.dtype(dtype).char.replace("?", "B"), getattr(self, name).tobytes())
+            for name, dtype in COLUMNS.items()
+        }
+
+    @staticmethod
+    def of(columns: Mapping[str, array[Any]]) -> Roster:
+        return Roster(**{name: np.array(columns[name], dtype) for name, dtype in COLUMNS.items()})
 
     @staticmethod
     def join(parts: Sequence[Roster]) -> Roster:

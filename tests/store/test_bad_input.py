@@ -62,6 +62,6 @@ def test_a_damaged_or_foreign_model(trained):
 
 def test_a_store_from_a_newer_version(trained):
     manifest = trained.store / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2', 1))
+    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 3', 1))
     for command in ("tokenize a.csv", "train-nb", "forget a.csv", "store check --repair"):
         refused(trained, *command.split(), code=65, remedy="Upgrade dgm")

@@ -96,6 +96,9 @@ def malformed(exported):
     yield header.replace(b'"documents":4', b'"documents":"4"') + first + b"".join(rest)
     entry = json.loads(first)
     changes = [{name: wrong} for name in entry for wrong in ([[]], {}, True, float("nan"))]
+    changes = [
+        change for change in changes if change not in ({"vouched": True}, {"corrected": True})
+    ]
     changes += [{"tokens": tokens} for tokens in (["a"], ["a", "b", ""], ["a", "b", 1])]
     changes += [{"kinds": "wwc"}, {"kinds": "wwx"}, {"form": "table"}, {"form": "poem"}]
     changes += [{"form": "vector", "kinds": "c", "tokens": ["1\x1fx"]}, {"identity": "f" * 16}]
@@ -113,7 +116,7 @@ def test_a_cut_or_malformed_export_is_refused_and_changes_nothing(dgm):
             restore.import_store(dgm.store, str(dgm.write("bad.jsonl", content)))
         assert files(dgm.store) == before
     assert "-:5: it is cut short" in dgm("store", "import", stdin=exported[:-9], code=65).stderr
-    newer = exported.replace(b'"version":1', b'"version":2', 1)
+    newer = exported.replace(b'"version":2', b'"version":3', 1)
     assert "Upgrade dgm" in dgm("store", "import", stdin=newer, code=65).stderr
 
 

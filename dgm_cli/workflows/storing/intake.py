@@ -25,8 +25,10 @@ from dgm_cli.records import (
 from dgm_cli.store.identity import Sighting, source_digest, stamper
 from dgm_cli.store.label_table import LabelTable
 from dgm_cli.store.ledger import Ledger, Outcome
+from dgm_cli.store.relabelling import Relabelling
 from dgm_cli.store.roster import Roster
 from dgm_cli.store.transaction import Transaction
+from dgm_cli.store.vouches import Vouches
 from dgm_cli.workflows.inputs import Inputs
 from dgm_cli.workflows.storing.learning import TOO_YOUNG, LearningRules
 
@@ -112,6 +114,8 @@ class Intake:
         self._append = append
         self._before = transaction.read_roster()
         self._ledger = Ledger(self._before)
+        self._vouches = Vouches()
+        self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
         self._labels = LabelTable(transaction.manifest.labels)
         self._stamp = (lambda file: 0) if append else stamper(inputs.options)
         self._layout = transaction.manifest.layout
@@ -126,13 +130,14 @@ class Intake:
         for file in files:
             if isinstance(file, Unreadable):
                 yield file
-            elif known := self._ledger.vouch_for(self._stamp(file)):
+            elif known := self._ledger.meet_unchanged(self._stamp(file)):
                 self._tally.known += known
             elif reason := self._rules.skip_file(file):
                 self._tally.skipped[reason] += 1
                 self._unread.add(file.path)
             else:
                 yield file
+        self._unopened = np.flatnonzero(self._ledger.met())
 
     def take(self, batch: Batch) -> None:
         new = [number for number, sighting in enumerate(batch.sightings) if self._enter(sighting)]
@@ -149,6 +154,8 @@ class Intake:
             self._ledger.void(self._stamp(record.origin))
             self._unread.add(record.id)
         roster = self._ledger.roster()
+        relabelling = Relabelling.between(self._before, roster, self._inputs.sources)
+        self._vouches.apply(roster, self._labels.labels, relabelling, self._unopened)
         if sync:
             self._forget_unmet(roster, force)
         for spelling, label in self._labels.respelled.items():
@@ -172,6 +179,9 @@ class Intake:
         if sighting.form is not self._form:
             admit_form(self._form, sighting.form, sighting.id, self._transaction.path)
             self._form = sighting.form
+        if sighting.form is Form.MAIL and sighting.label is not None:
+            for evidence in self._rules.evidence(sighting, sighting.label):
+                self._vouches.add(sighting.identity, sighting.label, evidence)
         if sighting.form is Form.MAIL and (
             reason := self._rules.skip_mail(
                 sighting.origin, sighting.digest, sighting.label, sighting.filtered_as

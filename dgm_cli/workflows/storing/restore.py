@@ -1,13 +1,10 @@
 """Importing what `store export --as jsonl` wrote."""
 
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import numpy as np
+from typing import BinaryIO
 
 from dgm_cli.arrays.file import ForeignFileError, NewerFileError
 from dgm_cli.errors import DataError, MissingError, UsageError
@@ -16,7 +13,7 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import unpacked
 from dgm_cli.store.exchange import Entry, Header, Pile, read_entry, read_header
 from dgm_cli.store.label_table import LabelTable
-from dgm_cli.store.roster import COLUMNS, FORGOTTEN, FORMS, UNLABELLED, Roster
+from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
 from dgm_cli.store.transaction import Transaction, change_store
 from dgm_cli.workflows.storing.intake import Tally, admit_form
 
@@ -106,9 +103,7 @@ class _Merger:
         self._positions = self._stored.positions()
         self._form = self._stored.any_form()
         self._labels = LabelTable(transaction.manifest.labels)
-        self._added: dict[str, array[Any]] = {
-            n: array(np.dtype(t).char) for n, t in COLUMNS.items()
-        }
+        self._added = Roster.join([]).growable()
         self._pile = Pile()
         self._tally = Tally()
 
@@ -127,17 +122,20 @@ class _Merger:
             self._tally.replaced += 1
             self._tally.displaced += int(stored.sources[position] != int(entry.source, 16))
         elif label in (UNLABELLED, stored.labels[position]):
+            vouched, corrected = _vouch(entry)
+            stored.vouched[position] |= vouched
+            stored.corrected[position] |= corrected
             self._tally.known += 1
         else:
             stored.labels[position] = label
+            stored.vouched[position], stored.corrected[position] = _vouch(entry)
             stored.stamps[position] = 0  # its file now says otherwise
             self._tally.relabelled += 1
 
     def commit(self) -> Tally:
         transaction = self._transaction
         transaction.add(*self._pile.finish())
-        added = Roster(**{name: np.array(column) for name, column in self._added.items()})
-        roster = Roster.join([self._stored, added])
+        roster = Roster.join([self._stored, Roster.of(self._added)])
         transaction.manifest = replace(transaction.manifest, labels=tuple(self._labels.labels))
         transaction.commit(roster)
         return replace(self._tally, stored=int(roster.live.sum()))
@@ -147,9 +145,15 @@ class _Merger:
             int(x, 16) for x in (entry.identity, entry.digest, entry.source)
         )
         values = identity, digest, label, FORMS.index(entry.form), entry.date, source, 0, 0
-        for column, value in zip(self._added.values(), values, strict=True):
+        for column, value in zip(self._added.values(), (*values, *_vouch(entry)), strict=True):
             column.append(value)
         self._pile.add(entry)
         if self._pile.size >= _PILE_SIZE:
             self._transaction.add(*self._pile.finish())
             self._pile = Pile()
+
+
+def _vouch(entry: Entry) -> tuple[bool, bool]:
+    """`vouched` and `corrected`, made consistent, since an export may have been edited."""
+    vouched = entry.vouched and entry.label is not None
+    return vouched, vouched and entry.corrected

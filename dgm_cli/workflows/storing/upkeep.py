@@ -11,7 +11,6 @@ from dgm_cli.errors import CheckError, DataError, MissingError
 from dgm_cli.modelfile.model import load_model
 from dgm_cli.records import MODEL_NAME, Reporter, counted
 from dgm_cli.store.manifest import (
-    STORE_VERSION,
     DamagedManifestError,
     Manifest,
     SegmentEntry,
@@ -40,7 +39,7 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
             "segments": len(snapshot.manifest.segments),
             "bytes": snapshot.size,
             "analysis": snapshot.analysis.facts(),
-            "format": STORE_VERSION,
+            "format": snapshot.manifest.version,
             "path": str(store.absolute()),
         }
 
