@@ -1,6 +1,7 @@
 """The plain values that pass between packages."""
 
 import hashlib
+import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ class SourceFile(NamedTuple):
     stamp: int  # 63 bits that change whenever the file does; 0 for a pipe
     maildir: str | None = None  # the Maildir whose cur/ or new/ holds the file
     base: str = ""  # the user's working directory and a slash, for a process that has another
+    settings: "ReadSettings | None" = None  # how the store remembers reading it, or its twin
+    recall: "Callable[[bytes], ReadSettings | None] | None" = None  # a pipe's, from its first bytes
 
     @staticmethod
     def standard_input() -> "SourceFile":
@@ -67,6 +70,43 @@ class Layout:
     id_column: str | None = None
     text_columns: tuple[str, ...] = ()
     attribute_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    """How a file was read: the columns that were found, and the reading options in force."""
+
+    layout: Layout | None = None
+    input_format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    column_names: bool | None = None
+    lines: bool | None = None
+    table: bool = False
+    label_column: str | None = None
+    text_columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    decimal_mark: str | None = None
+
+    @property
+    def has_options(self) -> bool:
+        return self != ReadSettings(self.layout)
+
+    def as_options(self) -> dict[str, str]:
+        """The options that are set, as they are typed, by field."""
+        typed, unset = {}, ReadSettings()
+        for name, value in vars(self).items():
+            if name == "layout" or value == getattr(unset, name):
+                continue
+            option = name.replace("_", "-")
+            if name == "text_columns":
+                typed[name] = " ".join(f"--text-column {shlex.quote(text)}" for text in value)
+            elif isinstance(value, bool):
+                typed[name] = f"--{option}" if value else f"--no-{option}"
+            else:
+                typed[name] = f"--{option} {shlex.quote(value)}"
+        return typed
 
 
 @dataclass(frozen=True)

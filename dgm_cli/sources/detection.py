@@ -35,6 +35,11 @@ def suffix(path: str) -> str:
     return os.path.splitext(stem)[1] if last in COMPRESSED_SUFFIXES else last
 
 
+def is_named_as_sheet(path: str) -> bool:
+    without_columns = (None, InputFormat.MAIL, InputFormat.MBOX, InputFormat.LIBSVM)
+    return _BY_SUFFIX.get(suffix(path)) not in without_columns
+
+
 def answers_each_line(file: SourceFile, options: ReadOptions) -> bool:
     """Whether output must line up with the input, whatever its lines hold."""
     return file.path == STDIN and not (options.needs_labels or options.describes_sheet)

@@ -1,11 +1,14 @@
-"""What the user, and the model, tell the readers."""
+"""What the user, and the model or the store, tell the readers."""
 
 import codecs
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TypeVar
 
 from dgm_cli.errors import UsageError
-from dgm_cli.records import Form, Layout
+from dgm_cli.records import Form, Layout, ReadSettings
+
+_Choice = TypeVar("_Choice", bound=StrEnum)
 
 _DELIMITER_NAMES = {
     "tab": "\t",
@@ -91,6 +94,53 @@ class ReadOptions:
         """The columns that options name."""
         id_column = None if self.ignores_ids else self.id_column
         return tuple(filter(None, (self.label_column, id_column, *self.text_columns)))
+
+    def settings(
+        self, layout: Layout | None = None, earlier: ReadSettings | None = None
+    ) -> ReadSettings:
+        """What a store keeps of these options. Those that are not given stay as `earlier`."""
+        earlier = earlier or ReadSettings()
+        return ReadSettings(
+            layout,
+            input_format=self.input_format or earlier.input_format,
+            encoding=self.encoding or earlier.encoding,
+            delimiter=self.delimiter or earlier.delimiter,
+            sheet=self.sheet or earlier.sheet,
+            column_names=earlier.column_names if self.column_names is None else self.column_names,
+            lines=earlier.lines if self.lines is None else self.lines,
+            table=self.table or earlier.table,
+            label_column=self.label_column or earlier.label_column,
+            text_columns=self.text_columns or earlier.text_columns,
+            id_column=self.id_column or earlier.id_column,
+            decimal_mark=self.decimal_mark or earlier.decimal_mark,
+        )
+
+    def completed_by(self, earlier: ReadSettings | None) -> "ReadOptions":
+        """The label and the id go in as a model's do, since a sheet's twin may lack them."""
+        if earlier is None:
+            return self
+        both, layout = self.settings(earlier=earlier), earlier.layout
+        if layout and self.table:  # which says that every column is an attribute
+            layout = replace(layout, attribute_columns=())
+        ignored_ids = (earlier.id_column or "").lower() == "none"
+        return replace(
+            self,
+            input_format=_member(InputFormat, both.input_format),
+            encoding=both.encoding,
+            delimiter=both.delimiter,
+            sheet=both.sheet,
+            column_names=both.column_names,
+            lines=both.lines,
+            table=both.table,
+            text_columns=self.text_columns or (layout.text_columns if layout else ()),
+            id_column=self.id_column or ("none" if ignored_ids else None),
+            decimal_mark=_member(DecimalMark, both.decimal_mark),
+            trained_layout=layout,
+        )
+
+
+def _member(choices: type[_Choice], value: str | None) -> _Choice | None:
+    return next((choice for choice in choices if choice == value), None)
 
 
 def _check_encoding(name: str) -> None:

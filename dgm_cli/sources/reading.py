@@ -18,7 +18,7 @@ from dgm_cli.sources.detection import (
 from dgm_cli.sources.limits import MIB, RECORD_LIMIT, FileFault, NotTextFault
 from dgm_cli.sources.listing import find_renamed, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
-from dgm_cli.sources.streams import BLOCK, OpenFile, opened
+from dgm_cli.sources.streams import BLOCK, ByteStream, opened
 
 _BATCHES_AT_ONCE = 100
 # Seconds that a pipe gets to show its format. Predictions are awaited; training is not.
@@ -30,7 +30,12 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
     notes: dict[str, bool] = {}  # whether each has been passed on
     try:
         with opened(file) as handle:
-            for batch in chain(_batches(handle, file, options, partial(_keep, notes)), [ready()]):
+            stream = handle.stream(_PATIENCE[options.needs_labels])
+            if file.recall:
+                file = file._replace(settings=file.recall(stream.head), recall=None)
+            options = options.completed_by(file.settings)
+            batches = read_stream(stream, file, options, partial(_keep, notes))
+            for batch in chain(batches, [ready()]):
                 for message in [message for message, told in notes.items() if not told]:
                     notes[message] = True
                     yield ready(notice(file, message)), handle.taken
@@ -98,10 +103,9 @@ def _skipped(error: FileFault | OSError, file: SourceFile) -> Unreadable:
     return Unreadable(place, str(error), file)
 
 
-def _batches(
-    handle: OpenFile, file: SourceFile, options: ReadOptions, note: Note
+def read_stream(
+    stream: ByteStream, file: SourceFile, options: ReadOptions, note: Note
 ) -> Iterator[Batch]:
-    stream = handle.stream(_PATIENCE[options.needs_labels])
     form = format_of_bytes(file, stream.head, options)
     if form is InputFormat.MAIL:
         from dgm_cli.sources.mail_files import read_single

@@ -9,7 +9,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, pairwise
 from typing import Any
 
@@ -23,6 +23,7 @@ from dgm_cli.arrays.types import require
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, Vocabulary
 from dgm_cli.kernels.scanner import term_key
 from dgm_cli.records import Analysis, Form, Layout
+from dgm_cli.store.readings import UsedSettings, from_layout
 from dgm_cli.store.roster import FORMS, UNLABELLED
 from dgm_cli.store.snapshot import Snapshot
 
@@ -42,6 +43,7 @@ class Header:
     documents: int  # how many lines follow, which tells a whole export from a cut one
     analysis: Analysis | None
     layout: Layout | None
+    readings: tuple[UsedSettings, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Entry:
 
 def export_lines(snapshot: Snapshot) -> Iterator[bytes]:
     manifest, roster = snapshot.manifest, snapshot.roster
-    header = Header(len(snapshot), manifest.analysis, manifest.layout)
+    header = Header(len(snapshot), manifest.analysis, manifest.layout, manifest.readings)
     yield _line({"format": _FORMAT, "version": _VERSION, **to_plain(header)})
     for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
         label = roster.labels[number]
@@ -107,7 +109,7 @@ def read_header(line: bytes) -> Header:
     require(version in range(1, _VERSION + 1), "its format is unknown")
     header = from_plain(Header, content)
     require(header.analysis or not header.documents, "it lacks the analysis")
-    return header
+    return replace(header, readings=header.readings or from_layout(header.layout))
 
 
 def read_entry(line: bytes) -> Entry:

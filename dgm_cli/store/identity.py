@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from dgm_cli.records import STDIN, Document, Form, Source, SourceFile, digest
+from dgm_cli.records import STDIN, Document, Form, Layout, Source, SourceFile, digest
 
 _OCCURRENCE_STEP = 0x1E3779B97F4A7C15
 
@@ -26,6 +26,11 @@ class Sighting(NamedTuple):
     label: str | None
     date: float | None
     filtered_as: str | None
+    layout: Layout | None
+
+    @property
+    def has_blank_label(self) -> bool:
+        return self.label is None and bool(self.layout and self.layout.label_column)
 
     @staticmethod
     def of(document: Document) -> "Sighting":
@@ -41,6 +46,7 @@ class Sighting(NamedTuple):
             document.label,
             document.date,
             document.filtered_as,
+            document.layout,
         )
 
 

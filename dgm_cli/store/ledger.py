@@ -41,6 +41,8 @@ class Ledger:
         self._met_in = array("q", bytes(8 * len(roster)))  # which scope met each one; 0 if none
         self._disputed: set[int] = set()
         self.withdrawn: Counter[Outcome] = Counter()  # outcomes that a dispute has since undone
+        # Rows that came with a blank label and keep their old one, by position.
+        self.blanked: dict[int, SourceFile] = {}
         self._now = time.time()
 
         self._source: Source | None = None
@@ -93,9 +95,13 @@ class Ledger:
         if self._columns["digests"][position] != sighting.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
             self._add(sighting, identity, old_label if label == UNLABELLED else label, scope)
+            self._note_blank(len(self._labels) - 1, sighting)
             return Outcome.REPLACED if self._is_ours(position) else Outcome.DISPLACED
         if self._met_in[position]:
+            if label != UNLABELLED:
+                self.blanked.pop(position, None)  # another file of this run gives it a label
             return self._meet_again(position, label, scope)
+        self._note_blank(position, sighting)
         self._met_in[position] = scope
         self._columns["sources"][position] = self._source_digest
         self._columns["stamps"][position] = self._stamp
@@ -112,6 +118,10 @@ class Ledger:
         _, files, sizes = np.unique(roster.stamps[read], return_inverse=True, return_counts=True)
         roster.siblings[read] = sizes[files]
         return roster
+
+    def _note_blank(self, position: int, sighting: Sighting) -> None:
+        if sighting.has_blank_label and self._labels[position] != UNLABELLED:
+            self.blanked[position] = sighting.origin
 
     def _find(self, identity: int) -> int | None:
         position = self._added.get(identity)

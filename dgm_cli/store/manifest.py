@@ -13,6 +13,7 @@ from dgm_cli.arrays.types import require
 from dgm_cli.errors import DataError, MissingError
 from dgm_cli.files import replacing
 from dgm_cli.records import Analysis, Layout
+from dgm_cli.store.readings import UsedSettings, from_layout
 
 STORE_FORMAT = "dgm-store"
 STORE_VERSION = 2
@@ -51,6 +52,7 @@ class Manifest:
     layout: Layout | None = None
     labels: tuple[str, ...] = ()
     segments: tuple[SegmentEntry, ...] = ()
+    readings: tuple[UsedSettings, ...] = ()
     version: int = field(default=STORE_VERSION, compare=False)  # that the file was read in
 
 
@@ -76,7 +78,9 @@ def read_manifest(store: Path) -> Manifest:
             )
         require(version in range(1, STORE_VERSION + 1), "it was altered")
         require(content.pop("checksum", None) == _checksum(content), "it was altered")
-        return replace(from_plain(Manifest, content), version=version)
+        manifest = from_plain(Manifest, content)
+        readings = manifest.readings or from_layout(manifest.layout)
+        return replace(manifest, readings=readings, version=version)
     except (FileNotFoundError, NotADirectoryError):
         if not holds_segments(store):
             raise MissingError(

@@ -51,7 +51,8 @@ def test_an_edit_replaces_the_row_with_that_id(dgm):
     tokenize(dgm, "a.csv", "--id-column", "key")
     dgm.write("b.csv", "key,label,text\n3,x,two\n2,,deux\n1,x,one\n")
     said = tokenize(dgm, "b.csv", "--id-column", "key")
-    warning, summary = said.splitlines()
+    blank, warning, summary = said.splitlines()
+    assert "kept the old label of 1 row" in blank
     assert "1 row from another source" in warning
     assert summary.startswith("0 added, 1 relabelled, 1 known, 0 skipped, 1 replaced by id")
     assert held(dgm.store) == ["x: one", "x: two", "y: deux"]
@@ -195,7 +196,8 @@ def test_a_table_and_text_do_not_share_a_store(dgm):
     tokenize(dgm, "a.csv", "--table", "-s", "table")
     before = files(dgm.folder)
     assert "holds text" in tokenize(dgm, "a.csv", "--table", code=65)
-    assert "holds table rows" in tokenize(dgm, "a.csv", "-s", "table", code=65)
+    said = tokenize(dgm, "a.csv", "--text-column", "text", "-s", "table", code=65)
+    assert "holds table rows" in said
     assert files(dgm.folder) == before
 
 

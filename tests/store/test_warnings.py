@@ -1,5 +1,9 @@
 """When a command does less, or more, than its user may think."""
 
+import pytest
+
+from tests.store.stores import maildir
+
 JANUARY = "id,label,text\n1,a,snow\n2,b,ice\n3,b,frost\n"
 FEBRUARY = "id,label,text\n1,a,rain\n2,b,mud\n"
 
@@ -48,3 +52,74 @@ def test_training_names_the_labels_that_were_never_held_out(dgm):
     assert "only one document" not in dgm("train-svm").stderr
     dgm("tokenize", dgm.write("b.tsv", "N/A\tsun\n?\tfog\n"))
     assert "2 labels with only one document: '?', 'N/A'" in dgm("train-svm").stderr
+
+
+def mailbox(dgm, good, junk):
+    ham = maildir(dgm, "inbox", *(f"good {n}" for n in range(good)))
+    spam = maildir(dgm, "junk", *(f"bad {n}" for n in range(junk)))
+    assert nightly(dgm) == ""
+    return ham, spam
+
+
+def nightly(dgm):
+    return dgm("tokenize", "-q", "ham=inbox", "spam=junk").stderr
+
+
+def move(dgm, mails, folder):
+    for path in mails:
+        path.rename(dgm.folder / folder / "cur" / path.name)
+
+
+@pytest.mark.parametrize(("good", "junk"), [(3, 2), (100, 20)])
+def test_swapped_labels_are_warned_of(dgm, good, junk):
+    mailbox(dgm, good, junk)
+    (warning,) = dgm("tokenize", "-q", "spam=inbox", "ham=junk").stderr.splitlines()
+    assert f"relabelled {good + junk} of" in warning
+    assert f"{good} of them from 'ham' to 'spam'" in warning
+
+
+def test_so_is_a_swap_where_most_of_the_store_is_deleted_mail(dgm):
+    ham, spam = mailbox(dgm, 100, 20)
+    for path in ham[5:] + spam[1:]:
+        path.unlink()
+    assert "relabelled 6 of" in dgm("tokenize", "-q", "spam=inbox", "ham=junk").stderr
+
+
+def test_so_is_moving_most_of_a_small_label(dgm):
+    _, spam = mailbox(dgm, 100, 15)
+    move(dgm, spam[:12], "inbox")
+    assert "12 of them from 'spam' to 'ham'" in nightly(dgm)
+
+
+@pytest.mark.parametrize(("good", "junk", "moved"), [(3, 1, 2), (20, 5, 6), (200, 30, 25)])
+def test_a_night_s_corrections_are_not(dgm, good, junk, moved):
+    ham, spam = mailbox(dgm, good, junk)
+    move(dgm, ham[:moved], "junk")
+    move(dgm, spam[:1], "inbox")
+    assert nightly(dgm) == ""
+
+
+def test_filling_in_blank_labels_is_no_relabelling_but_exchanging_them_is(dgm):
+    def sheet(*labels):
+        rows = "".join(f"{labels[n % 2]},word{n}\n" for n in range(30))
+        return dgm("tokenize", "-q", dgm.write("a.csv", "label,text\n" + rows)).stderr
+
+    assert sheet("", "") == sheet("a", "b") == ""
+    assert "relabelled 30 of" in sheet("b", "a")
+
+
+def test_a_label_without_documents_is_warned_of_but_an_emptied_folder_is_not(dgm):
+    maildir(dgm, "inbox", "hello")
+    maildir(dgm, "junk")
+    (warning,) = nightly(dgm).splitlines()
+    assert "no documents labelled 'spam'" in warning
+    assert "junk" in warning
+    (spam,) = maildir(dgm, "junk", "pills")
+    trashed = spam.rename(f"{spam}T")
+    assert "1 trashed" in nightly(dgm)
+    trashed.rename(spam)
+    assert nightly(dgm) == nightly(dgm) == ""
+    spam.unlink()
+    assert dgm("tokenize", "-q", "HAM=inbox", "Spam=junk").stderr == ""
+    dgm("forget", "--label", "spam")
+    assert "no documents labelled 'spam'" in nightly(dgm)

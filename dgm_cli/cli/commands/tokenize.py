@@ -9,6 +9,7 @@ from dgm_cli.choices import Chinese
 from dgm_cli.cli.options import DEFAULT_STORE, Spreading, Store, duration, in_panel
 from dgm_cli.cli.output import Format, Output
 from dgm_cli.cli.source_options import Reading
+from dgm_cli.errors import UsageError
 from dgm_cli.records import Reporter
 
 _option = in_panel("Analysis (it sticks to the store)")
@@ -50,6 +51,9 @@ def run(
     force: Annotated[
         bool, typer.Option("--force", help="Let --sync forget over a fifth of a label.")
     ] = False,
+    clear_labels: Annotated[
+        bool, typer.Option("--clear-labels", help="Let a blank cell drop a known row's label.")
+    ] = False,
     min_age: Annotated[
         float | None,
         typer.Option(parser=duration, metavar="AGE", help="Skip what is younger, such as 2d."),
@@ -74,6 +78,8 @@ def run(
     from dgm_cli.workflows.storing.ingest import Tokenized, ingest, preview
 
     inputs, options = reading.inputs(), AnalysisOptions(**vars(analysing))
+    if show and clear_labels:
+        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
     if show:
         columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
         batches = preview(inputs, store, options, spreading.workers, reporter)
@@ -86,6 +92,7 @@ def run(
             append=append,
             sync=sync,
             force=force,
+            clear_labels=clear_labels,
             min_age=min_age,
             workers=spreading.workers,
             reporter=reporter,

@@ -1,7 +1,9 @@
 """Taking documents out of the store."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from dgm_cli.store.roster import Roster
 from dgm_cli.store.transaction import change_store
 from dgm_cli.workflows.inputs import Inputs
 from dgm_cli.workflows.reading import Reader
+from dgm_cli.workflows.storing.recall import Recall
 from dgm_cli.workflows.workers import ALONE, Workers
 
 
@@ -42,8 +45,11 @@ def forget(
             chosen &= roster.dates < time.time() - older_than
         if inputs is not None:
             inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-            reader = Reader(inputs.read_with(needs_labels=True), workers, reporter)
-            chosen &= _found_in(reader, roster, LabelTable(labels), reporter)
+            inputs = inputs.read_with(needs_labels=True)
+            reader = Reader(inputs, workers, reporter)
+            files = Recall(store, inputs.options, reporter).applied_to(reader.files())
+            sightings = chain.from_iterable(reader.run(_sightings, files))
+            chosen &= _found_in(sightings, roster, LabelTable(labels), reporter)
         roster.forget(chosen)
         if not dry_run:
             transaction.commit(roster)
@@ -53,22 +59,23 @@ def forget(
     return int(forgotten)
 
 
-def _found_in(reader: Reader, roster: Roster, labels: LabelTable, reporter: Reporter) -> Array:
+def _found_in(
+    sightings: Iterable[Sighting], roster: Roster, labels: LabelTable, reporter: Reporter
+) -> Array:
     """The `LABEL=` of a source is a condition; a label that a row or a folder gives is not."""
     ledger = Ledger(roster)
     found = np.zeros(len(roster), bool)
     file: SourceFile | None = None
-    for sightings in reader.run(_sightings):
-        for sighting in sightings:
-            if sighting.origin != file:
-                file = sighting.origin
-                ledger.begin_file(file, 0)
-            label = labels.number(sighting.label, sighting.id)
-            position = ledger.recognise(sighting, label)
-            if position is not None:
-                found[position] |= (
-                    sighting.origin.source.label is None or roster.labels[position] == label
-                )
+    for sighting in sightings:
+        if sighting.origin != file:
+            file = sighting.origin
+            ledger.begin_file(file, 0)
+        label = labels.number(sighting.label, sighting.id)
+        position = ledger.recognise(sighting, label)
+        if position is not None:
+            found[position] |= (
+                sighting.origin.source.label is None or roster.labels[position] == label
+            )
     if spared := int(np.count_nonzero(ledger.met() & ~found)):
         reporter.warn(
             f"kept {counted(spared, 'document')} that the store does not have under the label "

@@ -18,8 +18,10 @@ from dgm_cli.store.segment import FULL_WEIGHT, weight_of
 from dgm_cli.store.transaction import change_store
 from dgm_cli.workflows.inputs import Inputs
 from dgm_cli.workflows.reading import Reader
-from dgm_cli.workflows.storing.intake import Batch, Intake, Tally
+from dgm_cli.workflows.storing.intake import Batch, Intake
 from dgm_cli.workflows.storing.learning import LearningRules
+from dgm_cli.workflows.storing.recall import Recall
+from dgm_cli.workflows.storing.tally import Tally
 from dgm_cli.workflows.word_lists import read_word_list
 from dgm_cli.workflows.workers import ALONE, Workers
 
@@ -43,6 +45,7 @@ def ingest(
     append: bool = False,
     sync: bool = False,
     force: bool = False,
+    clear_labels: bool = False,
     min_age: float | None = None,
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
@@ -50,6 +53,8 @@ def ingest(
     """Add the documents all together or not at all; a stream appended from stdin, as it comes."""
     if append and sync:
         raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
+    if append and clear_labels:
+        raise UsageError("--append takes every row as new, so none has a label to clear.")
     inputs = inputs.read_with(needs_labels=True)
     if not append:
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
@@ -59,11 +64,21 @@ def ingest(
     reader, tally = Reader(inputs, workers, reporter), Tally()
     task = partial(Batch.of, analysis)
     is_stream = append and [source.path for source in inputs.sources] == [STDIN]
-    for burst in _bursts(reader.run(task)) if is_stream else [None]:
+    recall = Recall(store, inputs.options, reporter, warn=not append)
+    bursts = _bursts(reader.run(task, recall.applied_to(reader.files()))) if is_stream else [None]
+    for burst in bursts:
         with change_store(store, create=True) as transaction:
             refuse_change(transaction.manifest.analysis, analysis)
-            intake = Intake(transaction, inputs, rules, tally, reporter, append=append)
-            files = intake.worth_reading(reader.files())
+            intake = Intake(
+                transaction,
+                inputs,
+                rules,
+                tally,
+                reporter,
+                append=append,
+                clear_labels=clear_labels,
+            )
+            files = recall.applied_to(intake.worth_reading(reader.files()))
             for batch in reader.run(task, files) if burst is None else burst:
                 intake.take(batch)
             intake.commit(analysis, reader.skipped, sync=sync, force=force)
@@ -77,8 +92,10 @@ def preview(
     inputs: Inputs, store: Path, options: AnalysisOptions, workers: Workers, reporter: Reporter
 ) -> Iterator[list[Tokenized]]:
     """The terms that `ingest` would store. Here the options may differ from the store's."""
-    reader = Reader(inputs.read_with(needs_labels=True), workers, reporter)
-    return reader.run(partial(_tokenized, options.settle(_analysis_of(store), read_word_list)))
+    inputs = inputs.read_with(needs_labels=True)
+    reader = Reader(inputs, workers, reporter)
+    task = partial(_tokenized, options.settle(_analysis_of(store), read_word_list))
+    return reader.run(task, Recall(store, inputs.options, reporter).applied_to(reader.files()))
 
 
 def _analysis_of(store: Path) -> Analysis | None:

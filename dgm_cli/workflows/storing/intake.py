@@ -1,8 +1,10 @@
 """One transaction's worth of documents on their way into the store."""
 
+import os
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +14,16 @@ from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.errors import DataError
+from dgm_cli.labels import label_key
 from dgm_cli.records import (
+    STDIN,
     Analysis,
     Document,
     Form,
     Layout,
+    ReadSettings,
     Reporter,
+    Source,
     SourceFile,
     Unreadable,
     counted,
@@ -25,55 +31,18 @@ from dgm_cli.records import (
 from dgm_cli.store.identity import Sighting, source_digest, stamper
 from dgm_cli.store.label_table import LabelTable
 from dgm_cli.store.ledger import Ledger, Outcome
+from dgm_cli.store.readings import UsedSettings, merged
 from dgm_cli.store.relabelling import Relabelling
-from dgm_cli.store.roster import Roster
+from dgm_cli.store.roster import UNLABELLED, Roster
 from dgm_cli.store.transaction import Transaction
 from dgm_cli.store.vouches import Vouches
 from dgm_cli.workflows.inputs import Inputs
-from dgm_cli.workflows.storing.learning import TOO_YOUNG, LearningRules
+from dgm_cli.workflows.storing.learning import LearningRules
+from dgm_cli.workflows.storing.tally import Tally
 
 _MOST_SYNCED_AWAY = 0.2  # of a label; more looks like a folder that failed to mount
 _CONTENT = {Form.TABLE: "table rows", Form.VECTOR: "LIBSVM vectors"}  # anything else is text
 _STORED = (Outcome.ADDED, Outcome.REPLACED, Outcome.DISPLACED)
-
-
-@dataclass
-class Tally:
-    """What became of the documents of a run."""
-
-    added: int = 0
-    replaced: int = 0
-    displaced: int = 0  # of those replaced, the ones that another source had given
-    relabelled: int = 0
-    known: int = 0
-    forgotten: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)  # by reason
-    stored: int = 0  # in the store afterwards
-
-    def report(self, store: Path, reporter: Reporter) -> None:
-        if self.displaced:
-            reporter.warn(
-                f"{counted(self.displaced, 'row')} from another source had the same id, and "
-                "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
-                "then tokenize them with --id-column none."
-            )
-        if self.skipped[TOO_YOUNG] and not self.stored:
-            reporter.warn(
-                "the store is still empty, since the documents are younger than --min-age. "
-                "Leave it out the first time; copying a file can make it look new."
-            )
-        reporter.note(self._summary(store))
-
-    def _summary(self, store: Path) -> str:
-        skipped = f"{self.skipped.total():,} skipped"
-        if self.skipped:
-            skipped += f" ({', '.join(f'{n:,} {reason}' for reason, n in self.skipped.items())})"
-        parts = [f"{self.added:,} added", f"{self.relabelled:,} relabelled"]
-        parts += [f"{self.known:,} known", skipped]
-        parts += [f"{self.replaced:,} replaced by id"] if self.replaced else []
-        parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
-        held = counted(self.stored, "document")
-        return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."
 
 
 class Batch(NamedTuple):
@@ -105,6 +74,7 @@ class Intake:
         reporter: Reporter,
         *,
         append: bool,
+        clear_labels: bool,
     ) -> None:
         self._transaction = transaction
         self._inputs = inputs
@@ -112,6 +82,7 @@ class Intake:
         self._tally = tally
         self._reporter = reporter
         self._append = append
+        self._clear_labels = clear_labels
         self._before = transaction.read_roster()
         self._ledger = Ledger(self._before)
         self._vouches = Vouches()
@@ -119,6 +90,7 @@ class Intake:
         self._labels = LabelTable(transaction.manifest.labels)
         self._stamp = (lambda file: 0) if append else stamper(inputs.options)
         self._layout = transaction.manifest.layout
+        self._ways_read: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
         self._file: SourceFile | None = None
         self._form = self._before.any_form()
         self._unread: set[str] = set()  # paths; of these nobody can say what has left them
@@ -130,7 +102,10 @@ class Intake:
         for file in files:
             if isinstance(file, Unreadable):
                 yield file
-            elif known := self._ledger.meet_unchanged(self._stamp(file)):
+            # An unchanged sheet may have blanks whose labels an earlier run kept.
+            elif not self._clear_labels and (
+                known := self._ledger.meet_unchanged(self._stamp(file))
+            ):
                 self._tally.known += known
             elif reason := self._rules.skip_file(file):
                 self._tally.skipped[reason] += 1
@@ -156,6 +131,9 @@ class Intake:
         roster = self._ledger.roster()
         relabelling = Relabelling.between(self._before, roster, self._inputs.sources)
         self._vouches.apply(roster, self._labels.labels, relabelling, self._unopened)
+        if relabelling.is_large:
+            self._warn_of(relabelling)
+        self._settle_blanks(roster)
         if sync:
             self._forget_unmet(roster, force)
         for spelling, label in self._labels.respelled.items():
@@ -164,18 +142,22 @@ class Intake:
             self._transaction.manifest,
             analysis=analysis if len(roster) else self._transaction.manifest.analysis,
             layout=self._layout,
+            readings=merged(self._readings(), self._transaction.manifest.readings),
             labels=tuple(self._labels.labels),
         )
         self._transaction.commit(roster)
         self._tally.added -= self._ledger.withdrawn[Outcome.ADDED]
         self._tally.relabelled -= self._ledger.withdrawn[Outcome.RELABELLED]
         self._tally.stored = int(roster.live.sum())
+        self._tally.empty_labels = self._empty_labels(roster)
 
     def _enter(self, sighting: Sighting) -> bool:
         """Account for one document, and say whether its text is to be stored."""
         if sighting.origin is not self._file and sighting.origin != self._file:
             self._file = sighting.origin
             self._ledger.begin_file(self._file, self._stamp(self._file))
+            if sighting.form is not Form.MAIL:
+                self._ways_read[self._file.source, self._file.settings, sighting.layout] = None
         if sighting.form is not self._form:
             admit_form(self._form, sighting.form, sighting.id, self._transaction.path)
             self._form = sighting.form
@@ -214,6 +196,47 @@ class Intake:
                     f"{sighting.id} is also under another label, so it keeps the label it had, "
                     "or is left out. Delete the copy that is in the wrong folder."
                 )
+
+    def _readings(self) -> Iterator[UsedSettings]:
+        for source, earlier, layout in reversed(self._ways_read):
+            settings = self._inputs.options.settings(layout, earlier)
+            if settings != ReadSettings():
+                yield UsedSettings(settings, (f"{source_digest(source):016x}",))
+
+    def _settle_blanks(self, roster: Roster) -> None:
+        blanked = self._ledger.blanked
+        if self._clear_labels:
+            positions = np.array(list(blanked), int)
+            roster.labels[positions] = UNLABELLED
+            were_known = int(np.count_nonzero(positions < len(self._before)))
+            self._tally.known -= were_known
+            self._tally.relabelled += were_known
+            return
+        store = str(self._transaction.path.absolute())
+        places = Counter((file.source, file.size is None) for file in blanked.values())
+        for (source, is_pipe), rows in places.items():
+            path = STDIN if is_pipe else os.path.abspath(source.path)
+            self._reporter.warn(
+                f"{source.path}: kept the old label of {counted(rows, 'row')} where it is now "
+                f"blank. To drop such labels, run `dgm tokenize {shlex.quote(path)} "
+                f"--store {shlex.quote(store)} --clear-labels`{' on the same input' * is_pipe}."
+            )
+
+    def _warn_of(self, relabelling: Relabelling) -> None:
+        old, new, times = relabelling.commonest()
+        labels = self._labels.labels
+        self._reporter.warn(
+            f"relabelled {len(relabelling.old):,} of the store's {relabelling.labelled:,} labelled "
+            f"documents, {times:,} of them from {labels[old]!r} to {labels[new]!r}. If the labels "
+            "were swapped or mistyped, tokenize again with the right ones before you train."
+        )
+
+    def _empty_labels(self, roster: Roster) -> dict[str, str]:
+        """The labels given to sources that no document of the store has, and a source of each."""
+        numbers = np.flatnonzero(np.bincount(roster.labels[roster.labels >= 0])).tolist()
+        held = {label_key(self._labels.labels[number]) for number in numbers}
+        given = {source.label: source.path for source in self._inputs.sources if source.label}
+        return {label: path for label, path in given.items() if label_key(label) not in held}
 
     def _forget_unmet(self, roster: Roster, force: bool) -> None:
         sources = [source_digest(s) for s in self._inputs.sources if s.path not in self._unread]

@@ -13,9 +13,11 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import unpacked
 from dgm_cli.store.exchange import Entry, Header, Pile, read_entry, read_header
 from dgm_cli.store.label_table import LabelTable
+from dgm_cli.store.readings import merged
 from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
 from dgm_cli.store.transaction import Transaction, change_store
-from dgm_cli.workflows.storing.intake import Tally, admit_form
+from dgm_cli.workflows.storing.intake import admit_form
+from dgm_cli.workflows.storing.tally import Tally
 
 _PILE_SIZE = 1_000_000  # tokens
 _REMEDY = "Nothing was imported. Export the store again."
@@ -93,6 +95,7 @@ def _adopt_settings(transaction: Transaction, header: Header, file: str) -> None
         manifest,
         analysis=manifest.analysis or header.analysis,
         layout=manifest.layout or header.layout,
+        readings=merged(manifest.readings, header.readings),
     )
 
 
