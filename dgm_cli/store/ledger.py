@@ -12,9 +12,9 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
 from dgm_cli.store.identity import Sighting, next_occurrence, source_digest
-from dgm_cli.store.roster import COLUMNS, FORGOTTEN, FORMS, UNLABELLED, Roster
+from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
 
-_VOUCHED = 1  # the scope of all the files that need no reading
+_UNCHANGED = 1  # the scope of all the files that need no reading
 _MOST_UNINDEXED = 100_000
 
 
@@ -32,10 +32,7 @@ class Ledger:
 
     def __init__(self, roster: Roster) -> None:
         self._before = roster
-        self._columns = {
-            name: array(np.dtype(dtype).char, getattr(roster, name).tobytes())
-            for name, dtype in COLUMNS.items()
-        }
+        self._columns = roster.growable()
         self._labels = self._columns["labels"]
         self._stored = _Index(roster.identities, roster.live)
         self._stamped = _Index(roster.stamps, roster.live & (roster.stamps != 0))
@@ -44,10 +41,12 @@ class Ledger:
         self._met_in = array("q", bytes(8 * len(roster)))  # which scope met each one; 0 if none
         self._disputed: set[int] = set()
         self.withdrawn: Counter[Outcome] = Counter()  # outcomes that a dispute has since undone
+        # Rows that came with a blank label and keep their old one, by position.
+        self.blanked: dict[int, SourceFile] = {}
         self._now = time.time()
 
         self._source: Source | None = None
-        self._file_scope = self._source_scope = _VOUCHED
+        self._file_scope = self._source_scope = _UNCHANGED
         self._stamp = self._source_digest = 0
         # These spare equal rows a quadratic search: by scope and by label, where to go on from.
         self._resume_at: dict[tuple[int, int], int] = {}
@@ -55,13 +54,13 @@ class Ledger:
         self._stamps_read = array("q")
         self._stamps_void: set[int] = {0}
 
-    def vouch_for(self, stamp: int) -> int:
+    def meet_unchanged(self, stamp: int) -> int:
         """If the store has all the documents of a file with this stamp, meet and count them."""
         positions = self._stamped.positions(stamp)
         if not positions or self._columns["siblings"][positions[0]] != len(positions):
             return 0
         for position in positions:
-            self._met_in[position] = _VOUCHED
+            self._met_in[position] = _UNCHANGED
         return len(positions)
 
     def begin_file(self, file: SourceFile, stamp: int) -> None:
@@ -96,9 +95,13 @@ class Ledger:
         if self._columns["digests"][position] != sighting.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
             self._add(sighting, identity, old_label if label == UNLABELLED else label, scope)
+            self._note_blank(len(self._labels) - 1, sighting)
             return Outcome.REPLACED if self._is_ours(position) else Outcome.DISPLACED
         if self._met_in[position]:
+            if label != UNLABELLED:
+                self.blanked.pop(position, None)  # another file of this run gives it a label
             return self._meet_again(position, label, scope)
+        self._note_blank(position, sighting)
         self._met_in[position] = scope
         self._columns["sources"][position] = self._source_digest
         self._columns["stamps"][position] = self._stamp
@@ -109,12 +112,16 @@ class Ledger:
         return np.array(self._met_in, bool)
 
     def roster(self) -> Roster:
-        roster = Roster(**{name: np.array(column) for name, column in self._columns.items()})
+        roster = Roster.of(self._columns)
         roster.stamps[_among(roster.stamps, self._stamps_void)] = 0
         read = _among(roster.stamps, self._stamps_read) & (roster.stamps != 0) & roster.live
         _, files, sizes = np.unique(roster.stamps[read], return_inverse=True, return_counts=True)
         roster.siblings[read] = sizes[files]
         return roster
+
+    def _note_blank(self, position: int, sighting: Sighting) -> None:
+        if sighting.has_blank_label and self._labels[position] != UNLABELLED:
+            self.blanked[position] = sighting.origin
 
     def _find(self, identity: int) -> int | None:
         position = self._added.get(identity)
@@ -196,6 +203,8 @@ class Ledger:
         columns["sources"].append(self._source_digest)
         columns["stamps"].append(self._stamp)
         columns["siblings"].append(0)
+        columns["vouched"].append(False)
+        columns["corrected"].append(False)
 
     def _relabel(self, position: int, label: int) -> Outcome:
         if label in (UNLABELLED, self._labels[position]):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ from dgm_cli.arrays.types import require
 from dgm_cli.errors import DataError, MissingError
 from dgm_cli.files import replacing
 from dgm_cli.records import Analysis, Layout
+from dgm_cli.store.readings import UsedSettings, from_layout
 
 STORE_FORMAT = "dgm-store"
-STORE_VERSION = 1
+STORE_VERSION = 2
 MANIFEST_NAME = "manifest.json"
 SEGMENT_FOLDER = "segments"
 PART_NAME = r"\d+\.(segment|roster)"
@@ -51,10 +52,13 @@ class Manifest:
     layout: Layout | None = None
     labels: tuple[str, ...] = ()
     segments: tuple[SegmentEntry, ...] = ()
+    readings: tuple[UsedSettings, ...] = ()
+    version: int = field(default=STORE_VERSION, compare=False)  # that the file was read in
 
 
 def write_manifest(store: Path, manifest: Manifest) -> None:
     content = to_plain(manifest)
+    del content["version"]
     headed = {"format": STORE_FORMAT, "version": STORE_VERSION, "checksum": _checksum(content)}
     with replacing(store / MANIFEST_NAME) as stream:
         stream.write(json.dumps(headed | content, indent=1).encode() + b"\n")
@@ -74,7 +78,9 @@ def read_manifest(store: Path) -> Manifest:
             )
         require(version in range(1, STORE_VERSION + 1), "it was altered")
         require(content.pop("checksum", None) == _checksum(content), "it was altered")
-        return from_plain(Manifest, content)
+        manifest = from_plain(Manifest, content)
+        readings = manifest.readings or from_layout(manifest.layout)
+        return replace(manifest, readings=readings, version=version)
     except (FileNotFoundError, NotADirectoryError):
         if not holds_segments(store):
             raise MissingError(
