@@ -85,6 +85,21 @@ class RecipeOptions:
             help="Of ham called spam. Default: 0.001.",
         ),
     ] = None
+    trust_labels: Annotated[
+        bool | None,
+        _training(
+            "--trust-labels/--no-trust-labels",
+            help="Set no mail aside as mislabelled. A named method implies it.",
+        ),
+    ] = None
+    min_precision: Annotated[
+        float | None,
+        _training(
+            parser=share_in(ranges.PRECISION),
+            metavar="SHARE",
+            help="Say `unsure` as often as it takes for other verdicts to be this right.",
+        ),
+    ] = None
     seed: Seed = 0
 
 
@@ -109,12 +124,16 @@ class Training:
             help="Below it, held out, exit 1 and keep the old model.",
         ),
     ] = None
+    guard: Annotated[
+        bool,
+        _training("--guard", help="If the new model looks ruined, exit 1 and keep the old one."),
+    ] = False
 
     def run(self, trainer: Callable[..., object], **method_options: Any) -> None:
         """Pass on only what was given, since the defaults depend on the data."""
         return_large_arrays_when_freed()
         given = vars(self.recipe) | vars(self.spreading) | method_options
-        given |= {"min_accuracy": self.min_accuracy}
+        given |= {"min_accuracy": self.min_accuracy, "guard": self.guard}
         given |= {"tune": self.tune or self.tune_time is not None, "tune_time": self.tune_time}
         trainer(
             self.location.store,

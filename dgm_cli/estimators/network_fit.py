@@ -73,9 +73,11 @@ def fit_network(
     hidden: tuple[int, ...],
     epochs: int,
     seed: int,
+    groups: Array | None = None,
     class_weights: Array | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> NetworkFit:
+    """Rows with the same number in `groups` are held out together, or not at all."""
     sizes = (rows.width, *hidden, classes)
     _check_options(sizes, epochs)
     weights = (np.ones(classes) if class_weights is None else class_weights)[labels]
@@ -83,7 +85,7 @@ def fit_network(
     everything = _Examples(inputs, labels, (weights / weights.mean()).astype(np.float32))
     style = _SPARSE if _is_sparse(rows) else _DENSE
     style = replace(style, batch=min(style.batch, max(8, len(rows) // 16)))
-    held_out = _hold_out(labels, np.random.default_rng(seed))
+    held_out = _hold_out(labels, groups, np.random.default_rng(seed))
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
     watched = everything.take(held_out) if len(held_out) else everything
 
@@ -147,15 +149,17 @@ def _check_options(sizes: tuple[int, ...], epochs: int) -> None:
         )
 
 
-def _hold_out(labels: Array, random: np.random.Generator) -> Array:
+def _hold_out(labels: Array, groups: Array | None, random: np.random.Generator) -> Array:
     """An even share of each class, rounded down so that a small class keeps its rows."""
     fewest, most = _HELD_OUT_ROWS
     every = max(5 if len(labels) < 2_000 else 10, -(-len(labels) // most))
+    groups = np.arange(len(labels)) if groups is None else groups
+    numbers, firsts = np.unique(groups, return_index=True)
     shares = [
-        random.permutation(np.flatnonzero(labels == label))[every - 1 :: every]
+        random.permutation(numbers[labels[firsts] == label])[every - 1 :: every]
         for label in np.unique(labels)
     ]
-    held_out = np.sort(np.concatenate(shares))
+    held_out = np.flatnonzero(np.isin(groups, np.concatenate(shares)))
     # Rows of a single class would call it progress to answer that class every time.
     enough = len(held_out) >= fewest and len(np.unique(labels[held_out])) > 1
     return held_out if enough else held_out[:0]

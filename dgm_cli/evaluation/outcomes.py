@@ -30,6 +30,7 @@ class Outcomes:
     predicted: Array
     confidences: Array  # the probability of the predicted class
     likelihoods: Array  # and of the true one
+    is_confident: Array  # whether the first reaches the least probability, if there is one
     calls: Array  # a spam model's verdicts; empty for any other
     scores: Array  # (documents, classes that get a curve of their own)
 

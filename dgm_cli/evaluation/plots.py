@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgm_cli.arrays.types import Array
+from dgm_cli.evaluation.coverage import CoverageCurve
 from dgm_cli.evaluation.curves import Ranking
 from dgm_cli.evaluation.markup import Markup
 from dgm_cli.evaluation.metrics import Reliability
@@ -37,6 +38,7 @@ _STYLE = {
     "lines.linewidth": 1.7,
 }
 _RIM = 0.015  # so that a curve along an edge is not cut in half
+_PRECISION_SPANS = (0.05, 0.1, 0.25, 0.5, 1.0)
 _GRID = 2_000  # points closer than this part of an axis are drawn as one
 
 
@@ -75,6 +77,22 @@ def precision_recall_plot(curves: Sequence[Curve]) -> Markup:
             points = _thinned(np.append(0, recalls), np.append(precisions[0], precisions))
             axes.plot(*points, color=curve.colour, drawstyle="steps-pre")
         return _svg(axes, "precision-recall")
+
+
+def coverage_plot(curve: CoverageCurve, chosen: tuple[float, float] | None) -> Markup:
+    """Given the coverage and precision of a threshold, marks them."""
+    with _axes("Coverage", "Precision") as axes:
+        # Precision is mostly high, so the axis starts at the round number below its lowest.
+        span = next(s for s in _PRECISION_SPANS if curve.precision.min() >= 1 - s)
+        ticks = np.linspace(1 - span, 1, 6)
+        axes.set_yticks(ticks, [f"{tick:.0%}" for tick in ticks])
+        axes.set_ylim(1 - span * (1 + _RIM), 1 + span * _RIM)
+        precisions = np.append(curve.precision[0], curve.precision)
+        points = _thinned(np.append(0, curve.coverage), precisions)
+        axes.plot(*points, color=BLUE, drawstyle="steps-pre")
+        if chosen:
+            axes.plot(*chosen, "o", color=ORANGE, zorder=3, clip_on=False)
+        return _svg(axes, "coverage")
 
 
 def reliability_plot(reliability: Reliability) -> Markup:

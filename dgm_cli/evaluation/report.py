@@ -15,6 +15,7 @@ _MOST_CLASSES = 60
 _MOST_UPRIGHT = 8  # labels across the matrix; more are turned on their side
 _MOST_ROOMY = 24
 _COMMONEST = 12
+_ROUND_PRECISIONS = (0.9, 0.95, 0.99)
 _HEAD = Markup(
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -75,6 +76,23 @@ def _figures(found: Evaluation) -> Iterator[Markup]:
     key = _key(plots.BLUE, f"{CALIBRATION_BINS} bins, sized by documents", "")
     plot = plots.reliability_plot(found.reliability)
     yield _figure("Reliability", "ideally on the diagonal", plot, [key])
+    yield _coverage_figure(found)
+
+
+def _coverage_figure(found: Evaluation) -> Markup:
+    curve, chosen = found.coverage_curve, None
+    keys = []
+    for precision in _ROUND_PRECISIONS:
+        coverage = curve.coverage[curve.precision >= precision].max(initial=0)
+        keys.append(
+            _key(plots.BLUE, f"coverage at {precision:.0%} precision", percent(coverage, 1))
+        )
+    if found.coverage and found.coverage.covered_accuracy is not None:
+        chosen = found.coverage.coverage, found.coverage.covered_accuracy
+        least = f"{found.coverage.min_probability:.4g}"
+        keys.append(_key(plots.ORANGE, "the least probability", least))
+    plot = plots.coverage_plot(curve, chosen)
+    return _figure("Precision and coverage", "surest answers first", plot, keys)
 
 
 def _figure(title: str, remark: str, plot: Markup, keys: Iterable[Markup]) -> Markup:

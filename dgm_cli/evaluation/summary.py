@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgm_cli.arrays.types import Array
+from dgm_cli.evaluation.coverage import CoverageCurve
 from dgm_cli.evaluation.curves import Ranking
 from dgm_cli.evaluation.metrics import Confusion, Reliability, log_loss, share, wilson_interval
 from dgm_cli.evaluation.outcomes import CALLED_SPAM, CALLED_UNSURE, Mistake, Outcomes
@@ -111,9 +112,14 @@ class Evaluation:
     def coverage(self) -> Coverage | None:
         if self.min_probability is None:
             return None
-        kept = self.outcomes.is_right[self.outcomes.confidences >= self.min_probability]
+        kept = self.outcomes.is_right[self.outcomes.is_confident]
         accuracy = share(int(kept.sum()), len(kept))
         return Coverage(self.min_probability, len(kept) / self.documents, accuracy)
+
+    @property
+    def coverage_curve(self) -> CoverageCurve:
+        everything = np.ones(self.documents, bool)
+        return CoverageCurve.of(self.outcomes.confidences, self.outcomes.is_right, everything)
 
     def facts(self) -> dict[str, Any]:
         """A figure that these documents cannot give is None."""

@@ -28,9 +28,11 @@ def command_line(model: Model) -> str:
     if is_text or recipe.features.sparse_vectors:
         always += ["weighting"]
     always += ["class_weight"] * (model.form is Form.MAIL) + ["calibrate"]
+    if recipe.positive and not (recipe.trust_labels and isinstance(recipe.method, BayesMethod)):
+        always += ["trust_labels"]  # which --kind implies
     optional = ["min_documents", "select", "only", "categorical", "bins", "edges", "scale"]
     optional += ["estimate", "prior_alpha"] if isinstance(recipe.method, BayesMethod) else []
-    optional += ["class_weight", "positive", "max_fp_rate", "seed"]
+    optional += ["class_weight", "positive", "max_fp_rate", "min_precision", "seed"]
     names = dict.fromkeys(always + [n for n in optional if recipe.option(n) != _DEFAULTS[n]])
     words = [word for name in names for word in _spelled(name, recipe.option(name))]
     return shlex.join(["dgm", _TRAINERS[type(recipe.method)], *words])

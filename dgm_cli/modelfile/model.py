@@ -21,7 +21,7 @@ from dgm_cli.modelfile.recipe import Recipe, SvmMethod
 from dgm_cli.records import Analysis, Form, Layout
 
 MODEL_FILE = ModelFile(
-    FileFormat("dgm-model", 1),
+    FileFormat("dgm-model", 2),
     "model",
     "Train one with `dgm train-svm` or `dgm train-nb`, or name another with --model.",
 )
@@ -53,6 +53,46 @@ class Strongest:
     weights: Array  # float64
 
 
+@dataclass(frozen=True)
+class HeldOutCounts:
+    """How the model did on held-out documents, those set aside apart."""
+
+    documents: int
+    distinct: int  # with copies counted once
+    correct: int  # by the likeliest label
+    answered: int  # with a verdict other than `unsure`
+    answered_correctly: int
+    spam: int = 0  # these three of a spam model
+    caught: int = 0
+    false_positives: int = 0
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.documents
+
+    @property
+    def ham(self) -> int:
+        return self.documents - self.spam
+
+    @property
+    def catch(self) -> float:
+        return self.caught / max(self.spam, 1)
+
+    def check(self) -> None:
+        counts = vars(self).values()
+        is_sound = self.distinct > 0 and all(0 <= count <= self.documents for count in counts)
+        require(is_sound, "its held-out counts disagree")
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A mail that was not learned from, because its label is probably wrong."""
+
+    id: str
+    label: str
+    text: str  # its sender and subject, or else its first words
+
+
 @dataclass(frozen=True, eq=False)
 class Insight:
     """What training found out, for `inspect`."""
@@ -65,6 +105,8 @@ class Insight:
     support_count: int = 0
     support_names: Strings | None = None  # the first few thousand
     epochs: int | None = None
+    held_out: HeldOutCounts | None = None
+    set_aside: tuple[SetAside, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +121,7 @@ class Model:
     calibration: Calibration
     verdicts: Verdicts | None  # of a spam model
     insight: Insight
+    min_probability: float | None = None  # below it a verdict is `unsure`: for --min-precision
     origin: Origin | None = None  # of a model that was loaded; the file does not hold it
 
     @property
@@ -91,6 +134,9 @@ class Model:
         require(classes == len(self.insight.documents) > 1, "its classes disagree")
         require((self.verdicts is None) == (self.positive is None), "its verdicts are incomplete")
         require(self.positive in (None, *self.labels[: 2 * (classes == 2)]), "its spam is no class")
+        require(0 <= (self.min_probability or 0) <= 1, "its least probability is out of range")
+        if self.insight.held_out:
+            self.insight.held_out.check()
         self.calibration.check(classes)
         self.space.check()
         self.classifier.check(self.space.width, classes)

@@ -67,6 +67,8 @@ class Recipe:
     positive: str | None = None  # the label that a spam model calls spam
     max_fp_rate: float = 0.001
     seed: int = 0
+    trust_labels: bool = True  # if not, a spam model sets aside the mail that looks mislabelled
+    min_precision: float | None = None
 
     def with_options(self, options: Mapping[str, Any]) -> "Recipe":
         """Set each option in whichever part of the recipe has a field of that name."""

@@ -21,10 +21,12 @@ class Judgement:
     probabilities: Array  # (documents, classes)
     classes: Array  # the likeliest of each document
     verdicts: list[str]
+    is_confident: Array  # whether the likeliest class reaches the least probability
+    is_answered: Array  # whether the verdict is other than `unsure`, which may also be a label
 
 
 def judge(model: Model, own_scores: Array, min_probability: float | None = None) -> Judgement:
-    """From the classifier's own scores."""
+    """From the classifier's own scores. `min_probability` overrides the model's own."""
     own_scores = model.calibration.shifted(own_scores)
     probabilities = model.calibration.probabilities(own_scores)
     classes = own_scores.argmax(axis=1)
@@ -36,12 +38,16 @@ def judge(model: Model, own_scores: Array, min_probability: float | None = None)
         verdicts = np.full(len(classes), UNSURE, object)
         verdicts[gaps < model.verdicts.ham_below] = HAM
         verdicts[gaps >= model.verdicts.spam_from] = SPAM
+        is_answered = verdicts != UNSURE
     else:
         verdicts = np.array(model.labels, object)[classes]
-    if min_probability is not None:
-        verdicts[probabilities.max(axis=1) < min_probability] = UNSURE
+        is_answered = np.ones(len(classes), bool)
+    least = model.min_probability if min_probability is None else min_probability
+    is_confident = probabilities.max(axis=1) >= least if least else np.ones(len(classes), bool)
+    verdicts[~is_confident] = UNSURE
+    is_answered &= is_confident
     scores = against_rivals(own_scores) if gives_logits(model.recipe) else own_scores
-    return Judgement(scores, probabilities, classes, verdicts.tolist())
+    return Judgement(scores, probabilities, classes, verdicts.tolist(), is_confident, is_answered)
 
 
 def positive_class(labels: tuple[str, ...], positive: str | None) -> int:

@@ -14,6 +14,10 @@ def run(
         int,
         typer.Option(min=0, metavar="K", help="Features and support vectors to name; 0 for all."),
     ] = 10,
+    set_aside: Annotated[
+        bool,
+        typer.Option("--set-aside", help="List only the mail that training took for mislabelled."),
+    ] = False,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -26,10 +30,12 @@ def run(
     """
     from dgm_cli.cli.model_view import view
     from dgm_cli.modelfile.model import load_model
-    from dgm_cli.workflows.predicting.describe import describe_model
+    from dgm_cli.workflows.predicting.describe import describe_model, list_set_aside
 
-    facts = describe_model(load_model(location.path), top)
-    if output.chosen is Format.TABLE:
-        print(*view(facts), sep="\n")
+    model = load_model(location.path)
+    if set_aside:
+        output.write(("id", "label", "text"), list_set_aside(model))
+    elif output.chosen is Format.TABLE:
+        print(*view(describe_model(model, top)), sep="\n")
     else:
-        output.write_facts(facts)
+        output.write_facts(describe_model(model, top))

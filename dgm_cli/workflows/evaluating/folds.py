@@ -4,6 +4,7 @@ Nothing that the model learned is used, not even its calibration or its spam thr
 came from these very documents. Each fold gets its own, from the other folds' held-out scores.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,13 +14,12 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
-from dgm_cli.errors import DataError, UsageError
+from dgm_cli.errors import CheckError, DataError, UsageError
 from dgm_cli.evaluation.folds import NEVER_HELD_OUT
 from dgm_cli.evaluation.outcomes import Mistake
 from dgm_cli.evaluation.summary import Evaluation
-from dgm_cli.evaluation.thresholds import choose_thresholds
 from dgm_cli.labels import listed, match_label
-from dgm_cli.modelfile.model import Model, Verdicts
+from dgm_cli.modelfile.model import Model
 from dgm_cli.modelfile.recipe import BayesMethod
 from dgm_cli.records import SILENT, Reporter, counted
 from dgm_cli.store.snapshot import open_store
@@ -29,6 +29,8 @@ from dgm_cli.workflows.training.choosing import Trial
 from dgm_cli.workflows.training.examples import TrainingSet
 from dgm_cli.workflows.training.faults import naming_rows
 from dgm_cli.workflows.training.validation import HeldOut, Validation
+from dgm_cli.workflows.training.verdicts import with_min_probability, with_spam_thresholds
+from dgm_cli.workflows.training.wrong_labels import set_aside_wrong_labels
 from dgm_cli.workflows.workers import ALONE, Workers
 
 _MOST_CALIBRATING = 5_000  # documents; training calibrates on about as many
@@ -50,8 +52,15 @@ def cross_validate(
         _check_class_sizes(training, folds)
         positive = positive_class(model.labels, model.positive)
         validation = Validation.of(training.examples, positive, seed, workers, folds)
+        if not validation.used:
+            raise DataError(
+                f"no label in the store {store} has two documents that differ, so none can be "
+                "held out. Tokenize more documents."
+            )
         with naming_rows(training):
             held_out = _hold_out(validation, model, reporter)
+            if model.positive and not model.recipe.trust_labels:
+                held_out = _without_wrong_labels(held_out, validation, model, reporter)
 
         tally = Tally(wanted)
         for judge, rows in _judges(model, held_out, validation.folds[held_out.positions], seed):
@@ -63,10 +72,11 @@ def cross_validate(
 
     subject = f"{folds:,}-fold cross-validation on {store}"
     found = tally.evaluation(model, (), subject, skipped, twins)
-    if lone := len(training.classes) - len(held_out):
+    if len(held_out) < len(training.classes):
+        lone = [training.labels[n] for n in np.setdiff1d(training.classes, held_out.labels)]
         caveats.warn(
-            f"{counted(lone, 'label')} with only one document could not be held out "
-            f"({listed(_labels_of_size(training, 1, 1))}). Counted as wrong, they would make the "
+            f"{counted(len(lone), 'label')} with only one document, copies aside, could not be "
+            f"held out ({listed(lone)}). Counted as wrong, they would make the "
             f"accuracy {found.confusion.correct / len(training.classes):.2%}."
         )
     if twins:
@@ -140,6 +150,18 @@ def _hold_out(validation: Validation, model: Model, reporter: Reporter) -> HeldO
     return HeldOut.join(parts)
 
 
+def _without_wrong_labels(
+    held_out: HeldOut, validation: Validation, model: Model, reporter: Reporter
+) -> HeldOut:
+    """As in training, no fold learns from mail that looks mislabelled. It is still tested."""
+
+    def try_on(folds: Validation) -> Trial:
+        return Trial.of(model.recipe, _hold_out(folds, model, reporter))
+
+    trial, _ = set_aside_wrong_labels(Trial.of(model.recipe, held_out), validation, try_on)
+    return trial.held_out
+
+
 def _judges(
     model: Model, held_out: HeldOut, folds: Array, seed: int
 ) -> Iterator[tuple[Model, Array]]:
@@ -151,13 +173,18 @@ def _judges(
         if recipe.calibrate:
             sample = held_out.take(others[: min(_MOST_CALIBRATING, step)])
             model = replace(model, calibration=Trial.of(recipe, sample).calibration)
-        if model.positive:
-            shifted = held_out.take(others).shifted(model.calibration)
-            ham, spam = shifted.ham_and_spam(model.labels.index(model.positive))
-            thresholds = choose_thresholds(ham, spam, recipe.max_fp_rate)
-            model = replace(model, verdicts=Verdicts(thresholds.spam, thresholds.ham))
+        if model.positive or recipe.min_precision:
+            model = _with_thresholds(model, held_out.take(others))
         rows = np.flatnonzero(folds == fold)
         yield from ((model, rows[start : start + step]) for start in range(0, len(rows), step))
+
+
+def _with_thresholds(model: Model, held_out: HeldOut) -> Model:
+    model = with_spam_thresholds(model, held_out)
+    try:
+        return with_min_probability(model, held_out.kept())
+    except CheckError:  # training would refuse, so this fold gets no answers
+        return replace(model, min_probability=math.inf)
 
 
 def _placed(model: Model, part: HeldOut, row: int) -> tuple[str, str, str]:
@@ -170,13 +197,11 @@ def _named(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:
     if not mistakes:
         return []
     positions = np.sort([int(mistake.id) for mistake in mistakes])
-    wanted = np.zeros(len(training.labelled), bool)
-    wanted[np.flatnonzero(training.labelled)[positions]] = True
-    corpus = training.snapshot.corpus(wanted)
+    corpus = training.corpus(positions)
     if not training.form.is_tabular:
         corpus = corpus.keep_kinds(TermKind.WORD)
     texts = (snippet(" ".join(tokens)) for tokens in corpus.tokens())
-    names = training.snapshot.names(wanted)
+    names = training.names(positions)
     found = {str(at): pair for at, *pair in zip(positions, names, texts, strict=True)}
     return [m._replace(id=found[m.id][0], text=found[m.id][1]) for m in mistakes]
 

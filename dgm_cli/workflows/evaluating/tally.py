@@ -64,6 +64,7 @@ class Tally:
             predicted.astype(np.int32),
             chances[rows, predicted],
             chances[rows, truths * is_trained] * is_trained,
+            judgement.is_confident,
             np.array([_CALLS[v] for v in judgement.verdicts] if model.verdicts else [], np.int8),
             ranked_by[:, curved],
         )
@@ -93,6 +94,7 @@ class Tally:
     def evaluation(
         self, model: Model, untrained: Sequence[str], subject: str, skipped: int, seen: int | None
     ) -> Evaluation:
+        given = self.wanted.min_probability
         return Evaluation(
             labels=model.labels,
             untrained=tuple(untrained),
@@ -101,7 +103,7 @@ class Tally:
             curved=_curved_classes(model, self.wanted),
             pooled=self.pooled,
             spam=model.labels.index(model.positive) if model.positive else None,
-            min_probability=self.wanted.min_probability,
+            min_probability=model.min_probability if given is None else given,
             recipe=command_line(model),
             subject=subject,
             skipped=skipped,

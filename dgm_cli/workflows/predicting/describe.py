@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dgm_cli.errors import UsageError
 from dgm_cli.estimators.linear import Linear
 from dgm_cli.features.table_space import Attribute, Categories, Intervals, TableSpace
 from dgm_cli.modelfile.command_line import command_line
@@ -41,7 +42,18 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
         if not top or len(strongest[model.labels[label]]) < top:
             strongest[model.labels[label]][name] = weight
     facts["strongest"] = strongest
+    facts["min_probability"] = model.min_probability
+    if model.positive and insight.held_out:
+        facts["held_out_spam_recall"] = insight.held_out.catch
+        facts["held_out_false_positives"] = insight.held_out.false_positives
+        facts["set_aside"] = len(insight.set_aside)
     return {name: value for name, value in facts.items() if value is not None}
+
+
+def list_set_aside(model: Model) -> list[tuple[str, str, str]]:
+    if model.positive is None:
+        raise UsageError("--set-aside is for a spam model, and no other sets mail aside.")
+    return [(mail.id, mail.label, mail.text) for mail in model.insight.set_aside]
 
 
 def _column(column: Attribute) -> dict[str, Any]:

@@ -13,28 +13,55 @@ from dgm_cli.workflows.training.defaults import Options
 from dgm_cli.workflows.training.validation import HeldOut, Validation
 
 _LEAST_GAIN = 1e-3  # of the log loss, for which it is worth leaving a recipe
+_HANDFUL = 30  # documents, copies aside
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     recipe: Recipe
-    held_out: HeldOut
+    held_out: HeldOut  # with the classifier's own scores
     calibration: Calibration
     loss: float
 
     @staticmethod
     def of(recipe: Recipe, held_out: HeldOut) -> "Trial":
-        """Its held-out scores are shifted as the model's will be."""
-        calibration, loss = fit_calibration(
-            held_out.scores, held_out.labels, shift=_may_shift(recipe)
-        )
-        return Trial(recipe, held_out.shifted(calibration), calibration, loss)
+        kept = held_out.kept()
+        is_handful = kept.weights.sum() < _HANDFUL
+        shift = _may_shift(recipe) and not is_handful
+        calibration, loss = fit_calibration(kept.scores, kept.labels, shift=shift)
+        if is_handful and not _beats_chance(kept):
+            calibration = uncalibrated(recipe)
+        return Trial(recipe, held_out, calibration, loss)
+
+    @property
+    def shifted(self) -> HeldOut:
+        """The scores as the model will give them."""
+        return self.held_out.shifted(self.calibration)
+
+    @property
+    def accuracy(self) -> float:
+        """By the labels as they were given, also those of mail that was set aside."""
+        return self.shifted.accuracy()
 
     @property
     def merit(self) -> tuple[float, float]:
         """Accuracy, and then log loss."""
         balanced = self.recipe.class_weight is ClassWeight.BALANCED
-        return self.held_out.accuracy(balanced=balanced), -round(self.loss / _LEAST_GAIN)
+        return self.shifted.kept().accuracy(balanced=balanced), -round(self.loss / _LEAST_GAIN)
+
+
+def uncalibrated(recipe: Recipe) -> Calibration:
+    is_two_sided = isinstance(recipe.method, BayesMethod) and recipe.method.kind.is_two_sided
+    return Calibration(0.5 if is_two_sided else 1.0)  # their scores are ∓ the log odds
+
+
+def _beats_chance(held_out: HeldOut) -> bool:
+    """Of a handful, each document may be the only one of its kind, as in XOR.
+
+    Their held-out scores then say nothing about the model that has seen them all.
+    """
+    chance, trials = 1 / held_out.scores.shape[1], held_out.weights.sum()
+    return bool(held_out.accuracy() - chance > 2 * (chance * (1 - chance) / trials) ** 0.5)
 
 
 def _may_shift(recipe: Recipe) -> bool:

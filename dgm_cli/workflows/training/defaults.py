@@ -49,7 +49,8 @@ def bayes_recipes(training: TrainingSet, options: Options) -> list[Recipe]:
     if training.form is Form.MAIL and "positive" in options:
         least = 2 if training.examples.is_streamed else 1
         features = replace(_rich_features(training, plain), char_ngrams=False, min_documents=least)
-        return [Recipe(BayesMethod(BayesKind.WEIGHTED, weighted_bayes.ALPHA), features)]
+        method = BayesMethod(BayesKind.WEIGHTED, weighted_bayes.ALPHA)
+        return [Recipe(method, features, trust_labels=False)]
     rich = replace(_rich_features(training, plain), weighting=Weighting.LOG)
     trials = [(BayesKind.COMPLEMENT, 0.3), (BayesKind.COMPLEMENT, 1.0)]
     return [
@@ -70,9 +71,8 @@ def _with_relative_alphas(
     some = training.sample.take(np.arange(0, len(training.sample), step))
     values = fit_features(replace(asked, min_documents=1), some).rows.data
     mean = float(np.abs(values).mean()) if len(values) else 1.0
-    return [
-        Recipe(BayesMethod(kind, float(f"{times * mean:.2g}")), features) for kind, times in trials
-    ]
+    methods = (BayesMethod(kind, float(f"{times * mean:.2g}")) for kind, times in trials)
+    return [Recipe(method, features, trust_labels=_trusts(training, options)) for method in methods]
 
 
 def _alphas(kind: BayesKind, options: Options, on_table: bool) -> Sequence[float | None]:
@@ -99,8 +99,9 @@ def svm_recipes(training: TrainingSet, options: Options) -> list[Recipe]:
     features = replace(_rich_features(training, plain), weighting=Weighting.NB)
     if training.form is Form.MAIL and "positive" in options:
         features = replace(features, ngrams=1, char_ngrams=False, min_documents=2)
-        return [Recipe(SvmMethod(kernel, 10.0), features, ClassWeight.BALANCED)]
-    return [Recipe(SvmMethod(kernel, 1.0, Loss.HINGE), features)]
+        return [Recipe(SvmMethod(kernel, 10.0), features, ClassWeight.BALANCED, trust_labels=False)]
+    method = SvmMethod(kernel, 1.0, Loss.HINGE)
+    return [Recipe(method, features, trust_labels=_trusts(training, options))]
 
 
 def network_recipes(training: TrainingSet, options: Options) -> list[Recipe]:
@@ -108,7 +109,12 @@ def network_recipes(training: TrainingSet, options: Options) -> list[Recipe]:
     if not training.form.is_tabular:
         least = 2 if len(training.classes) >= 1_000 else None
         features = replace(features, weighting=Weighting.TFIDF, min_documents=least)
-    return [Recipe(NetworkMethod(hidden=None), features)]
+    return [Recipe(NetworkMethod(hidden=None), features, trust_labels=_trusts(training, options))]
+
+
+def _trusts(training: TrainingSet, options: Options) -> bool:
+    """Only a spam model for text doubts its labels. In a table, classes overlap by nature."""
+    return "positive" not in options or training.form.is_tabular
 
 
 def plain_features(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
 from dgm_cli.evaluation.folds import stratified_sample
@@ -70,25 +71,40 @@ class TrainingSet:
                     advance(len(segment.corpus))
 
         numbers = np.arange(len(self.classes))
-        return Examples(counters, numbers, self.classes, len(self.labels), self.form, True)
+        vouched = self.snapshot.roster.vouched[self.labelled]
+        return Examples(counters, numbers, self.classes, vouched, len(self.labels), self.form, True)
 
     @cached_property
     def sample(self) -> Examples:
         """As many as fit in memory, for choosing a recipe and for held-out scores."""
+        return self._in_memory(self.sampled) if self.examples.is_streamed else self.examples
+
+    @cached_property
+    def sampled(self) -> Array:
+        """A mask of the examples that are in the sample."""
         if not self.examples.is_streamed:
-            return self.examples
+            return np.ones(len(self.classes), bool)
         share = FULL_WEIGHT / self.weight
         least = min(_LEAST_SAMPLED, max(2, int(share * len(self.classes) / len(self.labels))))
-        return self._in_memory(stratified_sample(self.classes, share, least, self.seed))
+        return stratified_sample(self.classes, share, least, self.seed)
 
     def names(self, examples: Array) -> list[str]:
         """The ids of the examples with these numbers."""
         return list(self.snapshot.names(self.labelled).take(examples))
 
+    def corpus(self, examples: Array) -> Corpus:
+        """The terms of the examples with these ascending numbers."""
+        return self.snapshot.corpus(self._documents(examples))
+
+    def _documents(self, examples: Array) -> Array:
+        """A mask over the snapshot's documents, from the examples' mask or numbers."""
+        wanted = np.zeros(len(self.labelled), bool)
+        wanted[np.flatnonzero(self.labelled)[examples]] = True
+        return wanted
+
     def _in_memory(self, chosen: Array) -> Examples:
-        wanted = self.labelled.copy()
-        wanted[wanted] = chosen
+        wanted = self._documents(chosen)
         counter = Counter(*self.snapshot.counted(wanted))
-        labels = self.classes[chosen]
+        labels, vouched = self.classes[chosen], self.snapshot.roster.vouched[wanted]
         numbers = np.arange(len(labels))
-        return Examples(lambda: [counter], numbers, labels, len(self.labels), self.form)
+        return Examples(lambda: [counter], numbers, labels, vouched, len(self.labels), self.form)

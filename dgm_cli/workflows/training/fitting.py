@@ -41,6 +41,7 @@ def _fit_network(
         rows,
         features.examples.labels,
         features.examples.classes,
+        groups=features.examples.groups,
         hidden=hidden,
         epochs=epochs,
         seed=seed,

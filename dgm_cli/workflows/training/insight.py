@@ -1,5 +1,6 @@
 """What to remember about a fit, so that `inspect` needs no store."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from dgm_cli.estimators.classifier import Classifier
 from dgm_cli.features.blocks import READABLE_KINDS
 from dgm_cli.features.ranking import best
 from dgm_cli.features.table_space import TableSpace
-from dgm_cli.modelfile.model import Insight, Strongest
+from dgm_cli.modelfile.model import Insight, SetAside, Strongest
 from dgm_cli.modelfile.recipe import Recipe
 from dgm_cli.workflows.judging import weights_of
 from dgm_cli.workflows.training.examples import TrainingSet
@@ -20,10 +21,14 @@ from dgm_cli.workflows.training.fit import Fit
 _CANDIDATES = 4_000
 _MOST_KEPT = 50  # features of each class
 _MOST_SUPPORT_NAMES = 5_000
+_HEADING_WORDS = 12
 
 
-def gather_insight(training: TrainingSet, recipe: Recipe, features: Features, fit: Fit) -> Insight:
-    support = fit.support
+def gather_insight(
+    training: TrainingSet, recipe: Recipe, features: Features, fit: Fit, set_aside: Array
+) -> Insight:
+    """`set_aside` has the ascending numbers of the examples that were not learned from."""
+    support = None if fit.support is None else features.examples.numbers[fit.support]
     return Insight(
         documents=tuple(training.examples.class_sizes.tolist()),
         strongest=_strongest(training, recipe, features, fit.classifier),
@@ -34,7 +39,22 @@ def gather_insight(training: TrainingSet, recipe: Recipe, features: Features, fi
             None if support is None else Strings.of(training.names(support[:_MOST_SUPPORT_NAMES]))
         ),
         epochs=fit.epochs,
+        set_aside=_described(training, set_aside) if len(set_aside) else (),
     )
+
+
+def _described(training: TrainingSet, examples: Array) -> tuple[SetAside, ...]:
+    labels = [training.labels[number] for number in training.classes[examples]]
+    texts = map(_heading, training.corpus(examples).tokens())
+    return tuple(map(SetAside, training.names(examples), labels, texts))
+
+
+def _heading(terms: list[str]) -> str:
+    """The store keeps no text, and a Maildir renames its files, so terms must point to the mail."""
+    senders = [term.removeprefix("from:") for term in terms if re.match("from:.+@", term)]
+    subject = [term.removeprefix("subject:") for term in terms if term.startswith("subject:")]
+    words = subject or [term for term in terms if ":" not in term]
+    return " ".join([*senders[:1], *words[:_HEADING_WORDS]])
 
 
 def _strongest(

@@ -22,7 +22,11 @@ def check_recipe(recipe: Recipe, options: Options, training: TrainingSet) -> Non
     else:
         _refuse(options, ["weighting", "max_count"], "word counts, and the store has a table")
     if recipe.positive is None:
-        _refuse(options, ["max_fp_rate"], "a spam model: two labels, one `spam` or --positive")
+        spam_model = "a spam model: two labels, one `spam` or --positive"
+        _refuse(options, ["max_fp_rate"], spam_model)
+        if "trust_labels" in options:
+            flag = "--trust-labels" if options["trust_labels"] else "--no-trust-labels"
+            raise UsageError(f"{flag} is for {spam_model}. Leave it out.")
     if isinstance(recipe.method, BayesMethod):
         _check_bayes(recipe, recipe.method, options, training)
     elif isinstance(recipe.method, SvmMethod):
@@ -61,6 +65,8 @@ def _check_svm(recipe: Recipe, method: SvmMethod, options: Options) -> None:
     if method.kernel is not KernelName.POLY:
         _refuse(options, ["degree"], "--kernel poly")
     if method.hard_margin:
+        if options.get("trust_labels") is False:
+            raise UsageError("--hard-margin allows no wrong label. Leave out --no-trust-labels.")
         names = ["cost", "loss"] + ["class_weight"] * (recipe.class_weight is ClassWeight.BALANCED)
         _refuse(options, names, "the soft margin, not --hard-margin")
     elif not LEAST_COST <= method.cost <= MOST_COST:

@@ -1,36 +1,45 @@
 """Training a classifier on a store."""
 
 import errno
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError
-from dgm_cli.estimators.calibration import Calibration
-from dgm_cli.evaluation.thresholds import SPAM_FOLDS, ham_needed
+from dgm_cli.evaluation.thresholds import SPAM_FOLDS
+from dgm_cli.features.examples import Examples
 from dgm_cli.features.table_space import TableSpace
 from dgm_cli.features.text_space import TextSpace
 from dgm_cli.files import write_failure
 from dgm_cli.modelfile.model import MODEL_FILE, Model, save_model
-from dgm_cli.modelfile.recipe import BayesMethod, Recipe, SvmMethod
+from dgm_cli.modelfile.recipe import Recipe
 from dgm_cli.records import SILENT, Layout, Reporter
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.workflows.judging import positive_class
-from dgm_cli.workflows.training.choosing import Trial, choose, search
+from dgm_cli.workflows.training.choosing import Trial, choose, search, uncalibrated
 from dgm_cli.workflows.training.defaults import Options
 from dgm_cli.workflows.training.examples import TrainingSet
 from dgm_cli.workflows.training.faults import naming_classes, naming_rows
 from dgm_cli.workflows.training.feature_fit import Features, fit_features, require_features
 from dgm_cli.workflows.training.fit import Fit
 from dgm_cli.workflows.training.fitting import fit_method
+from dgm_cli.workflows.training.guard import vet_model
 from dgm_cli.workflows.training.insight import gather_insight
 from dgm_cli.workflows.training.recipe_checks import check_recipe
 from dgm_cli.workflows.training.recipe_options import recipe_options
 from dgm_cli.workflows.training.summary import report_model
-from dgm_cli.workflows.training.validation import HeldOut, Validation
-from dgm_cli.workflows.training.verdicts import choose_verdicts
+from dgm_cli.workflows.training.validation import FOLDS, HeldOut, Validation
+from dgm_cli.workflows.training.verdicts import (
+    NOTHING_IS_SPAM,
+    count_verdicts,
+    with_min_probability,
+    with_spam_thresholds,
+)
+from dgm_cli.workflows.training.wrong_labels import set_aside_wrong_labels, suspects
 from dgm_cli.workflows.workers import Workers
 
 Starter = Callable[[TrainingSet, Options], list[Recipe]]
@@ -44,6 +53,7 @@ def train(
     tune: bool = False,
     tune_time: float = 60.0,
     min_accuracy: float | None = None,
+    guard: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     reporter: Reporter = SILENT,
@@ -69,6 +79,7 @@ def train(
                 check_recipe(recipe, options, training)
             run = _Run(training, recipes[0], workers, reporter)
             model = run.train(recipes, options, tune_time if tune else None, min_accuracy)
+        vet_model(model, destination, training, reporter, guard=guard)
     save_model(model, destination)
     unlabelled = len(snapshot) - len(training.classes)
     report_model(model, destination, unlabelled, reporter)
@@ -80,17 +91,9 @@ class _Run:
         self, training: TrainingSet, first: Recipe, workers: Workers, reporter: Reporter
     ) -> None:
         self._training, self._workers, self._reporter = training, workers, reporter
-        self._is_spam_model = first.positive is not None
         self._positive = positive_class(training.labels, first.positive)
-        if self._is_spam_model:
-            ham_needed(first.max_fp_rate)
-        self._validation = Validation.of(
-            training.sample,
-            self._positive,
-            first.seed,
-            workers,
-            SPAM_FOLDS if self._is_spam_model else None,
-        )
+        self._first = first
+        self._folds: Validation | None = None
 
     def train(
         self,
@@ -100,47 +103,56 @@ class _Run:
         min_accuracy: float | None,
     ) -> Model:
         recipe, trial = recipes[0], None
-        if tune_for is not None or min_accuracy is not None:
+        is_checked = min_accuracy is not None or recipe.min_precision is not None
+        if is_checked or tune_for is not None:
             self._require_folds()
-        if self._validation.used and (len(recipes) > 1 or tune_for is not None):
+        sets_aside = recipe.positive is not None and not recipe.trust_labels
+        set_aside = np.zeros(len(self._training.classes), bool)
+        if (len(recipes) > 1 or tune_for is not None or sets_aside) and self._validation.used:
             trial = choose(recipes, self._validation, self._reporter)
+            if sets_aside:
+                trial, set_aside = self._set_aside(trial)
             if tune_for is not None:
-                if trial.recipe.method.is_open:
-                    settled = replace(trial.recipe, method=self._fit(trial.recipe)[1].method)
-                    trial = replace(trial, recipe=settled)
-                trial = search(trial, options, self._validation, tune_for, self._reporter)
+                trial = self._tune(trial, options, tune_for)
             recipe = trial.recipe
 
-        features, fit = self._fit(recipe)
+        features, fit = self._fit(recipe, self._training.examples.take(~set_aside))
         recipe = replace(recipe, method=fit.method)
-        insight = gather_insight(self._training, recipe, features, fit)
-        space, own_trial = features.space, _own_trial(recipe, features, fit)
-        del features  # its matrix would double the memory that the folds take
-        if trial is None and (recipe.calibrate or self._is_spam_model or min_accuracy is not None):
-            trial = own_trial or self._validate(recipe)
-        if trial:
-            insight = replace(insight, held_out_accuracy=trial.held_out.accuracy())
-            _require_accuracy(trial.held_out, min_accuracy)
-        verdicts = None
-        if self._is_spam_model:
-            deals = self._deals(trial) if trial else iter(())
-            verdicts = choose_verdicts(deals, self._positive, recipe.max_fp_rate, self._reporter)
-        return Model(
+        model = Model(
             self._training.labels,
             self._training.snapshot.analysis,
             self._training.form,
-            _layout(self._training, space),
+            _layout(self._training, features.space),
             recipe,
-            space,
+            features.space,
             fit.classifier,
-            trial.calibration if trial and recipe.calibrate else _uncalibrated(recipe),
-            verdicts,
-            insight,
+            uncalibrated(recipe),
+            NOTHING_IS_SPAM if recipe.positive else None,
+            gather_insight(self._training, recipe, features, fit, np.flatnonzero(set_aside)),
         )
+        own_trial = _own_trial(recipe, features, fit)
+        del features  # its matrix would double the memory that the folds take
+        if trial is None and (recipe.calibrate or recipe.positive or is_checked):
+            trial = own_trial or self._validate(recipe)
+        if trial is None:
+            return model
+        _require_accuracy(trial, min_accuracy)
+        return _with_held_out_results(model, trial)
 
-    def _fit(self, recipe: Recipe) -> tuple[Features, Fit]:
+    @property
+    def _validation(self) -> Validation:
+        """Dealt when first needed: a textbook method may need no folds, and so no copies found."""
+        if self._folds is None:
+            # A threshold wants every score that it can get.
+            count = SPAM_FOLDS if self._first.positive else None
+            count = count or (FOLDS if self._first.min_precision else None)
+            sample, seed = self._training.sample, self._first.seed
+            self._folds = Validation.of(sample, self._positive, seed, self._workers, count)
+        return self._folds
+
+    def _fit(self, recipe: Recipe, examples: Examples) -> tuple[Features, Fit]:
         with self._reporter.progress("Training", 1) as advance:
-            features = fit_features(recipe.features, self._training.examples)
+            features = fit_features(recipe.features, examples)
             require_features(features, recipe.features)
             advance(0.2)
             with naming_classes(self._training, recipe):
@@ -150,53 +162,74 @@ class _Run:
                 )
         return features, fit
 
+    def _set_aside(self, trial: Trial) -> tuple[Trial, Array]:
+        """The trial without the mail that looks mislabelled, and a mask of it among all mail."""
+        recipe, training = trial.recipe, self._training
+        trial, self._folds = set_aside_wrong_labels(
+            trial, self._validation, lambda folds: choose([recipe], folds, self._reporter)
+        )
+        set_aside = np.zeros(len(training.classes), bool)
+        if training.examples.is_streamed:
+            # Only a sample was in folds. To a model of the sample, all other mail is held out.
+            features, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
+            scores = np.concatenate(
+                [
+                    fit.classifier.scores(features.space.encode(chunk.counter, chunk.rows))
+                    for chunk in training.examples.chunks()
+                ]
+            )
+            others = np.flatnonzero(~training.sampled)
+            held_out = HeldOut.of(training.examples, others, scores[others])
+            set_aside[others] = suspects(held_out.shifted(trial.calibration), self._positive)
+        set_aside[training.sampled] = self._folds.set_aside
+        return trial, set_aside
+
+    def _tune(self, trial: Trial, fixed: Options, seconds: float) -> Trial:
+        if trial.recipe.method.is_open:
+            _, fit = self._fit(trial.recipe, self._training.examples)
+            trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
+        return search(trial, fixed, self._validation, seconds, self._reporter)
+
     def _validate(self, recipe: Recipe) -> Trial | None:
         if self._validation.used:
             return choose([recipe], self._validation, self._reporter)
-        self._reporter.note("No label has two documents, so nothing was held out or calibrated.")
-        return None
-
-    def _deals(self, trial: Trial) -> Iterator[HeldOut]:
-        """The trial's scores, and then, if fitting is quick, those of ever new folds."""
-        yield trial.held_out
-        is_quick = isinstance(trial.recipe.method, BayesMethod) or (
-            isinstance(trial.recipe.method, SvmMethod) and trial.recipe.method.kernel == "linear"
+        self._reporter.note(
+            "No label has two documents that differ, so nothing was held out or calibrated."
         )
-        for seed in count(trial.recipe.seed + 1) if is_quick else ():
-            examples = self._training.sample
-            folds = Validation.of(examples, self._positive, seed, self._workers, SPAM_FOLDS)
-            with self._reporter.progress("Validating", 1) as advance:
-                (held_out,) = folds.run([trial.recipe], advance)
-            yield held_out.shifted(trial.calibration)
+        return None
 
     def _require_folds(self) -> None:
         if not self._validation.used:
             raise DataError(
-                "--tune and --min-accuracy hold documents out, but no label has more than one. "
-                "Tokenize more documents."
+                "--tune, --min-accuracy and --min-precision hold documents out, but no label has "
+                "more than one, copies aside. Tokenize more documents."
             )
 
 
 def _own_trial(recipe: Recipe, features: Features, fit: Fit) -> Trial | None:
-    """The rows that a network held out, though too few to set a spam threshold on."""
-    if fit.held_out is None or recipe.positive is not None:
+    """The rows that a network held out, though too few to set a threshold on."""
+    if fit.held_out is None or recipe.positive or recipe.min_precision:
         return None
-    positions, scores = fit.held_out
-    labels = features.examples.labels[positions]
-    return Trial.of(recipe, HeldOut(positions, labels, scores))
+    return Trial.of(recipe, HeldOut.of(features.examples, *fit.held_out))
 
 
-def _require_accuracy(held_out: HeldOut, least: float | None) -> None:
-    if least is not None and held_out.accuracy() < least:
+def _require_accuracy(trial: Trial, least: float | None) -> None:
+    if least is not None and trial.accuracy < least:
         raise CheckError(
-            f"held-out accuracy is {held_out.accuracy():.2%}, below --min-accuracy {least:.2%}, "
+            f"held-out accuracy is {trial.accuracy:.2%}, below --min-accuracy {least:.2%}, "
             "so the model was not replaced. See the mistakes with `dgm evaluate --cv 5 --errors`."
         )
 
 
-def _uncalibrated(recipe: Recipe) -> Calibration:
-    is_two_sided = isinstance(recipe.method, BayesMethod) and recipe.method.kind.is_two_sided
-    return Calibration(0.5 if is_two_sided else 1.0)  # their scores are ∓ the log odds
+def _with_held_out_results(model: Model, trial: Trial) -> Model:
+    if model.recipe.calibrate:
+        model = replace(model, calibration=trial.calibration)
+    model = with_spam_thresholds(model, trial.held_out)
+    kept = trial.held_out.kept()
+    model = with_min_probability(model, kept)
+    counts = count_verdicts(model, kept)
+    insight = replace(model.insight, held_out_accuracy=trial.accuracy, held_out=counts)
+    return replace(model, insight=insight)
 
 
 def _layout(training: TrainingSet, space: TextSpace | TableSpace) -> Layout | None:

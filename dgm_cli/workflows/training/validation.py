@@ -10,6 +10,8 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.estimators.calibration import Calibration
 from dgm_cli.estimators.threads import Pulse, run_in_threads
 from dgm_cli.evaluation.folds import stratified_folds
+from dgm_cli.evaluation.mixture import Folder
+from dgm_cli.evaluation.thresholds import LARGEST_SCORE
 from dgm_cli.features.examples import Examples
 from dgm_cli.modelfile.recipe import Recipe
 from dgm_cli.workflows.judging import spamminess
@@ -18,7 +20,7 @@ from dgm_cli.workflows.training.fit import Advance
 from dgm_cli.workflows.training.fitting import fit_method
 from dgm_cli.workflows.workers import Workers
 
-_FOLDS = 5
+FOLDS = 5
 _ENOUGH_HELD_OUT = 2_000  # documents; their accuracy is then known to about a point
 
 
@@ -27,9 +29,24 @@ class HeldOut:
     positions: Array  # among the examples
     labels: Array
     scores: Array  # the classifier's own (documents, classes)
+    groups: Array  # which copies share
+    vouched: Array  # whether the label is beyond doubt
+    set_aside: Array  # whether no fold learned from it
+
+    @staticmethod
+    def of(examples: Examples, positions: Array, scores: Array) -> "HeldOut":
+        labels, groups, vouched = (
+            each[positions] for each in (examples.labels, examples.groups, examples.vouched)
+        )
+        return HeldOut(positions, labels, scores, groups, vouched, np.zeros(len(labels), bool))
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def weights(self) -> Array:
+        """Copies share a weight of 1, since together they are one piece of evidence."""
+        return np.asarray(1 / np.bincount(self.groups)[self.groups])
 
     def accuracy(self, *, balanced: bool = False) -> float:
         """If `balanced`, every class counts the same."""
@@ -37,23 +54,33 @@ class HeldOut:
         return float(np.average(self.scores.argmax(axis=1) == self.labels, weights=weights))
 
     def take(self, rows: Array) -> "HeldOut":
-        return HeldOut(self.positions[rows], self.labels[rows], self.scores[rows])
+        return HeldOut(*(column[rows] for column in vars(self).values()))
+
+    def kept(self) -> "HeldOut":
+        return self.take(~self.set_aside) if self.set_aside.any() else self
 
     def shifted(self, calibration: Calibration) -> "HeldOut":
         return replace(self, scores=calibration.shifted(self.scores))
 
-    def ham_and_spam(self, positive: int) -> tuple[Array, Array]:
+    def sum_of_copies(self, values: Array) -> Array:
+        """For each document, the sum over itself and those of its copies that have its label."""
+        kinds = self.groups * self.scores.shape[1] + self.labels
+        return np.asarray(np.bincount(kinds, values)[kinds])
+
+    def ham_and_spam(self, positive: int) -> tuple[Folder, Folder]:
         """How spammy the documents of each of two classes look."""
-        gaps, is_spam = spamminess(self.scores, positive), self.labels == positive
-        return gaps[~is_spam], gaps[is_spam]
+        scores = spamminess(self.scores.clip(-LARGEST_SCORE / 2, LARGEST_SCORE / 2), positive)
+        weights, vouched = self.weights, self.sum_of_copies(self.vouched) > 0
+        ham, spam = (
+            Folder(scores[own], weights[own], vouched[own])
+            for own in (self.labels != positive, self.labels == positive)
+        )
+        return ham, spam
 
     @staticmethod
     def join(parts: Sequence["HeldOut"]) -> "HeldOut":
-        return HeldOut(
-            np.concatenate([part.positions for part in parts]),
-            np.concatenate([part.labels for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return HeldOut(*map(np.concatenate, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +92,7 @@ class Validation:
     used: tuple[int, ...]  # the folds that are held out in turn
     positive: int
     workers: Workers
+    set_aside: Array  # a mask of the examples that are scored but never learned from
 
     @staticmethod
     def of(
@@ -75,12 +103,11 @@ class Validation:
         count: int | None = None,
     ) -> "Validation":
         """All of `count` folds; by default, of five, only as many as it takes."""
-        folds = stratified_folds(examples.labels, count or _FOLDS, seed)
+        folds = stratified_folds(examples.labels, examples.groups, count or FOLDS, seed)
         sizes = np.bincount(folds[folds >= 0])
         wanted = bool(count) | (np.cumsum(sizes) - sizes < _ENOUGH_HELD_OUT)
-        return Validation(
-            examples, folds, tuple(np.flatnonzero(wanted).tolist()), positive, workers
-        )
+        used = tuple(np.flatnonzero(wanted & (sizes > 0)).tolist())
+        return Validation(examples, folds, used, positive, workers, np.zeros(len(folds), bool))
 
     def run(self, recipes: Sequence[Recipe], advance: Advance) -> list[HeldOut]:
         """There must be a fold in `used`. Recipes with the same features share them."""
@@ -110,9 +137,10 @@ class Validation:
 
     def _hold_out(self, jobs: int, task: tuple[list[Recipe], int], pulse: Pulse) -> list[HeldOut]:
         family, fold = task
-        features = fit_features(family[0].features, self.examples.take(self.folds != fold))
-        tested = self.examples.take(self.folds == fold)
-        rows = features.encode(tested)
+        learned = self.examples.take((self.folds != fold) & ~self.set_aside)
+        features = fit_features(family[0].features, learned)
+        positions = np.flatnonzero(self.folds == fold)
+        rows = features.encode(self.examples.take(positions))
         done = 0.0
 
         def advance(share: float) -> None:
@@ -120,6 +148,6 @@ class Validation:
             done += share / len(family)
             pulse(min(done, 1.0))
 
-        positions = np.flatnonzero(self.folds == fold)
         fits = (fit_method(recipe, features, self.positive, jobs, advance) for recipe in family)
-        return [HeldOut(positions, tested.labels, f.classifier.scores(rows)) for f in fits]
+        scored = (HeldOut.of(self.examples, positions, f.classifier.scores(rows)) for f in fits)
+        return [replace(held_out, set_aside=self.set_aside[positions]) for held_out in scored]

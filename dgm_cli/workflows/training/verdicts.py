@@ -1,43 +1,83 @@
-"""A spam model's thresholds, and telling the user how far they can be trusted."""
+"""Fitting the thresholds that turn a model's scores into verdicts, and counting how they do."""
 
-from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 
 import numpy as np
 
-from dgm_cli.evaluation.thresholds import choose_thresholds, ham_needed
-from dgm_cli.modelfile.model import Verdicts
-from dgm_cli.records import Reporter
+from dgm_cli.errors import CheckError
+from dgm_cli.evaluation.coverage import CoverageCurve, answers_needed
+from dgm_cli.evaluation.thresholds import NEVER_SPAM, choose_thresholds
+from dgm_cli.modelfile.model import HeldOutCounts, Model, Verdicts
+from dgm_cli.workflows.judging import SPAM, UNSURE, judge, positive_class
 from dgm_cli.workflows.training.validation import HeldOut
 
-# Near copies that happen to share a fold can lift the top score of good mail, and the threshold
-# with it. That matters only while the rate allows for just a few mails above the threshold.
-_DEALS = 3
-_FEW_ALLOWED = 6
+NOTHING_IS_SPAM = Verdicts(NEVER_SPAM, 0.0)
 
 
-def choose_verdicts(
-    deals: Iterator[HeldOut], positive: int, max_fp_rate: float, reporter: Reporter
-) -> Verdicts:
-    """`deals` gives held-out scores, from new folds each time. The median threshold is kept."""
-    scores = [held_out.ham_and_spam(positive) for held_out in islice(deals, 1)]
-    if scores and ham_needed(max_fp_rate) <= len(scores[0][0]) < _FEW_ALLOWED / max_fp_rate:
-        scores += [held_out.ham_and_spam(positive) for held_out in islice(deals, _DEALS - 1)]
-    candidates = [
-        (choose_thresholds(ham, spam, max_fp_rate), ham, spam)
-        for ham, spam in scores or [(np.empty(0), np.empty(0))]
-    ]
-    candidates.sort(key=lambda candidate: candidate[0].spam)
-    thresholds, ham, spam = candidates[len(candidates) // 2]
-    if not thresholds.supported:
-        reporter.note(
-            f"Too little ham to vouch for a false-positive rate of {max_fp_rate:g}: "
-            f"that takes {ham_needed(max_fp_rate):,} documents, and there are "
-            f"{len(ham):,}. Verdicts lean towards unsure."
+def with_spam_thresholds(model: Model, held_out: HeldOut) -> Model:
+    """Here and below, `held_out` has the classifier's own scores."""
+    if model.positive is None:
+        return model
+    shifted = held_out.shifted(model.calibration)
+    if model.recipe.trust_labels:
+        shifted = replace(shifted, vouched=np.ones(len(shifted), bool))
+    ham, spam = shifted.ham_and_spam(model.labels.index(model.positive))
+    verdicts = Verdicts(*choose_thresholds(ham, spam, model.recipe.max_fp_rate))
+    return replace(model, verdicts=verdicts)
+
+
+def with_min_probability(model: Model, held_out: HeldOut) -> Model:
+    """Raise `CheckError` if no threshold gives the recipe's precision."""
+    wanted = model.recipe.min_precision
+    if wanted is None:
+        return model
+    judgement = judge(model, held_out.scores, min_probability=0.0)
+    curve = CoverageCurve.of(
+        judgement.probabilities.max(axis=1),
+        judgement.classes == held_out.labels,
+        judgement.is_answered,
+        held_out.weights,
+    )
+    point = curve.widest_point(wanted)
+    if point is None:
+        raise _out_of_reach(wanted, curve)
+    takes_all = point == len(curve.probabilities) - 1
+    return replace(model, min_probability=0.0 if takes_all else float(curve.probabilities[point]))
+
+
+def count_verdicts(model: Model, held_out: HeldOut) -> HeldOutCounts:
+    judgement = judge(model, held_out.scores)
+    is_right = judgement.classes == held_out.labels
+    counts = HeldOutCounts(
+        documents=len(held_out),
+        distinct=round(held_out.weights.sum()),
+        correct=int(is_right.sum()),
+        answered=int(judgement.is_answered.sum()),
+        answered_correctly=int(is_right[judgement.is_answered].sum()),
+    )
+    if model.positive is None:
+        return counts
+    is_spam = held_out.labels == positive_class(model.labels, model.positive)
+    called_spam = np.array(judgement.verdicts) == SPAM
+    return replace(
+        counts,
+        spam=int(is_spam.sum()),
+        caught=int(called_spam[is_spam].sum()),
+        false_positives=int(called_spam[~is_spam].sum()),
+    )
+
+
+def _out_of_reach(wanted: float, curve: CoverageCurve) -> CheckError:
+    best = np.floor(1000 * curve.least_precision.max(initial=0)) / 1000
+    why = f"the most that can be promised is {best:.1%}"
+    if wanted == 1:
+        why = f"no number of documents proves that, and {why}"
+    elif curve.documents < answers_needed(wanted):
+        why = (
+            f"that takes {answers_needed(wanted):,} different documents even if all are right, "
+            f"and with {curve.documents:,.0f} {why}"
         )
-    if len(ham) and len(spam):
-        reporter.note(
-            f"Held out, {np.mean(spam >= thresholds.spam):.1%} of the spam was caught, and "
-            f"{np.count_nonzero(ham >= thresholds.spam):,} of {len(ham):,} ham called spam."
-        )
-    return Verdicts(thresholds.spam, thresholds.ham)
+    return CheckError(
+        f"no threshold for `{UNSURE}` gives --min-precision {100 * wanted:g}% on held-out "
+        f"documents: {why}. The model was not replaced. Ask for less, or label more documents."
+    )

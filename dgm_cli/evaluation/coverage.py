@@ -1,0 +1,58 @@
+"""Precision against coverage: how often the surest answers are right, and how many they are."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+
+_Z = NormalDist().inv_cdf(0.9)
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageCurve:
+    """For each probability that an answer has, the highest first: the answers that reach it."""
+
+    probabilities: Array
+    answered: Array
+    right: Array
+    documents: float  # answered or not
+
+    @staticmethod
+    def of(
+        probabilities: Array, is_right: Array, is_answered: Array, weights: Array | None = None
+    ) -> "CoverageCurve":
+        """A spam model's `unsure` is no answer, whatever its probability."""
+        weights = np.ones(len(is_right)) if weights is None else weights
+        negated, ranks = np.unique(-probabilities[is_answered], return_inverse=True)
+        answered, right = (
+            np.cumsum(np.bincount(ranks, each[is_answered]))
+            for each in (weights, weights * is_right)
+        )
+        return CoverageCurve(-negated, answered, right, float(weights.sum()))
+
+    @property
+    def coverage(self) -> Array:
+        return np.asarray(self.answered / self.documents)
+
+    @property
+    def precision(self) -> Array:
+        return np.asarray(self.right / self.answered)
+
+    @property
+    def least_precision(self) -> Array:
+        """What new documents will get with 90% confidence: Wilson's lower bound."""
+        reach = _Z * np.sqrt(self.right * (1 - self.precision).clip(0) + _Z**2 / 4)
+        return np.asarray((self.right + _Z**2 / 2 - reach) / (self.answered + _Z**2))
+
+    def widest_point(self, precision: float) -> int | None:
+        """The point of most coverage at which that precision can be promised."""
+        enough = np.flatnonzero(self.least_precision >= precision)
+        return int(enough[-1]) if len(enough) else None
+
+
+def answers_needed(precision: float) -> int:
+    """How many answers must all be right before a precision below 1 can be promised."""
+    return math.ceil(_Z**2 * precision / (1 - precision))

@@ -1,0 +1,55 @@
+"""Setting aside the mail that lies in the wrong folder, so that a spam model does not learn it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+from dgm_cli.evaluation.mixture import fit_tail
+from dgm_cli.workflows.training.choosing import Trial
+from dgm_cli.workflows.training.validation import HeldOut, Validation
+
+_MOST_ROUNDS = 2
+_FEWEST_TO_JUDGE_BY = 10  # different mails in each folder
+_SERIES = 3  # copies; so many are not all overlooked
+
+
+def set_aside_wrong_labels(
+    trial: Trial, validation: Validation, try_on: Callable[[Validation], Trial]
+) -> tuple[Trial, Validation]:
+    """Score the mail again without the suspects, since wrong labels hide each other.
+
+    Every mail is scored each time, so one that was suspected unjustly can come back.
+    """
+    for _ in range(_MOST_ROUNDS):
+        set_aside = np.zeros(len(validation.examples), bool)
+        set_aside[trial.held_out.positions] = suspects(trial.shifted, validation.positive)
+        if np.array_equal(set_aside, validation.set_aside):
+            break
+        validation = replace(validation, set_aside=set_aside)
+        trial = try_on(validation)
+    return trial, validation
+
+
+def suspects(held_out: HeldOut, positive: int) -> Array:
+    """A mask of the mails whose label is more likely wrong than right."""
+    ham, spam = held_out.ham_and_spam(positive)
+    is_spam, doubts = held_out.labels == positive, np.zeros(len(held_out))
+    if min(ham.size, spam.size) >= _FEWEST_TO_JUDGE_BY:
+        if inbox := fit_tail(ham, spam):
+            doubts[~is_spam] = inbox.doubts
+        if junk := fit_tail(spam.mirrored(), ham.mirrored()):
+            doubts[is_spam] = junk.doubts
+    return np.asarray((doubts > 0.5) & ~_is_series(held_out))
+
+
+def _is_series(held_out: HeldOut) -> Array:
+    """Whether a mail is one of several copies that the user files alike.
+
+    A bank's alerts look like phishing to a model that has seen none, and a new spam campaign like
+    good mail. These are the very mails that it must learn.
+    """
+    copies = np.bincount(held_out.groups)[held_out.groups]
+    filed_alike = held_out.sum_of_copies(np.ones(len(held_out)))
+    return np.asarray((filed_alike >= _SERIES) & (2 * filed_alike > copies))
