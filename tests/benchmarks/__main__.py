@@ -5,14 +5,18 @@ import os
 import sys
 from pathlib import Path
 
-from tests.benchmarks import additions, mail, models, scale, speed, text
+from tests.benchmarks import additions, mail, models, scale, speed, text, untidy
 from tests.benchmarks.bench import Bench, PeerMissingError
 from tests.benchmarks.measure import StepError, warm_programs
 from tests.benchmarks.report import describe_machine, say
 from tests.corpora import ABSENT, corpora_folder
 from tests.driver import ROOT
 
-BENCHMARKS = text.PARTS | mail.PARTS | models.PARTS | speed.PARTS | scale.PARTS | additions.PARTS
+BENCHMARKS = {
+    name: benchmark
+    for module in (text, mail, untidy, models, speed, scale, additions)
+    for name, benchmark in module.PARTS.items()
+}
 
 
 def main():

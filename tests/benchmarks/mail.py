@@ -20,8 +20,8 @@ _COLUMNS = ("Good mail called spam", "Spam caught %", "1−ROCA %", "Accuracy %"
 _STYLES = ("d", ".1f", ".4f", ".2f")
 _RELATIONS = "≤≥≤≥"
 _BOUNDS = {
-    "mixed": {"train-nb": (1, 79, 0.04, 96), "train-svm": (1, 88, 0.02, 98.5)},
-    "cross": {"train-nb": (1, 35, 0.47, None), "train-svm": (1, 50, 0.47, None)},
+    "mixed": {"train-nb": (1, 92, 0.02, 96), "train-svm": (1, 94, 0.02, 98.5)},
+    "cross": {"train-nb": (1, 50, 0.3, None), "train-svm": (1, 60, 0.25, None)},
 }
 _KEPT_FIELD = re.compile(
     rb"^(?:from|subject|mime-version|content-[\w-]+):.*\n(?:[ \t].*\n)*", re.I | re.M
