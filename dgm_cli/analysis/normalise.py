@@ -5,7 +5,8 @@ import re
 from dgm_cli.choices import Chinese
 from dgm_cli.spelling import composed, is_latin1, visible
 
-_HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,}"
+# Jieba takes a hundred times the memory of a run, and aborts the process if there is none.
+_HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,100000}"
 _TERMINAL_CODE = r"\x1b\[[0-?]*+[ -/]*+[@-~]"  # ECMA-48's control sequence, such as a colour
 
 

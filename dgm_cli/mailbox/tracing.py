@@ -9,7 +9,7 @@ from pathlib import Path
 from dgm_cli.mailbox.folders import Listings
 from dgm_cli.mailbox.journal import Entry, Journal, State
 from dgm_cli.mime.identity import mail_digest
-from dgm_cli.mime.message import MAX_MESSAGE_BYTES
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 
 _TIDY_EVERY = 30 * 86_400
 _ABSENCES_REMEMBERED = 12

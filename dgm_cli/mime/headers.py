@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dgm_cli.kernels.fields import FIELD_NAME, FIELD_VALUE, split_fields
+from dgm_cli.mime.limits import HEADER_BYTES, LINES, Usage
 
 _ENVELOPE = re.compile(rb">?From (?![ \t]*+:)[^\r\n]*+\r*+\n?")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
 _EMPTY_BLOCK = re.compile(rb"\r*+\n")
 _FIELD_SPAN = re.compile(rf"(?m)^({FIELD_NAME})[ \t]*+:{FIELD_VALUE}\n?".encode())
-_LONGEST_BLOCK = 4 << 20  # a longer one has lost its blank line
 
 
 class HeaderBlock(NamedTuple):
@@ -74,11 +74,12 @@ def skip_envelope(raw: bytes, start: int, stop: int) -> int:
     return envelope.end() if envelope else start
 
 
-def read_headers(raw: bytes, start: int, stop: int) -> Headers:
+def read_headers(raw: bytes, start: int, stop: int, usage: Usage) -> Headers:
     """The fields that open `raw[start:stop]`, whose lines end in LF or CRLF."""
-    _, end, body = _block_at(raw, start, stop)
-    if end - start > _LONGEST_BLOCK:
-        end = body = max(start, raw.rfind(b"\n", start, start + _LONGEST_BLOCK) + 1)
+    # Looking further would only put off the refusal.
+    _, end, body = _block_at(raw, start, min(stop, start + 2 * HEADER_BYTES.most))
+    usage.add(HEADER_BYTES, end - start)
+    usage.add(LINES, raw.count(b"\n", start, end))
     block = raw[start:end].decode("latin-1")
     if block and block[-1] != "\n":
         block += "\n"

@@ -5,6 +5,7 @@ import re
 
 from dgm_cli.kernels.fields import FIELD_NAME, FIELD_VALUE
 from dgm_cli.mime.headers import header_block, with_line_feeds
+from dgm_cli.mime.limits import HEADER_BYTES
 from dgm_cli.records import digest
 
 # Mail stores, clients and filters write these after the mail was sent.
@@ -24,6 +25,8 @@ def mail_digest(raw: bytes) -> int:
     """Equal for copies that differ in line endings, mbox framing, or headers added on arrival."""
     raw = with_line_feeds(raw)
     start, end, body = header_block(raw)
+    if end - start > HEADER_BYTES.most:  # never read, so there is no copy to match
+        return digest(raw)
     head = _ADDED_FIELD.sub(b"", b"\n" + raw[start:end].replace(b"\r", b""))
     if b"probability=" in head:
         head = _FIELD.sub(_unless_verdict, head)

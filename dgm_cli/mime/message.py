@@ -4,26 +4,20 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dgm_cli.errors import DataError
+from dgm_cli.mime import limits
 from dgm_cli.mime.charsets import codec_for, decode_text
 from dgm_cli.mime.headers import Headers, read_headers, skip_envelope, with_line_feeds
+from dgm_cli.mime.limits import MAX_DEPTH, MailLimitError, Usage
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
 from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
 from dgm_cli.mime.transfer import decode_transfer, unflow
 from dgm_cli.mime.values import decode_header, media_type, parameters
 from dgm_cli.spelling import visible
 
-MAX_MESSAGE_BYTES = 256 << 20
-MAX_DEPTH = 100
-TOO_LARGE = f"the message is over {MAX_MESSAGE_BYTES >> 20} MiB, the limit. Judge it by hand."
-TOO_DEEP = f"the message nests over {MAX_DEPTH} levels of parts, the limit. Judge it by hand."
-
 _LARGEST_INLINE_FILE = 1 << 20  # some mailers mark every text file as inline
+_LIGATURE_GROWTH = 30  # bytes
 _FORWARDED = ("message/rfc822", "message/global", "message/news")
 _DELIMITER_END = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
-
-
-class MailLimitError(DataError):
-    """A message is too large or too deeply nested to read."""
 
 
 class Part(NamedTuple):
@@ -54,12 +48,12 @@ class Message:
 
 
 def read_message(raw: bytes) -> Message:
-    """Read any bytes as a message. Raises `MailLimitError` and nothing else."""
+    """Read any bytes as a message. No content raises anything but `MailLimitError`."""
     if len(raw) > MAX_MESSAGE_BYTES:
-        raise MailLimitError(TOO_LARGE)
-    raw = with_line_feeds(raw)
-    message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw)))
-    _Reader(message, raw).read_part(message.headers, len(raw), "text/plain", 0)
+        raise MailLimitError(limits.TOO_LARGE)
+    raw, usage = with_line_feeds(raw), Usage()
+    message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw), usage))
+    _Reader(message, raw, usage).read_part(message.headers, len(raw), "text/plain", 0)
     return message
 
 
@@ -73,11 +67,12 @@ class _Reader:
 
     message: Message
     raw: bytes
+    usage: Usage
     is_copy: bool = False
 
     def read_part(self, headers: Headers, stop: int, default_type: str, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise MailLimitError(TOO_DEEP)
+            raise MailLimitError(limits.TOO_DEEP)
         content_type = headers.first("content-type")
         disposition = headers.first("content-disposition")
         options = parameters(content_type)
@@ -99,7 +94,9 @@ class _Reader:
             spans = self._split(options.get("boundary", ""), headers.body, stop)
             inner = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
             for start, end in spans:
-                self.read_part(read_headers(self.raw, start, end), end, inner, depth + 1)
+                self.read_part(
+                    read_headers(self.raw, start, end, self.usage), end, inner, depth + 1
+                )
             if not spans:
                 self._read_text(part, options, headers.body, stop)
         elif part.media_type in _FORWARDED:
@@ -112,6 +109,7 @@ class _Reader:
         raw, delimiter = self.raw, b"\n--" + boundary.rstrip().encode("latin-1")
         spans: list[tuple[int, int]] = []
         opened = None
+        self.usage.add(limits.NESTED_BYTES, stop - start)
         at = raw.find(delimiter, max(start - 1, 0), stop) if boundary else -1
         while at >= 0:
             after = at + len(delimiter)
@@ -121,6 +119,7 @@ class _Reader:
                 if ending[1]:
                     return spans
                 opened = ending.end()
+            self.usage.add(limits.PARTS, 1)  # a line that only starts like the delimiter costs too
             at = raw.find(delimiter, after, stop)
         if opened is not None:
             spans.append((opened, stop))
@@ -131,16 +130,17 @@ class _Reader:
         if part.transfer_encoding in ("base64", "quoted-printable"):
             if self.is_copy:  # a copy at every level would multiply the memory
                 return
-            decoded = decode_transfer(self.raw[start:stop], part.transfer_encoding)
-            reader = _Reader(self.message, with_line_feeds(decoded), is_copy=True)
+            decoded = self._decoded(part, start, stop)
+            reader = _Reader(self.message, with_line_feeds(decoded), self.usage, is_copy=True)
             start, stop = 0, len(decoded)
-        headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop)
+        self.usage.add(limits.PARTS, 1)
+        headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop, self.usage)
         if subject := headers.first("subject"):
             self._add_text(decode_header(subject, self.message.codec))
         reader.read_part(headers, stop, "text/plain", depth)
 
     def _read_text(self, part: Part, options: dict[str, str], start: int, stop: int) -> None:
-        data = decode_transfer(self.raw[start:stop], part.transfer_encoding)
+        data = self._decoded(part, start, stop)
         is_html = part.media_type == "text/html"
         codec = codec_for(part.charset)
         if is_html and codec is None and not data.isascii():
@@ -149,15 +149,26 @@ class _Reader:
         text = decode_text(data, codec)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.usage.add(limits.LINKS, text.count("//"))
         if is_html:
+            self.usage.add(limits.TAGS, text.count("<") + text.count("&"))
             text, hosts, tags = read_html(text)
             self.message.hosts += hosts
             self.message.tags += tags
         elif options.get("format", "").lower() == "flowed":
+            encoded_lines = text.count("\n") - self.raw.count(b"\n", start, stop)
+            self.usage.add(limits.LINES, max(0, encoded_lines))
             text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
         self._add_text(text)
 
+    def _decoded(self, part: Part, start: int, stop: int) -> bytes:
+        self.usage.add(limits.TEXT_BYTES, stop - start)
+        self.usage.add(limits.LINES, self.raw.count(b"\n", start, stop))
+        return decode_transfer(self.raw[start:stop], part.transfer_encoding)
+
     def _add_text(self, text: str) -> None:
+        # Normalising turns this one Arabic ligature into four words.
+        self.usage.add(limits.TEXT_BYTES, _LIGATURE_GROWTH * text.count("\ufdfa"))
         text = _as_seen(text)
         self.message.texts.append(text)
         self.message.hosts += link_hosts(text)

@@ -1,13 +1,14 @@
 """Base64, quoted-printable and flowed text, each read as far as it can be."""
 
 import binascii
+import io
 import re
 
 _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET + b"=")
 _PLAIN_FOOTER = re.compile(rb"\n(?:--|__|[^\s]++[ \t]++[^\s]++[ \t]++[^\s])")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t\r]++\n")
-_STRAY_EQUALS = re.compile(rb"=(?=[=\r])")
+_UNPADDED = re.compile(rb"[^=]++")
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
@@ -15,19 +16,20 @@ def decode_transfer(data: bytes, encoding: str) -> bytes:
     if "base64" in encoding:
         return _decode_base64_body(data)
     if "quoted" in encoding:
+        data = _PADDED_SOFT_BREAK.sub(b"=\n", data)
         # binascii would swallow one sign of `==`, and the rest of the line after `=` and CR.
-        return binascii.a2b_qp(_STRAY_EQUALS.sub(b"=3D", _PADDED_SOFT_BREAK.sub(b"=\n", data)))
+        data = data.replace(b"==", b"=3D=").replace(b"==", b"=3D=")  # twice, as pairs overlap
+        return binascii.a2b_qp(data.replace(b"=\r", b"=3D\r"))
     return data
 
 
 def decode_base64(data: bytes) -> bytes:
     """Skip stray characters, supply missing padding, and carry on after padding."""
-    blocks = data.translate(None, _NOT_BASE64).split(b"=")
-    return b"".join(
-        binascii.a2b_base64((block[:-1] if len(block) % 4 == 1 else block) + b"==")
-        for block in blocks
-        if block
-    )
+    decoded = io.BytesIO()  # a list of tiny blocks would take many times their size
+    for found in _UNPADDED.finditer(data.translate(None, _NOT_BASE64)):
+        block = found[0]
+        decoded.write(binascii.a2b_base64((block[:-1] if len(block) % 4 == 1 else block) + b"=="))
+    return decoded.getvalue()
 
 
 def unflow(text: str, delete_space: bool) -> str:

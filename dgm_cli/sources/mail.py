@@ -5,9 +5,11 @@ import re
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
-from dgm_cli.mime.message import MailLimitError, read_message
+from dgm_cli.mime.limits import MailLimitError
+from dgm_cli.mime.message import read_message
 from dgm_cli.mime.values import decode_header, parse_date
 from dgm_cli.records import Document, Form, SourceFile, Unreadable
+from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.mail_fields import mail_fields
 from dgm_cli.sources.mbox import opens_with_separator, separator_date
 
@@ -26,11 +28,21 @@ _HEAD = 1 << 16
 def read_mail(
     raw: bytes, id: str, origin: SourceFile, label: str | None, identify: bool = True
 ) -> Document | Unreadable:
-    """Any bytes give a document, unless they pass a limit on size or nesting."""
+    """Any bytes give a document, unless they pass a limit or do not fit in memory."""
     try:
-        message = read_message(raw)
+        return _document(raw, id, origin, label, identify)
     except MailLimitError as error:
         return Unreadable(id, str(error), origin)
+    except MemoryError:
+        if len(raw) < LARGE_DOCUMENT:
+            raise
+        return Unreadable(id, OUT_OF_MEMORY, origin)
+
+
+def _document(
+    raw: bytes, id: str, origin: SourceFile, label: str | None, identify: bool
+) -> Document:
+    message = read_message(raw)
     return Document(
         id,
         Form.MAIL,

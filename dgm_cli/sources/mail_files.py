@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO, cast
 
-from dgm_cli.mime.message import MAX_MESSAGE_BYTES, TOO_LARGE
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.records import Record, SourceFile, Unreadable
 from dgm_cli.sources.batches import Batch
 from dgm_cli.sources.mail import read_mail

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import BinaryIO
 
-from dgm_cli.mime.message import MAX_MESSAGE_BYTES
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.mime.values import MONTHS, parse_date
 
 _BLOCK = 1 << 20

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from dgm_cli.mime import charsets
 from dgm_cli.mime.charsets import codec_for, decode_text
 from dgm_cli.mime.headers import field_spans, header_block, line_ending
+from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES
 from dgm_cli.mime.markup import read_html
-from dgm_cli.mime.message import MAX_DEPTH, MAX_MESSAGE_BYTES, read_message
+from dgm_cli.mime.message import read_message
 from dgm_cli.mime.values import decode_header, parameters
 from dgm_cli.records import Document, Source, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail

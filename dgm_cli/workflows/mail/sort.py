@@ -16,7 +16,7 @@ from dgm_cli.mailbox.plan import Plan
 from dgm_cli.mailbox.tracing import tidy
 from dgm_cli.mailbox.transfers import Outcome, carry_out, recover
 from dgm_cli.mime.headers import field_spans, header_block
-from dgm_cli.mime.message import MAX_MESSAGE_BYTES, TOO_LARGE
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.modelfile.model import Model, load_model
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.workflows.inputs import Inputs
