@@ -1,6 +1,6 @@
 """Work that has been cut from a file, to be finished on any process."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -8,12 +8,13 @@ from dgm_cli.records import Document, Form, Notice, Original, Record, SourceFile
 from dgm_cli.spelling import composed
 
 BATCH_RECORDS = 10_000
+BATCH_CELLS = 8_000_000  # a row has a cell for every column, however short it is in the file
 
 Item = TypeVar("Item")
 
 
 class Batch(NamedTuple):
-    finish: Callable[[], list[Record]]  # picklable
+    finish: Callable[[], Iterable[Record]]  # picklable
     length: int  # about how many records it holds
 
 
@@ -33,9 +34,10 @@ def placeholder(
     return Document(file.path, form, file, 0, original=original)
 
 
-def slices(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    for start in range(0, len(items), BATCH_RECORDS):
-        yield items[start : start + BATCH_RECORDS]
+def slices(items: Sequence[Item], cells_each: int = 1) -> Iterator[Sequence[Item]]:
+    step = min(BATCH_RECORDS, BATCH_CELLS // cells_each)
+    for start in range(0, len(items), step):
+        yield items[start : start + step]
 
 
 def text_digest(text: str) -> int:

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from dgm_cli.records import SourceFile, Unreadable
-from dgm_cli.sources.batches import Batch, ready
+from dgm_cli.sources.batches import BATCH_CELLS, Batch, ready
 from dgm_cli.sources.decoding import Note, whole_lines
 from dgm_cli.sources.delimited import BadRow, Place, Row
 from dgm_cli.sources.headers import text_names
@@ -27,6 +27,7 @@ _OPENING = re.compile(rf"(?:\s++|{_COMMENT})*+")
 _BETWEEN = re.compile(rf"(?:[\s,]++|{_COMMENT}\n)*+")
 _DEEPEST_KEY = 4
 _KEY_LIMIT = 2_000  # every row gets a cell for every key
+_OUTER_KEY_LIMIT = 10_000  # characters, which the name of every key inside repeats
 
 
 class _Broken(NamedTuple):
@@ -42,8 +43,7 @@ def read_json(
 ) -> Iterator[Batch]:
     keys = _Keys()
     sheet: Sheet | None = None
-    for values in _values(iter(pieces), options):
-        rows = [(place, keys.cells(value)) for place, value in values]
+    for rows in _rows(_values(iter(pieces), options), keys):
         sample = [cells for _, cells in rows if not isinstance(cells, str)]
         if not keys.names and sheet is None:
             faults = [
@@ -100,6 +100,11 @@ class _Keys:
     def _fill(self, cells: list[str], members: dict[str, Any], prefix: str, depth: int) -> None:
         for key, value in members.items():
             if isinstance(value, dict):
+                if len(key) > _OUTER_KEY_LIMIT:
+                    raise FileFault(
+                        f"has an object under a key of more than {_OUTER_KEY_LIMIT:,} characters. "
+                        "Shorten the key."
+                    )
                 if depth < _DEEPEST_KEY:
                     self._fill(cells, value, f"{prefix}{key}.", depth + 1)
                 continue
@@ -118,6 +123,17 @@ class _Keys:
             self.header.append(valid_text(key))
             self.names.append(name)
         return index
+
+
+def _rows(parts: Iterable[list[_Value]], keys: _Keys) -> Iterator[list[Row]]:
+    for values in parts:
+        rows: list[Row] = []
+        for place, value in values:
+            if len(rows) * len(keys.names) > BATCH_CELLS:
+                yield rows
+                rows = []
+            rows.append((place, keys.cells(value)))
+        yield rows
 
 
 def _cell(value: Any) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple, cast
 
 from dgm_cli.records import Record, SourceFile, Unreadable
@@ -17,7 +17,7 @@ _PARCEL_BYTES = 4 * MIB
 _LEAST_RECORD_BYTES = _PARCEL_BYTES // BATCH_RECORDS  # a record weighs this much, however short
 _SMALL_FILE = 256 << 10
 _USUAL_COMPRESSION = 16  # at most
-_EXPANDING = (*COMPRESSED_SUFFIXES, ".xlsx")
+_EXPANDING = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm")
 
 
 @dataclass
@@ -28,9 +28,9 @@ class Parcel:
     size: int = 0  # bytes on disk that it accounts for
     unread: list[SourceFile] = field(default_factory=list)  # left for `records` to open
 
-    def records(self) -> list[Record]:
-        """Do the work. Raises if a file that the user named cannot be used."""
-        return [record for batch in self.batches for record in batch.finish()]
+    def records(self) -> Iterator[Record]:
+        """Do the work, a little at a time. Raises if a file that the user named cannot be used."""
+        return chain.from_iterable(batch.finish() for batch in self.batches)
 
 
 def parcels(files: Iterable[SourceFile | Unreadable], options: ReadOptions) -> Iterator[Parcel]:

@@ -15,12 +15,13 @@ from dgm_cli.sources.detection import (
     is_label_tab_text,
     suffix,
 )
-from dgm_cli.sources.limits import MIB, RECORD_LIMIT, FileFault, NotTextFault
+from dgm_cli.sources.limits import MIB, OUT_OF_MEMORY, RECORD_LIMIT, FileFault, NotTextFault
 from dgm_cli.sources.listing import find_renamed, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
 from dgm_cli.sources.streams import BLOCK, OpenFile, opened
 
 _BATCHES_AT_ONCE = 100
+_CHARACTERS_AT_ONCE = 128 * MIB
 # Seconds that a pipe gets to show its format. Predictions are awaited; training is not.
 _PATIENCE = {False: 0.05, True: 2.0}
 
@@ -42,30 +43,43 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
             yield from read_file(file._replace(path=renamed[0]), options)
     except (FileFault, OSError) as error:
         yield Batch(partial(_fail, error, file), 1), 0
+    except MemoryError:
+        yield Batch(partial(out_of_memory, file), 1), 0
 
 
-def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> list[Record]:
+def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[Record]:
+    """One file at a time, since each may unpack to far more than its size."""
     if options.input_format or not any(file.maildir for file in files):
-        return [record for file in files for record in _read_whole_file(file, options)]
+        for file in files:
+            yield from _read_whole_file(file, options)
+        return
     from dgm_cli.sources.mail_files import read_ordinary
 
-    records: list[Record] = []
     for file in files:
         mail = read_ordinary(file, options.identifies) if file.maildir else None
-        records += [mail] if mail else _read_whole_file(file, options)
-    return records
+        yield from [mail] if mail else _read_whole_file(file, options)
+
+
+def out_of_memory(file: SourceFile) -> list[Unreadable]:
+    """As with other faults, a file that was found is skipped, and one that was named is not."""
+    if is_named(file) and not file.maildir:
+        raise StorageError(f"{file.path}: {OUT_OF_MEMORY}")
+    return [Unreadable(file.path, OUT_OF_MEMORY, file)]
 
 
 def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
     """For a file that is small on disk, though it may be compressed without saying so."""
     records: list[Record] = []
+    characters = 0
     for count, (batch, _) in enumerate(read_file(file, options)):
-        if count > _BATCHES_AT_ONCE:
+        if count > _BATCHES_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
             fault = FileFault(
                 "unpacks to a great deal. End its name in .gz, .bz2 or .xz to read it."
             )
             return [_skipped(fault, file)]
-        records += batch.finish()
+        for record in batch.finish():
+            records.append(record)
+            characters += len(record.text) if isinstance(record, Document) else 0
     return records
 
 
@@ -75,9 +89,11 @@ def _keep(notes: dict[str, bool], message: str) -> None:
 
 def _finish(batch: Batch, file: SourceFile) -> list[Record]:
     try:
-        return batch.finish()
+        return list(batch.finish())
     except FileFault as fault:
         return [_skipped(fault, file)]
+    except MemoryError:
+        return [*out_of_memory(file)]
 
 
 def _fail(error: FileFault | OSError, file: SourceFile) -> list[Record]:

@@ -97,7 +97,7 @@ def plan_sheet(
 
 
 def batches_of(sheet: Sheet, rows: Sequence[Row]) -> Iterator[Batch]:
-    for part in slices(rows):
+    for part in slices(rows, len(sheet.names)):
         yield Batch(partial(sheet.records, part), len(part))
 
 

@@ -9,22 +9,35 @@ from itertools import chain, filterfalse
 from typing import NamedTuple, TypeVar
 
 from dgm_cli.errors import DataError
-from dgm_cli.records import READING, Document, Notice, Record, Reporter, SourceFile, Unreadable
+from dgm_cli.records import (
+    READING,
+    Document,
+    Form,
+    Notice,
+    Record,
+    Reporter,
+    SourceFile,
+    Unreadable,
+)
+from dgm_cli.sources.batches import placeholder
+from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.listing import list_files
 from dgm_cli.sources.parcels import Parcel, parcels
+from dgm_cli.sources.reading import out_of_memory
 from dgm_cli.workflows.file_list import FileList, Listed
 from dgm_cli.workflows.inputs import Inputs
 from dgm_cli.workflows.workers import ALONE, NotHereError, Workers
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]
-_Done = tuple[int, list[Unreadable | Notice], Result]  # bytes read, remarks, the task's result
+_Done = tuple[int, list[Unreadable | Notice], list[Result]]  # bytes read, remarks, results
 
 # Starting workers takes about as long as reading this many bytes, where a file counts extra.
 _WORTH_WORKERS = 40_000_000
 _BYTES_PER_FILE = 10_000
 _LARGE_FILE = 1 << 20
 _MOST_NOTICES = 20
+_BATCH_CHARACTERS = 8 << 20  # more than a parcel holds, unless its files were compressed
 
 
 class Reader:
@@ -54,10 +67,10 @@ class Reader:
                 if isinstance(outcome, _Declined):
                     self._report_declined(outcome.lacking)
                     outcome = _process(task, outcome.parcel)
-                size, remarks, result = outcome
+                size, remarks, results = outcome
                 self._report(remarks)
                 advance(size)
-                yield result
+                yield from results
 
     def _workers_for(self, files: FileList) -> Workers:
         if files.size is None:  # reading a pipe ahead for workers would hold its answers back
@@ -119,7 +132,7 @@ def _process_elsewhere(task: Task[Result], parcel: Parcel) -> _Done[Result]:
     """Only the sender can tell a file that has changed or gone from one that is not shared."""
     if other := next(filterfalse(_is_as_listed, parcel.unread), None):
         raise NotHereError(other.location)
-    records = parcel.records()
+    records = list(parcel.records())
     # A mail that is gone leaves no record, as mail clients move them all the time.
     read = {record.origin for record in records if not isinstance(record, Notice)}
     if gone := next((file for file in parcel.unread if file.maildir and file not in read), None):
@@ -148,7 +161,33 @@ def _is_as_listed(file: SourceFile) -> bool:
     return is_same and os.access(file.location, os.R_OK)
 
 
-def _apply(task: Task[Result], records: list[Record], size: int) -> _Done[Result]:
-    documents = [record for record in records if isinstance(record, Document)]
-    remarks = [record for record in records if not isinstance(record, Document)]
-    return size, remarks, task(documents)
+def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Done[Result]:
+    """A large document is a batch of its own, so that running out of memory costs only itself."""
+    remarks: list[Unreadable | Notice] = []
+    results: list[Result] = []
+    batch: list[Document] = []
+    characters = 0
+    for record in records:
+        if not isinstance(record, Document):
+            remarks.append(record)
+            continue
+        length = len(record.text) + len(record.subject)
+        if batch and (length >= LARGE_DOCUMENT or characters >= _BATCH_CHARACTERS):
+            results.append(task(batch))
+            batch, characters = [], 0
+        if length < LARGE_DOCUMENT:
+            batch.append(record)
+            characters += length
+            continue
+        try:
+            results.append(task([record]))
+        except MemoryError:
+            if record.form is Form.FILE:
+                remarks += out_of_memory(record.origin)
+            else:
+                remarks.append(Unreadable(record.id, OUT_OF_MEMORY, record.origin))
+            if row := record.original:
+                batch.append(placeholder(record.origin, record.form, row.header, row.cells))
+    if batch or not results:
+        results.append(task(batch))
+    return size, remarks, results

@@ -190,4 +190,4 @@ def test_a_large_file_comes_in_bounded_parcels_in_order(tmp_path):
     path = write(tmp_path / "a.tsv", "".join(f"{n % 3}\tw{n}\n" for n in range(60_000)))
     reading = Reading(path)
     assert [d.text for d in reading.documents] == [f"w{n}" for n in range(60_000)]
-    assert max(len(parcel.records()) for parcel in reading.parcels) <= 20_000
+    assert max(len(list(parcel.records())) for parcel in reading.parcels) <= 20_000
