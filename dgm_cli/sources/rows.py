@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from dgm_cli.records import (
     Document,
@@ -27,7 +27,7 @@ _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計"
 _SPELLINGS = dict.fromkeys(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"), "")
 _SPELLINGS |= {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
 
-_Whole = tuple[Place, list[str]]  # a row with a cell for every column
+_Whole = tuple[Place, list[str]]  # a row with a cell for every column that is used
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Sheet:
         return result
 
     def _fit(self, rows: Sequence[Row]) -> list[_Whole | Unreadable]:
-        """Drop empty rows and repeated headers, and give the rest the header's width."""
+        """Drop empty rows and repeated headers, and pad or trim the rest."""
         width, header = len(self.names), self.header
         positional = header[0].isdecimal()
         fitted: list[_Whole | Unreadable] = []
@@ -108,13 +108,26 @@ class Sheet:
                 fitted.append((place, cells))
         return fitted
 
+    @cached_property
+    def _fewest_cells(self) -> int:
+        """A row must reach the last column of text or attributes."""
+        needed = {*self.layout.text_columns, *self.layout.attribute_columns}
+        return max((n for n, name in enumerate(self.names, 1) if name in needed), default=0)
+
+    @cached_property
+    def _padded_width(self) -> int:
+        """Up to the last column that is used, since a header may have thousands more."""
+        if self.options.keep_columns or self.layout.attribute_columns:
+            return len(self.names)
+        used = {*self.layout.text_columns, self.layout.label_column, self.layout.id_column}
+        return max(n for n, name in enumerate(self.names, 1) if name in used)
+
     def _resize(self, cells: list[str]) -> list[str] | str:
         width, layout = len(self.names), self.layout
         mismatch = f"has {counted(len(cells), 'cell')}, not {width}."
         if len(cells) < width:
-            needed = {*layout.text_columns, *layout.attribute_columns}
-            if self.delimiter is None or needed.isdisjoint(self.names[len(cells) :]):
-                return cells + [""] * (width - len(cells))
+            if self.delimiter is None or len(cells) >= self._fewest_cells:
+                return cells + [""] * (self._padded_width - len(cells))
             return f"{mismatch} Add the missing ones, or quote a cell that holds a line break."
         if self.delimiter is None or not any(map(str.strip, cells[width:])):
             return cells[:width]
@@ -132,7 +145,7 @@ class Sheet:
             word.casefold().rstrip(":：") in _TOTALS
             and self.names[index] not in self.layout.text_columns
             and all(looks_numeric(cell) for cell in cells[index + 1 :] if cell)
-            and not any(other[index].strip() == word for _, other in rows[:-1])
+            and not any(index < len(row) and row[index].strip() == word for _, row in rows[:-1])
         )
 
     def _text_documents(self, rows: Sequence[_Whole]) -> list[Document]:
