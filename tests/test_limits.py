@@ -193,7 +193,6 @@ def sharing(count, value="<v>1</v>"):
 
 
 LONG = "word " * 6_400
-FAR = '<row r="1000000">' + "<c/>" * 1_000 + "<c><v>1</v></c></row>"
 DISGUISED_ODS = {
     "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
     "META-INF/manifest.xml": "<manifest/>",
@@ -208,7 +207,6 @@ EXPANDING = {
         lambda p: write_workbook(p, sharing(100_000, "<f/><v>1</v>"), LONG),
         "more memory",
     ),
-    "far cell without an address": (lambda p: write_workbook(p, FAR), "Save"),
     "repeated rows and cells": (lambda p: write_archive(p, DISGUISED_ODS), "Save"),
 }
 

@@ -79,7 +79,8 @@ def read_headers(raw: bytes, start: int, stop: int, usage: Usage) -> Headers:
     # Looking further would only put off the refusal.
     _, end, body = _block_at(raw, start, min(stop, start + 2 * HEADER_BYTES.most))
     usage.add(HEADER_BYTES, end - start)
-    usage.add(LINES, raw.count(b"\n", start, end))
+    if usage.is_worth_counting:
+        usage.add(LINES, raw.count(b"\n", start, end))
     block = raw[start:end].decode("latin-1")
     if block and block[-1] != "\n":
         block += "\n"

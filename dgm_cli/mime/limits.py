@@ -27,12 +27,15 @@ LINES = Limit(1_000_000, "1,000,000 lines of headers and text")
 LINKS = Limit(1_000_000, "1,000,000 links")
 # Each multipart is searched for its own boundary, so nesting multiplies the work.
 NESTED_BYTES = Limit(2 << 30, "2 GiB of parts, summed over its levels of nesting")
+_TOO_SMALL_FOR_ANY_COUNT = 256 << 10  # bytes
 
 
 class Usage:
     """What one message has used of each limit, in all its parts together."""
 
-    def __init__(self) -> None:
+    def __init__(self, message_bytes: int) -> None:
+        # Counting lines, tags and links would add a tenth to the time of ordinary mail.
+        self.is_worth_counting = message_bytes > _TOO_SMALL_FOR_ANY_COUNT
         self._used: dict[Limit, int] = {}
 
     def add(self, limit: Limit, amount: int) -> None:

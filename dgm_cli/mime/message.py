@@ -51,7 +51,7 @@ def read_message(raw: bytes) -> Message:
     """Read any bytes as a message. No content raises anything but `MailLimitError`."""
     if len(raw) > MAX_MESSAGE_BYTES:
         raise MailLimitError(limits.TOO_LARGE)
-    raw, usage = with_line_feeds(raw), Usage()
+    raw, usage = with_line_feeds(raw), Usage(len(raw))
     message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw), usage))
     _Reader(message, raw, usage).read_part(message.headers, len(raw), "text/plain", 0)
     return message
@@ -149,21 +149,23 @@ class _Reader:
         text = decode_text(data, codec)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self.usage.add(limits.LINKS, text.count("//"))
+        if self.usage.is_worth_counting:
+            encoded_lines = text.count("\n") - self.raw.count(b"\n", start, stop)
+            self.usage.add(limits.LINES, max(0, encoded_lines))
+            self.usage.add(limits.LINKS, text.count("//"))
+            self.usage.add(limits.TAGS, text.count("<") + text.count("&") if is_html else 0)
         if is_html:
-            self.usage.add(limits.TAGS, text.count("<") + text.count("&"))
             text, hosts, tags = read_html(text)
             self.message.hosts += hosts
             self.message.tags += tags
         elif options.get("format", "").lower() == "flowed":
-            encoded_lines = text.count("\n") - self.raw.count(b"\n", start, stop)
-            self.usage.add(limits.LINES, max(0, encoded_lines))
             text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
         self._add_text(text)
 
     def _decoded(self, part: Part, start: int, stop: int) -> bytes:
         self.usage.add(limits.TEXT_BYTES, stop - start)
-        self.usage.add(limits.LINES, self.raw.count(b"\n", start, stop))
+        if self.usage.is_worth_counting:
+            self.usage.add(limits.LINES, self.raw.count(b"\n", start, stop))
         return decode_transfer(self.raw[start:stop], part.transfer_encoding)
 
     def _add_text(self, text: str) -> None:
