@@ -12,6 +12,7 @@ is above it, and is never above 0.
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -22,6 +23,7 @@ SPAM_FOLDS = 10
 LARGEST_SCORE = 1e30  # stands in for the infinite scores of an unsmoothed model
 NEVER_SPAM = 2 * LARGEST_SCORE
 _CONFIDENCE = 0.9
+_FEW = 4  # good mails
 _LEAST_RATE = 1e-300
 _TAIL_PER_BUDGET = 3  # the fitted tail must reach well below the threshold
 _MARGIN_TIMES_ROOT = 6
@@ -57,8 +59,14 @@ def _margin(ham: Folder, spam: Folder) -> float:
 
 
 def _counted_floor(ham: Folder, max_fp_rate: float) -> float:
-    """Whatever the fit says, the held-out good mail above must be within chance of the budget."""
+    """Few enough held-out good mails must be above the threshold to vouch for the rate.
+
+    A count of a few is too noisy for that, so it need only be within chance of the budget.
+    """
     expected = max_fp_rate * ham.size
+    error = math.sqrt(expected)
+    vouching = expected - NormalDist().inv_cdf(_CONFIDENCE) * error
+    allowed = max(vouching, min(expected + 2 * error, _FEW))
     order = np.argsort(-ham.scores)
-    too_many: Array = np.cumsum(ham.weights[order]) > expected + 2 * math.sqrt(expected)
+    too_many: Array = np.cumsum(ham.weights[order]) > allowed
     return float(ham.scores[order][too_many].max(initial=-math.inf))

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from dgm_cli.mime import limits
 from dgm_cli.mime.charsets import codec_for, decode_text
 from dgm_cli.mime.headers import Headers, read_headers, skip_envelope, with_line_feeds
-from dgm_cli.mime.limits import MAX_DEPTH, MailLimitError, Usage
-from dgm_cli.mime.limits import MAX_MESSAGE_BYTES as MAX_MESSAGE_BYTES
+from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, MailLimitError, Usage
 from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
 from dgm_cli.mime.transfer import decode_transfer, unflow
 from dgm_cli.mime.values import decode_header, media_type, parameters

@@ -55,9 +55,10 @@ def test_fisher_never_saturates(words, lean):
 def test_weighted_bayes_worked_example():
     model = fit_weighted_bayes(PRESENT, DOCUMENTS, BLOCKS, positive=1, alpha=1)
     cheap, loan, today = np.log([(3 / 4) / (1 / 5), (2 / 4) / (2 / 5), (1 / 4) / (3 / 5)])
-    body = (cheap**3 + loan**3) / (cheap**2 + loan**2)
+    body = (cheap**3 + loan**3) / (200 + cheap**2 + loan**2)
+    headers, short_body = (w**3 / (200 + w**2) for w in (today, cheap))
     scores = model.scores(rows([2, 1, 1, 1], [0, 0, 0, 0], [1, 0, 0, 1]))
-    assert scores[:, 1] == pytest.approx([(body + today) / 2, 0, cheap / 2])
+    assert scores[:, 1] == pytest.approx([(body + headers) / 2, 0, short_body / 2])
     assert model.contributions(rows([1, 1, 1, 1]), 0).sum() == pytest.approx(scores[0, 0])
 
 

@@ -103,7 +103,7 @@ def test_the_page_is_whole_and_the_same_every_time(spam, tmp_path):
     result = spam(*arguments, tmp_path / "page.html")
     page, found = Page(tmp_path / "page.html"), dict(result.rows)
     assert not result.stderr
-    assert page.tags["svg"] == 3
+    assert page.tags["svg"] == 4
     assert {"False-positive rate", "Confusion matrix", "Top features"} <= set(page.texts)
     assert f"{float(found['accuracy']):.2%}" in page.texts
     assert f"{float(found['roc_auc']):.4f}" in page.texts
@@ -123,7 +123,7 @@ def test_hostile_text_stays_text_in_the_page(hostile):
     result = hostile("evaluate", "<svg>.jsonl", "--report", "page.html")
     page = Page(hostile.folder / "page.html")
     assert "Glyph" not in result.stderr
-    assert page.tags["svg"] == 3
+    assert page.tags["svg"] == 4
     assert not {"script", "img", "iframe"} & set(page.tags)
     assert not [name for name, _ in page.attributes if name.startswith("on")]
     shown = {*HOSTILE[:3], r"\x1b[2J\u202eevil", "体育", r"</td><iframe>\x07"}
@@ -135,7 +135,7 @@ def test_a_page_for_one_class_says_why_it_lacks_curves(spam, tmp_path):
     ham = tsv(noisy_rows(MAIL, 1, seed=2))
     spam("evaluate", "--report", tmp_path / "page.html", stdin=ham)
     page = Page(tmp_path / "page.html")
-    assert page.tags["svg"] == 1
+    assert page.tags["svg"] == 2
     assert "need documents of both labels" in page.source
 
 

@@ -15,7 +15,7 @@ from dgm_cli.modelfile.model import load_model
 from tests.driver import ROOT
 from tests.store.stores import ROWS
 
-HEAD = {"format": "dgm-model", "version": 1}
+HEAD = {"format": "dgm-model", "version": 2}
 
 
 @pytest.fixture(scope="module")
@@ -110,8 +110,8 @@ def test_nothing_in_a_file_is_run_even_if_its_checksum_is_right(tmp_path):
 
 @pytest.mark.parametrize("protocol", [3, 4])
 def test_a_newer_model_is_told_from_a_damaged_one(model, tmp_path, protocol):
-    joblib.dump(joblib.load(model) | {"version": 2}, tmp_path / "model", protocol=protocol)
-    assert "(format 2; this dgm reads 1). Upgrade dgm." in refusal(tmp_path / "model")
+    joblib.dump(joblib.load(model) | {"version": 3}, tmp_path / "model", protocol=protocol)
+    assert "(format 3; this dgm reads 2). Upgrade dgm." in refusal(tmp_path / "model")
 
 
 def test_a_later_version_reads_an_earlier_file(tmp_path):

@@ -75,8 +75,8 @@ def cross_validate(
     if len(held_out) < len(training.classes):
         lone = [training.labels[n] for n in np.setdiff1d(training.classes, held_out.labels)]
         caveats.warn(
-            f"{counted(len(lone), 'label')} with only one document, copies aside, could not be "
-            f"held out ({listed(lone)}). Counted as wrong, they would make the "
+            f"{counted(len(lone), 'label')} with only one document could not be held out "
+            f"({listed(lone)}); copies count as one. Counted as wrong, they would make the "
             f"accuracy {found.confusion.correct / len(training.classes):.2%}."
         )
     if twins:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from dgm_cli.errors import DataError
 from dgm_cli.mailbox.stamp import check_header_name, stamped
-from dgm_cli.mime.message import MAX_MESSAGE_BYTES
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.modelfile.model import Model, load_model
 from dgm_cli.records import STDIN, VERDICT_HEADER, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
