@@ -3,6 +3,7 @@
 import hashlib
 import shlex
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -206,7 +207,13 @@ class Reporter:
         yield lambda amount: None
 
 
+class _Warner(Reporter):
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+
 SILENT = Reporter()
+WARNINGS_ONLY = _Warner()  # for the Python API
 
 
 def digest(*parts: bytes | memoryview) -> int:

@@ -86,7 +86,7 @@ def _explain(error: BaseException, arguments: list[str]) -> tuple[str, int]:
         advice = "Check the path, its permissions and the free space."
         return f"{where}: {error.strerror or error}. {advice}", _EXIT_CODES[errors.StorageError]
     if isinstance(error, MemoryError):
-        advice = "Use fewer features (--select, --min-documents, --ngrams 1) or fewer --jobs."
+        advice = "Use fewer --jobs, or in training fewer features (--select, --ngrams 1)."
         return f"out of memory. {advice}", _EXIT_CODES[errors.StorageError]
     advice = "Please report it, with the output of the same command under DGM_DEBUG=1."
     return f"this is a bug in dgm ({type(error).__name__}: {error}). {advice}", _OUR_BUG

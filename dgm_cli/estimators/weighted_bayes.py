@@ -2,10 +2,10 @@
 
 A feature's evidence is its Bernoulli log-likelihood ratio w = ln(p(present | +) / p(present | −)).
 Plain naive Bayes sums w over a document, as if its words were independent, so a long newsletter is
-certain spam on hundreds of faint hints. Here each block of features (a mail's body; its headers)
-gives the mean Σ w·w² / (k + Σ w²) over those present, in which strong evidence outweighs faint, and
-the score is the mean of the blocks. Padding with neutral words does not move it. k is the weight of
-a prior that says 0, without which one rare word would decide a short mail.
+certain spam on hundreds of faint hints. Here each block of features (a mail's body, headers or
+route) gives the mean Σ w·w² / (k + Σ w²) over those present, in which strong evidence outweighs
+faint, and the score is a weighted mean of the blocks. Padding with neutral words does not move it.
+k is the weight of a prior that says 0, without which one rare word would decide a short mail.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ import numpy as np
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, require
 
+BODY, HEADERS, ROUTE = range(3)
+_BLOCK_WEIGHTS = (1.0, 1.0, 0.3)  # the route misleads as soon as spam finds another
 ALPHA = 0.01
 PRIOR_WEIGHT = 200.0  # k: as much as eight words that were each seen once
 
@@ -26,25 +28,33 @@ class WeightedBayes:
     block_count: int
     positive: int
     prior_weight: float = 0.0
+    block_weights: tuple[float, ...] = ()  # none, if they are equal
 
     def scores(self, rows: Rows) -> Array:
         """The score for the positive class, and its negative for the other."""
         evidence, blocks = self._evidence_of(rows)
         weights = evidence * evidence
         score = np.zeros(len(rows))
-        for block in range(self.block_count):
+        for block, share in enumerate(self._block_shares):
             own = weights * (blocks == block)
             totals = rows.with_data(own).row_sums() + self.prior_weight
             own *= evidence
-            score += rows.with_data(own).row_sums() / np.where(totals > 0, totals, 1)
-        return np.outer(score / self.block_count, (-1, 1) if self.positive else (1, -1))
+            score += share * rows.with_data(own).row_sums() / np.where(totals > 0, totals, 1)
+        return np.outer(score, (-1, 1) if self.positive else (1, -1))
 
     def contributions(self, row: Rows, label: int) -> Array:
         """What each entry of the one row adds to the label's score."""
         evidence, blocks = self._evidence_of(row)
-        totals = (np.bincount(blocks, evidence * evidence) + self.prior_weight) * self.block_count
-        shares: Array = evidence**3 / np.where(totals > 0, totals, 1)[blocks]
+        totals = np.bincount(blocks, evidence * evidence) + self.prior_weight
+        shares: Array = (
+            self._block_shares[blocks] * evidence**3 / np.where(totals > 0, totals, 1)[blocks]
+        )
         return shares if label == self.positive else -shares
+
+    @property
+    def _block_shares(self) -> Array:
+        weights = np.array(self.block_weights or [1.0] * self.block_count)
+        return np.asarray(weights / weights.sum())
 
     def _evidence_of(self, rows: Rows) -> tuple[Array, Array]:
         evidence = self.evidence.take(rows.indices).astype(np.float64)
@@ -58,6 +68,8 @@ class WeightedBayes:
         require(int(self.blocks.max(initial=0)) < self.block_count <= 256, "a block is unknown")
         require(np.isfinite(self.evidence).all(), "a number is not finite")
         require(0 <= self.prior_weight < np.inf, "its prior is out of range")
+        require(len(self.block_weights) in (0, self.block_count), "a block has no weight")
+        require(all(0 < weight <= 1 for weight in self.block_weights), "a weight is out of range")
 
 
 def fit_weighted_bayes(
@@ -65,11 +77,16 @@ def fit_weighted_bayes(
 ) -> WeightedBayes:
     """`present` (2, features) counts the documents with each feature, of `documents` (2,).
 
-    `alpha` must be above 0.
+    `blocks` has `BODY`, `HEADERS` or `ROUTE` for each feature. `alpha` must be above 0.
     """
     log_chances = np.log((present + alpha) / (documents[:, None] + 2 * alpha))
     evidence = (log_chances[positive] - log_chances[1 - positive]) * present.any(axis=0)
     block_count = int(blocks.max(initial=0)) + 1
     return WeightedBayes(
-        evidence.astype(np.float32), blocks.astype(np.uint8), block_count, positive, PRIOR_WEIGHT
+        evidence.astype(np.float32),
+        blocks.astype(np.uint8),
+        block_count,
+        positive,
+        PRIOR_WEIGHT,
+        _BLOCK_WEIGHTS[:block_count],
     )

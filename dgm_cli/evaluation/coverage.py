@@ -18,7 +18,8 @@ class CoverageCurve:
     probabilities: Array
     answered: Array
     right: Array
-    documents: float  # answered or not
+    distinct: Array  # `answered`, with copies counted once
+    documents: int  # answered or not
 
     @staticmethod
     def of(
@@ -27,11 +28,11 @@ class CoverageCurve:
         """A spam model's `unsure` is no answer, whatever its probability."""
         weights = np.ones(len(is_right)) if weights is None else weights
         negated, ranks = np.unique(-probabilities[is_answered], return_inverse=True)
-        answered, right = (
+        answered, right, distinct = (
             np.cumsum(np.bincount(ranks, each[is_answered]))
-            for each in (weights, weights * is_right)
+            for each in (is_answered, is_right, weights)
         )
-        return CoverageCurve(-negated, answered, right, float(weights.sum()))
+        return CoverageCurve(-negated, answered, right, distinct, len(is_right))
 
     @property
     def coverage(self) -> Array:
@@ -44,8 +45,9 @@ class CoverageCurve:
     @property
     def least_precision(self) -> Array:
         """What new documents will get with 90% confidence: Wilson's lower bound."""
-        reach = _Z * np.sqrt(self.right * (1 - self.precision).clip(0) + _Z**2 / 4)
-        return np.asarray((self.right + _Z**2 / 2 - reach) / (self.answered + _Z**2))
+        right = self.precision * self.distinct
+        reach = _Z * np.sqrt(right * (1 - self.precision) + _Z**2 / 4)
+        return np.asarray((right + _Z**2 / 2 - reach) / (self.distinct + _Z**2))
 
     def widest_point(self, precision: float) -> int | None:
         """The point of most coverage at which that precision can be promised."""

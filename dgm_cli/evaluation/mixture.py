@@ -19,8 +19,9 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 
-# Scores are rescaled so that the folder's median is 0 and the other folder's is 1.
+# Scores are rescaled so that the folder's median is 0 and the other folder's is 1, if it is far.
 _HIGHEST = 6.0
+_LEAST_SEPARATION = 2  # standard deviations
 _CELLS = 500
 _LEAST_BANDWIDTH = 0.01
 _TAIL_PER_ROOT = 1.4  # the tail has this many times √n of the folder's own mails
@@ -74,9 +75,13 @@ def fit_tail(own: Folder, other: Folder, least_share: float = 0.0) -> Tail | Non
     if not own.size or not other.size:
         return None
     origin = float(own.quantile(0.5))
-    unit = float(other.quantile(0.5)) - origin
-    if unit < _TINY:
+    gap = float(other.quantile(0.5)) - origin
+    if gap < _TINY:
         return None
+    # The far side of the folder has no hidden mail in it, and shows its own spread.
+    unit = max(gap, _LEAST_SEPARATION * (origin - float(own.quantile(0.16))))
+    if unit > gap:  # its own mail reaches the other folder's median, so nothing stands out
+        own = replace(own, vouched=np.ones_like(own.vouched))
     own, other = _rescaled(own, origin, unit), _rescaled(other, origin, unit)
     start = _start_of_tail(own, least_share)
     edges, other_above = _smoothed(other, start)
@@ -115,7 +120,7 @@ def _start_of_tail(own: Folder, least_share: float) -> float:
     """u. Half of the hidden mail lies above the other folder's median, and it all needs room."""
     hidden = 2 * own.weights[(own.scores > 1) & ~own.vouched].sum() / own.size
     share = max(_TAIL_PER_ROOT / own.size**0.5, least_share) + min(hidden, _MOST_HIDDEN)
-    return min(float(own.quantile(1 - min(share, 0.5))), 1.0)
+    return float(own.quantile(1 - min(share, 0.5)))
 
 
 def _smoothed(other: Folder, start: float) -> tuple[Array, Array]:
@@ -126,7 +131,7 @@ def _smoothed(other: Folder, start: float) -> tuple[Array, Array]:
     points = other.quantile(np.linspace(0, 1, 401)[1::2])
     spread = min(points.std(), np.subtract(*other.quantile(np.array([0.75, 0.25]))) / 1.34)
     bandwidth = max(1.06 * spread * other.size**-0.2, _LEAST_BANDWIDTH)
-    edges = np.linspace(start, points[-1] + 4 * bandwidth, _CELLS + 1)
+    edges = np.linspace(start, max(start, points[-1]) + 4 * bandwidth, _CELLS + 1)
     distances = (edges[:, None] - points) / bandwidth * np.pi / 3**0.5
     return edges, np.exp(-np.logaddexp(0, distances)).mean(axis=1)
 

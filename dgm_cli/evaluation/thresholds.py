@@ -26,7 +26,10 @@ _CONFIDENCE = 0.9
 _FEW = 4  # good mails
 _LEAST_RATE = 1e-300
 _TAIL_PER_BUDGET = 3  # the fitted tail must reach well below the threshold
-_MARGIN_TIMES_ROOT = 6
+_PLAIN_SPAM = 0.75  # the quantile of the spam's scores
+_LEAST_MARGIN = 1 / 3
+_SMALL_INBOX = 25  # good mails
+_USUAL_RATE = 0.001
 _MISSED_SPAM = 0.01
 _UNSURE_HAM = 0.02
 
@@ -40,7 +43,7 @@ def choose_thresholds(ham: Folder, spam: Folder, max_fp_rate: float) -> tuple[fl
     if tail is None:
         return NEVER_SPAM, 0.0
     surely_ham = replace(ham, weights=ham.weights * (1 - tail.doubts))
-    floor = max(_margin(ham, spam), _counted_floor(surely_ham, max_fp_rate))
+    floor = max(_margin(ham, spam, max_fp_rate), _counted_floor(surely_ham, max_fp_rate))
     spam_from = max(tail.score_at(max_fp_rate), math.nextafter(floor, math.inf))
 
     most_ham = math.nextafter(float(surely_ham.quantile(1 - _UNSURE_HAM)), math.inf)
@@ -52,10 +55,14 @@ def ham_needed(max_fp_rate: float) -> int:
     return math.ceil(math.log1p(-_CONFIDENCE) / math.log1p(-max(max_fp_rate, _LEAST_RATE)))
 
 
-def _margin(ham: Folder, spam: Folder) -> float:
-    """A small inbox lacks whole kinds of good mail, so then only plain spam is caught."""
-    plain_spam = max(float(spam.quantile(0.75)), 0.0)
-    return plain_spam * min(_MARGIN_TIMES_ROOT / math.sqrt(ham.size), 1.0)
+def _margin(ham: Folder, spam: Folder, max_fp_rate: float) -> float:
+    """A third of the way from 0 to plain spam, and more if the inbox is small.
+
+    A small inbox lacks whole kinds of good mail. A larger budget than the usual one buys less room.
+    """
+    share = _LEAST_MARGIN + _SMALL_INBOX / ham.size
+    share *= math.sqrt(_USUAL_RATE / max(max_fp_rate, _USUAL_RATE))
+    return min(share, 1.0) * max(float(spam.quantile(_PLAIN_SPAM)), 0.0)
 
 
 def _counted_floor(ham: Folder, max_fp_rate: float) -> float:

@@ -1,6 +1,5 @@
 """The Python API: the main job, with plain arguments and nothing printed."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from dgm_cli.choices import Chinese
 from dgm_cli.files import PathName
 from dgm_cli.modelfile import model as model_file
 from dgm_cli.modelfile.model import Model
-from dgm_cli.records import Document, Form, Reporter, SourceFile
+from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.workflows import arguments
@@ -46,11 +45,6 @@ class Prediction(NamedTuple):
     scores: dict[str, float]
 
 
-class _Warner(Reporter):
-    def warn(self, message: str) -> None:
-        warnings.warn(message, stacklevel=2)
-
-
 def tokenize(
     store: PathName,
     *sources: PathName,
@@ -73,7 +67,7 @@ def tokenize(
     flag = arguments.optional(arguments.flag)
     reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
     inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
-    return ingest(inputs, folder, analysis, workers=workers, reporter=_Warner()).added
+    return ingest(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
 
 
 def load_model(path: PathName) -> Model:
@@ -90,7 +84,7 @@ def predict(
 
     def predictions() -> Iterator[Prediction]:  # apart, so that the checks run at the call
         inputs = Inputs(tuple(parse_sources(names)), ReadOptions())
-        for batch in classify.classify(model, inputs, request, workers, _Warner()):
+        for batch in classify.classify(model, inputs, request, workers, WARNINGS_ONLY):
             yield from map(_public, batch)
 
     return predictions()

@@ -14,7 +14,7 @@ from dgm_cli.estimators import naive_bayes
 from dgm_cli.estimators.classifier import Classifier
 from dgm_cli.estimators.dirichlet import fit_alpha, pseudo_counts
 from dgm_cli.estimators.fisher import fit_fisher
-from dgm_cli.estimators.weighted_bayes import fit_weighted_bayes
+from dgm_cli.estimators.weighted_bayes import BODY, HEADERS, ROUTE, fit_weighted_bayes
 from dgm_cli.features.table_space import TableSpace
 from dgm_cli.features.text_space import TextSpace
 from dgm_cli.modelfile.recipe import (
@@ -62,10 +62,10 @@ def _fit_two_sided(method: BayesMethod, features: Features, positive: int) -> Cl
     present, sizes = features.present.to_dense(), features.examples.class_sizes
     if method.kind is BayesKind.FISHER:
         return fit_fisher(present, sizes, positive, method.alpha)
-    parts = np.zeros(features.space.width, bool)
+    parts = np.full(features.space.width, BODY, np.uint8)
     if isinstance(features.space, TextSpace):
-        parts = features.space.of_kinds({"headers"})
-        present[:, features.space.of_kinds({"route"})] = 0
+        parts[features.space.of_kinds({"headers"})] = HEADERS
+        parts[features.space.of_kinds({"route"})] = ROUTE
     return fit_weighted_bayes(present, sizes, parts, positive, method.alpha)
 
 

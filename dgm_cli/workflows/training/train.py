@@ -39,7 +39,7 @@ from dgm_cli.workflows.training.verdicts import (
     with_min_probability,
     with_spam_thresholds,
 )
-from dgm_cli.workflows.training.wrong_labels import set_aside_wrong_labels, suspects
+from dgm_cli.workflows.training.wrong_labels import set_aside_wrong_labels, suspects_beyond_sample
 from dgm_cli.workflows.workers import Workers
 
 Starter = Callable[[TrainingSet, Options], list[Recipe]]
@@ -170,17 +170,8 @@ class _Run:
         )
         set_aside = np.zeros(len(training.classes), bool)
         if training.examples.is_streamed:
-            # Only a sample was in folds. To a model of the sample, all other mail is held out.
             features, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
-            scores = np.concatenate(
-                [
-                    fit.classifier.scores(features.space.encode(chunk.counter, chunk.rows))
-                    for chunk in training.examples.chunks()
-                ]
-            )
-            others = np.flatnonzero(~training.sampled)
-            held_out = HeldOut.of(training.examples, others, scores[others])
-            set_aside[others] = suspects(held_out.shifted(trial.calibration), self._positive)
+            set_aside = suspects_beyond_sample(training, trial, features, fit, self._positive)
         set_aside[training.sampled] = self._folds.set_aside
         return trial, set_aside
 

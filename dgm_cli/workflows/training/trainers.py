@@ -9,7 +9,7 @@ from dgm_cli import ranges
 from dgm_cli.choices import BayesKind, ClassWeight, Estimate, KernelName, Loss, Weighting
 from dgm_cli.files import PathName
 from dgm_cli.modelfile.model import Model
-from dgm_cli.records import Reporter
+from dgm_cli.records import WARNINGS_ONLY, Reporter
 from dgm_cli.workflows.arguments import (
     choice,
     each,
@@ -131,4 +131,5 @@ def _train(
         for name, value in options.items()
         if value is not None  # which stands for an option that was left out
     }
+    checked.setdefault("reporter", WARNINGS_ONLY)
     return train(path("store", store), path("model", model), starter, **checked)

@@ -72,10 +72,10 @@ def _out_of_reach(wanted: float, curve: CoverageCurve) -> CheckError:
     why = f"the most that can be promised is {best:.1%}"
     if wanted == 1:
         why = f"no number of documents proves that, and {why}"
-    elif curve.documents < answers_needed(wanted):
+    elif (distinct := curve.distinct.max(initial=0)) < answers_needed(wanted):
         why = (
             f"that takes {answers_needed(wanted):,} different documents even if all are right, "
-            f"and with {curve.documents:,.0f} {why}"
+            f"and with {distinct:,.0f} {why}"
         )
     return CheckError(
         f"no threshold for `{UNSURE}` gives --min-precision {100 * wanted:g}% on held-out "

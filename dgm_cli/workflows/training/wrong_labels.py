@@ -8,6 +8,9 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.evaluation.mixture import fit_tail
 from dgm_cli.workflows.training.choosing import Trial
+from dgm_cli.workflows.training.examples import TrainingSet
+from dgm_cli.workflows.training.feature_fit import Features
+from dgm_cli.workflows.training.fit import Fit
 from dgm_cli.workflows.training.validation import HeldOut, Validation
 
 _MOST_ROUNDS = 2
@@ -24,7 +27,7 @@ def set_aside_wrong_labels(
     """
     for _ in range(_MOST_ROUNDS):
         set_aside = np.zeros(len(validation.examples), bool)
-        set_aside[trial.held_out.positions] = suspects(trial.shifted, validation.positive)
+        set_aside[trial.held_out.positions] = _suspects(trial.shifted, validation.positive)
         if np.array_equal(set_aside, validation.set_aside):
             break
         validation = replace(validation, set_aside=set_aside)
@@ -32,7 +35,18 @@ def set_aside_wrong_labels(
     return trial, validation
 
 
-def suspects(held_out: HeldOut, positive: int) -> Array:
+def suspects_beyond_sample(
+    training: TrainingSet, trial: Trial, features: Features, fit: Fit, positive: int
+) -> Array:
+    """A mask over a store too large for folds. To a `fit` on its sample, the rest is held out."""
+    batches = (features.space.encode(c.counter, c.rows) for c in training.examples.chunks())
+    scores = np.concatenate([fit.classifier.scores(rows) for rows in batches])
+    scores[np.flatnonzero(training.sampled)[trial.held_out.positions]] = trial.held_out.scores
+    everything = HeldOut.of(training.examples, np.arange(len(scores)), scores)
+    return _suspects(everything.shifted(trial.calibration), positive)
+
+
+def _suspects(held_out: HeldOut, positive: int) -> Array:
     """A mask of the mails whose label is more likely wrong than right."""
     ham, spam = held_out.ham_and_spam(positive)
     is_spam, doubts = held_out.labels == positive, np.zeros(len(held_out))
