@@ -61,7 +61,8 @@ def hidden_spam(bench):
         cells = []
         for name in _FILTERS:
             caught, rate = np.mean(results[name], axis=0)
-            goal = f" ({Target('≥', wanted).judge(caught)})" * bool(wanted and name in _TRAINERS)
+            has_goal = wanted and name in _TRAINERS
+            goal = f" ({Target('≥', wanted).judge(caught)})" if has_goal else ""
             cells += [f"{caught:.1f}{goal}", f"{rate:.3f}"]
             lost[name] += [rate] * bool(wanted)
         rows.append((" / ".join(f"{size:,}" for size in sizes), *cells))

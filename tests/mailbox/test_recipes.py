@@ -30,7 +30,7 @@ def test_the_first_steps(dgm, inbox, junk, home):
 
     inbox.deliver(ham := mail("ham"))
     junk.deliver(known := mail("spam"))
-    assert "2 added" in run("First move any spam out of the inbox")
+    assert "2 added" in run("First move any spam")
     inbox.deliver(spam := mail("spam"))
     assert "Put 1 mail back" in run("When new mail has come")
     assert (inbox.contents(), junk.contents()) == (sorted([ham, spam]), [known])
