@@ -21,12 +21,13 @@ def stratified_folds(labels: Array, groups: Array, count: int, seed: int) -> Arr
     order = order[~np.isin(order, groups[_is_confined(labels, groups)])]
     folds = np.full(len(group_sizes), NEVER_HELD_OUT)
     folds[order] = np.arange(len(order)) % count
+    # Groups that were dealt under other labels can still bring a whole class into one fold.
     folds[groups[_is_confined(labels, folds[groups])]] = NEVER_HELD_OUT
     return np.asarray(folds[groups])
 
 
 def _is_confined(labels: Array, places: Array) -> Array:
-    """Whether all the examples of an example's class have one place."""
+    """Whether all the examples of an example's class are in one place: a group, or a fold."""
     some_place = np.zeros(labels.max() + 1, int)
     some_place[labels] = places
     return np.asarray(np.bincount(labels, places != some_place[labels])[labels] == 0)

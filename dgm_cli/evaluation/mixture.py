@@ -42,7 +42,7 @@ class Folder:
 
     scores: Array  # held out, and finite
     weights: Array  # copies share a weight of 1
-    vouched: Array  # whether the label is beyond doubt
+    vouched: Array  # whether the label is not to be doubted, as when the user confirmed it
 
     @property
     def size(self) -> float:
@@ -80,7 +80,7 @@ def fit_tail(own: Folder, other: Folder, least_share: float = 0.0) -> Tail | Non
         return None
     # The far side of the folder has no hidden mail in it, and shows its own spread.
     unit = max(gap, _LEAST_SEPARATION * (origin - float(own.quantile(0.16))))
-    if unit > gap:  # its own mail reaches the other folder's median, so nothing stands out
+    if unit > gap:  # its own mail reaches the other folder's median, so none can be doubted
         own = replace(own, vouched=np.ones_like(own.vouched))
     own, other = _rescaled(own, origin, unit), _rescaled(other, origin, unit)
     start = _start_of_tail(own, least_share)

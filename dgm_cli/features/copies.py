@@ -15,6 +15,7 @@ from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
 
 _HASHES = 64
 _LEAST_SHARED = 0.7
+_FEWEST_WORDS, _SHORT_TEXT = 2, 12
 _LARGEST_SHARE = 0.1  # of all documents, in one group
 _FEWEST_FOR_A_PATTERN = 10
 
@@ -28,7 +29,7 @@ def copy_groups(
         words = _words(vocabulary, counts)
         fingerprints.append(_reduce_rows(np.add, words, vocabulary.keys))
         if near_copies:
-            signatures.append(_signatures(words, vocabulary.keys))
+            signatures.append(_signatures(_without_serials(words, counts), vocabulary.keys))
     _, firsts, copies = np.unique(
         np.concatenate(fingerprints), return_index=True, return_inverse=True
     )
@@ -48,12 +49,13 @@ def _is_pattern(groups: Array, labels: Array) -> Array:
     """Whether a document's group is so large that new documents will belong to it too.
 
     Such are the mails of one template, or the rows of a table that has only a few different ones.
+    A pattern is spread over the folds, as if its documents were unrelated.
     """
     sizes = np.bincount(groups)[groups]
-    is_most_of_label = (sizes >= _FEWEST_FOR_A_PATTERN) & (2 * sizes > np.bincount(labels)[labels])
+    fills_label = (sizes >= _FEWEST_FOR_A_PATTERN) & (2 * sizes > np.bincount(labels)[labels])
     # All the documents of a group get one answer, whatever their labels.
-    is_most_of_label = np.bincount(groups, is_most_of_label)[groups] > sizes / 2
-    return np.asarray(is_most_of_label | (sizes > _LARGEST_SHARE * len(labels)))
+    mostly_fills_label = np.bincount(groups, fills_label)[groups] > sizes / 2
+    return np.asarray(mostly_fills_label | (sizes > _LARGEST_SHARE * len(labels)))
 
 
 def _words(vocabulary: Vocabulary, counts: Rows) -> Rows:
@@ -61,6 +63,14 @@ def _words(vocabulary: Vocabulary, counts: Rows) -> Rows:
     is_word = vocabulary.of_kinds(TermKind.WORD)[counts.indices]
     is_wordless = counts.with_data(is_word).row_sums() == 0
     return counts.keep_entries(is_word | np.repeat(is_wordless, counts.lengths))
+
+
+def _without_serials(words: Rows, counts: Rows) -> Rows:
+    """In a short text, one word that no other has, such as a serial number, would hide a copy."""
+    is_unique = np.bincount(words.indices)[words.indices] == 1
+    has_one = words.with_data(is_unique).row_sums() == 1
+    is_short = (counts.lengths <= _SHORT_TEXT) & (words.lengths > _FEWEST_WORDS)
+    return words.keep_entries(~(is_unique & np.repeat(has_one & is_short, words.lengths)))
 
 
 def _signatures(words: Rows, keys: Array) -> Array:

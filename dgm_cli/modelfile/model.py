@@ -62,9 +62,10 @@ class HeldOutCounts:
     correct: int  # by the likeliest label
     answered: int  # with a verdict other than `unsure`
     answered_correctly: int
-    spam: int = 0  # these three of a spam model
+    spam: int = 0  # these four of a spam model
     caught: int = 0
     false_positives: int = 0
+    spamlike_ham: int = 0  # good mails that outscore half of the spam
 
     @property
     def accuracy(self) -> float:

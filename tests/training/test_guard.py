@@ -47,6 +47,24 @@ def test_swapped_folders(mail, trainer):
     assert "disagree on 100% of the store" in warnings_of(mail, trainer)
 
 
+def test_swapped_folders_in_a_new_store_with_other_analysis_options(mail):
+    mail("tokenize", "ham=spam", "spam=ham", "--stem", "english", "-s", "stems")
+    assert "analysis options" in warnings_of(mail, "train-nb", "-s", "stems", "-m", mail.model)
+
+
+def test_answered_spam_is_named_as_the_cause(mail):
+    for path in Post(2).send(mail.folder / "ham", "spam", 8):
+        path.rename(f"{path}R")
+    learn(mail)
+    assert "The threshold is held up by" in warnings_of(mail, "train-nb")
+
+
+def test_a_poor_model_of_a_few_documents_gives_way_to_a_better_one(dgm):
+    for count in (14, 600):
+        dgm("tokenize", dgm.write(f"{count}.tsv", tsv(*drawn_texts(list("abcd"), count, count))))
+        assert not dgm("train-svm", "-q", "--guard").stderr
+
+
 def test_one_mail_under_a_third_label(mail):
     mail("tokenize", "junk=-", stdin=Post(2).mail("hello"))
     warned = warnings_of(mail, "train-nb")
@@ -91,6 +109,15 @@ def test_held_out_accuracy_that_falls(dgm, trainer):
     labels, texts = drawn_texts(["a", "b", "c"], 400, seed=1)
     dgm("tokenize", dgm.write("more.tsv", tsv(np.roll(labels, 1), texts)))
     assert "held-out accuracy fell from" in warnings_of(dgm, *trainer)
+
+
+def test_the_guard_measures_a_textbook_method_too(dgm):
+    textbook = ("train-nb", "--kind", "multinomial", "--guard")
+    labels, texts = drawn_texts(["a", "b"], 900)
+    dgm("tokenize", dgm.write("first.tsv", tsv(labels[:600], texts[:600])))
+    dgm(*textbook)
+    dgm("tokenize", dgm.write("more.tsv", tsv(np.roll(labels[600:], 1), texts[600:])))
+    assert "held-out accuracy fell from" in dgm(*textbook, code=1).stderr
 
 
 def test_a_table_with_its_labels_swapped(dgm):

@@ -46,6 +46,14 @@ def test_copies_do_not_flatter_the_held_out_accuracy(dgm, trainer, copies):
         assert found["in_training"] == 0
 
 
+def test_nor_do_short_texts_that_differ_in_a_serial_number(dgm):
+    labels, texts = partly_random(300)
+    short = [f"{' '.join(text.split()[:4])} no{n}" for n, text in enumerate(texts * 3)]
+    dgm("tokenize", stdin=tsv(labels * 3, short))
+    dgm("train-svm")
+    assert dgm.json("inspect")[0]["held_out_accuracy"] < 0.75
+
+
 def test_nor_do_copied_rows_of_a_table(dgm):
     labels, rows = drawn_rows(["a", "b"], 100)
     shuffled = np.random.default_rng(0).permutation(labels).tolist()

@@ -8,6 +8,7 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError, MissingError
+from dgm_cli.evaluation.metrics import wilson_interval
 from dgm_cli.features.blocks import Counter
 from dgm_cli.features.table_space import NotANumberError
 from dgm_cli.labels import label_key, listed
@@ -16,15 +17,17 @@ from dgm_cli.modelfile.recipe import NetworkMethod
 from dgm_cli.records import Reporter, counted
 from dgm_cli.workflows.judging import judge
 from dgm_cli.workflows.training.examples import TrainingSet
+from dgm_cli.workflows.training.summary import spamlike_ham_remark
 
 _ALMOST_NOTHING = 0.1  # of the spam
 _FAR_LESS = 2 / 3  # of the old catch
 _BEYOND_CHANCE = 3.0  # standard errors
 _LEAST_FALL = 0.01  # in accuracy; on a large store, less can be beyond chance
 _MOST_COMPARED = 600  # documents
-_MUCH_OF_THE_STORE = 0.25
+_MUCH_OF_THE_STORE, _MOST_OF_THE_STORE = 0.25, 0.6
 _FEWEST_DISAGREEMENTS = 4
 _SEE_MISTAKES = "`dgm evaluate --cv 5 --errors` lists the labels that look wrong."
+_MORE_MAIL = f"It needs more mail, or cleaner folders: {_SEE_MISTAKES}"
 
 
 def vet_model(
@@ -68,11 +71,17 @@ def _own_faults(new: Model) -> Iterator[str]:
             "the new model catches no spam, since none could be held out to set its threshold. "
             "Tokenize more mail of each label."
         )
-    elif counts.catch < _ALMOST_NOTHING:
+    elif _catches_almost_nothing(counts):
         yield (
             f"the new model catches almost no spam: {counts.caught:,} of {counts.spam:,} held "
-            f"out. It needs more mail, or cleaner folders: {_SEE_MISTAKES}"
+            f"out. {spamlike_ham_remark(counts) or _MORE_MAIL}"
         )
+
+
+def _catches_almost_nothing(counts: HeldOutCounts) -> bool:
+    """Of a few dozen spams, a young filter may catch a tenth on one night and a third the next."""
+    _, at_best = wilson_interval(counts.caught, counts.spam)
+    return not counts.caught or (counts.catch < _ALMOST_NOTHING and at_best < 2 * _ALMOST_NOTHING)
 
 
 def _lost_labels(old: Model, new: Model) -> Iterator[str]:
@@ -107,7 +116,7 @@ def _worse_results(old: Model, new: Model) -> Iterator[str]:
     if _catches_far_less(before, now):
         yield (
             f"the new model catches far less spam: {now.catch:.0%} held out, and the old one "
-            f"{before.catch:.0%}. {_SEE_MISTAKES}"
+            f"{before.catch:.0%}. {spamlike_ham_remark(now) or _SEE_MISTAKES}"
         )
     if before.accuracy - now.accuracy >= _LEAST_FALL and _has_fallen(
         before.accuracy, before.distinct, now.accuracy, now.distinct
@@ -121,7 +130,7 @@ def _worse_results(old: Model, new: Model) -> Iterator[str]:
 def _catches_far_less(before: HeldOutCounts, now: HeldOutCounts) -> bool:
     if not before.spam or not now.spam or now.catch >= _FAR_LESS * before.catch:
         return False
-    # A small store's threshold rests on a few mails, so its catch swings from night to night.
+    # The threshold is an estimate too. Halving the counts doubles the variance to allow for that.
     return _has_fallen(before.catch, before.spam / 2, now.catch, now.spam / 2)
 
 
@@ -133,27 +142,33 @@ def _has_fallen(before: float, trials_before: float, now: float, trials_now: flo
 
 
 def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str]:
-    """On documents from all over the store, but for those of a label that is new."""
+    """On the documents that the old model learned from. On later ones it may simply be wrong."""
     if old.form.is_tabular != new.form.is_tabular:
         kinds = ("text", "a table") if old.form.is_tabular else ("a table", "text")
         yield f"the new model is for {kinds[0]}, and the old one for {kinds[1]}. Check --store."
         return
     old_keys = set(map(label_key, old.labels))
     is_known = np.array([label_key(label) in old_keys for label in training.labels])
-    known = np.flatnonzero(is_known[training.classes])
-    if not len(known) or old.analysis != new.analysis:  # the old one cannot read these terms
+    # A store keeps its documents in the order in which they came.
+    earliest = np.flatnonzero(is_known[training.classes])[: sum(old.insight.documents)]
+    if not len(earliest):
         return
-    compared = np.random.default_rng(0).permutation(known)[:_MOST_COMPARED]
+    compared = np.random.default_rng(0).permutation(earliest)[:_MOST_COMPARED]
     documents = Counter(training.corpus(np.sort(compared)))
     try:
         differing = np.count_nonzero(_answers(old, documents) != _answers(new, documents))
     except NotANumberError as error:
         yield f"the old model cannot read the store: {error}. Check that column."
         return
-    if differing >= max(_MUCH_OF_THE_STORE * len(compared), _FEWEST_DISAGREEMENTS):
+    much, causes = _MUCH_OF_THE_STORE, "labels were swapped"
+    if new.form.is_tabular:
+        causes += " or columns renamed"
+    elif old.analysis != new.analysis:  # the old model knows only some of these terms
+        much, causes = _MOST_OF_THE_STORE, f"{causes} or the analysis options changed"
+    if differing >= max(much * len(compared), _FEWEST_DISAGREEMENTS):
         yield (
             f"the new model and the old one disagree on {differing / len(compared):.0%} of the "
-            "store's documents. If labels were swapped, tokenize again with the right ones."
+            f"store's documents. If {causes} by mistake, tokenize again."
         )
 
 

@@ -45,6 +45,8 @@ def _remarks(model: Model, counts: HeldOutCounts) -> Iterator[str]:
             f"Set aside {counted(len(labels), 'mail')} as probably mislabelled "
             f"({', '.join(each)}). `dgm inspect --set-aside` lists them; no label was changed."
         )
+    if remark := spamlike_ham_remark(counts):
+        yield remark
     if model.positive and counts.ham < ham_needed(rate):
         yield (
             f"Too little ham to vouch for a false-positive rate of {rate:g}: that takes "
@@ -56,6 +58,16 @@ def _remarks(model: Model, counts: HeldOutCounts) -> Iterator[str]:
             f"{counts.answered / counts.documents:.1%} of the documents got another, and "
             f"{counts.answered_correctly / max(counts.answered, 1):.1%} of those were right."
         )
+
+
+def spamlike_ham_remark(counts: HeldOutCounts) -> str | None:
+    if not counts.spamlike_ham:
+        return None
+    return (
+        f"The threshold is held up by {counted(counts.spamlike_ham, 'good mail')} that scored as "
+        "spam does. Answered, flagged, rescued and repeated mail is never set aside, so see "
+        "`dgm evaluate --cv 5 --errors`, and move any spam to the junk folder."
+    )
 
 
 def _catch(model: Model, counts: HeldOutCounts) -> str:

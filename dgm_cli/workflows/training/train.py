@@ -78,7 +78,7 @@ def train(
             for recipe in recipes:
                 check_recipe(recipe, options, training)
             run = _Run(training, recipes[0], workers, reporter)
-            model = run.train(recipes, options, tune_time if tune else None, min_accuracy)
+            model = run.train(recipes, options, tune_time if tune else None, min_accuracy, guard)
         vet_model(model, destination, training, reporter, guard=guard)
     save_model(model, destination)
     unlabelled = len(snapshot) - len(training.classes)
@@ -101,6 +101,7 @@ class _Run:
         options: Options,
         tune_for: float | None,
         min_accuracy: float | None,
+        guard: bool,
     ) -> Model:
         recipe, trial = recipes[0], None
         is_checked = min_accuracy is not None or recipe.min_precision is not None
@@ -132,7 +133,7 @@ class _Run:
         )
         own_trial = _own_trial(recipe, features, fit)
         del features  # its matrix would double the memory that the folds take
-        if trial is None and (recipe.calibrate or recipe.positive or is_checked):
+        if trial is None and (recipe.calibrate or recipe.positive or is_checked or guard):
             trial = own_trial or self._validate(recipe)
         if trial is None:
             return model

@@ -8,7 +8,7 @@ from dgm_cli.errors import CheckError
 from dgm_cli.evaluation.coverage import CoverageCurve, answers_needed
 from dgm_cli.evaluation.thresholds import NEVER_SPAM, choose_thresholds
 from dgm_cli.modelfile.model import HeldOutCounts, Model, Verdicts
-from dgm_cli.workflows.judging import SPAM, UNSURE, judge, positive_class
+from dgm_cli.workflows.judging import SPAM, UNSURE, judge
 from dgm_cli.workflows.training.validation import HeldOut
 
 NOTHING_IS_SPAM = Verdicts(NEVER_SPAM, 0.0)
@@ -57,20 +57,26 @@ def count_verdicts(model: Model, held_out: HeldOut) -> HeldOutCounts:
     )
     if model.positive is None:
         return counts
-    is_spam = held_out.labels == positive_class(model.labels, model.positive)
+    positive = model.labels.index(model.positive)
+    is_spam = held_out.labels == positive
     called_spam = np.array(judgement.verdicts) == SPAM
+    scores = judgement.scores[:, positive]
+    typical_spam = np.median(scores[is_spam]) if is_spam.any() else np.inf
     return replace(
         counts,
         spam=int(is_spam.sum()),
         caught=int(called_spam[is_spam].sum()),
         false_positives=int(called_spam[~is_spam].sum()),
+        spamlike_ham=int(np.sum(scores[~is_spam] > typical_spam)) if typical_spam > 0 else 0,
     )
 
 
 def _out_of_reach(wanted: float, curve: CoverageCurve) -> CheckError:
     best = np.floor(1000 * curve.least_precision.max(initial=0)) / 1000
     why = f"the most that can be promised is {best:.1%}"
-    if wanted == 1:
+    if not len(curve.answered):
+        why = "every verdict is unsure as it is"
+    elif wanted == 1:
         why = f"no number of documents proves that, and {why}"
     elif (distinct := curve.distinct.max(initial=0)) < answers_needed(wanted):
         why = (
