@@ -43,6 +43,8 @@ class Ledger:
         self.withdrawn: Counter[Outcome] = Counter()  # outcomes that a dispute has since undone
         # Rows that came with a blank label and keep their old one, by position.
         self.blanked: dict[int, SourceFile] = {}
+        # Files that once labelled their rows and now have no label column, as paths.
+        self.lost_label_column: dict[str, None] = {}
         self._now = time.time()
 
         self._source: Source | None = None
@@ -120,8 +122,12 @@ class Ledger:
         return roster
 
     def _note_blank(self, position: int, sighting: Sighting) -> None:
-        if sighting.has_blank_label and self._labels[position] != UNLABELLED:
+        if sighting.label is not None or self._labels[position] == UNLABELLED:
+            return
+        if sighting.has_blank_label:
             self.blanked[position] = sighting.origin
+        elif sighting.layout and sighting.origin.size is not None and self._is_ours(position):
+            self.lost_label_column[sighting.origin.path] = None
 
     def _find(self, identity: int) -> int | None:
         position = self._added.get(identity)

@@ -232,3 +232,11 @@ def test_a_label_is_not_blanked_by_a_sheet_without_labels_or_beside_one_that_has
         assert held(dgm.store) == ["x: one"]
     for option in ("--append", "--print"):
         tokenize(dgm, blank, "--clear-labels", option, code=2)
+
+
+def test_a_renamed_label_column_does_not_lose_corrections_in_silence(dgm):
+    rows = "".join(f"{'ab'[n % 2]},some words of row {n},x\n" for n in range(12))
+    dgm("tokenize", dgm.write("s.csv", f"topic,text,by\n{rows}"), "--label-column", "topic")
+    dgm.write("s.csv", f"Thema,text,by\nb{rows[1:]}")
+    assert "s.csv has no label column now" in dgm("tokenize", "-q", "s.csv").stderr
+    assert "1 relabelled" in dgm("tokenize", "s.csv", "--label-column", "Thema").stderr

@@ -204,6 +204,11 @@ class Intake:
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
 
     def _settle_blanks(self, roster: Roster) -> None:
+        for path in self._ledger.lost_label_column:
+            self._reporter.warn(
+                f"{path} has no label column now, so its rows keep their old labels. "
+                "If the column was renamed, name it with --label-column."
+            )
         blanked = self._ledger.blanked
         if self._clear_labels:
             positions = np.array(list(blanked), int)
