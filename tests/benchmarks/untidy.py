@@ -165,7 +165,10 @@ def _report_replay(weeks):
     if len(weeks) < 3:
         return say("Skipped: there is too little mail.")
     rows, catches = [], defaultdict(list)
-    for third in np.array_split(np.arange(len(weeks)), 3):
+    # Some weeks have hardly any mail, so each period has a third of the mail, not of the weeks.
+    sizes = np.array([week["bogofilter"].shape[1] for week in weeks])
+    periods = 3 * (np.cumsum(sizes) - sizes // 2 - 1) // sizes.sum()
+    for third in (np.flatnonzero(periods == period) for period in np.unique(periods)):
         cells = []
         for name in _FILTERS:
             called, is_spam = np.concatenate([weeks[week][name] for week in third], axis=1)

@@ -115,6 +115,13 @@ def test_mail_that_the_user_vouched_for_or_keeps_getting_is_never_set_aside(dgm)
     assert dgm("predict", dgm.write("next.eml", post.mail(alert))).rows[0][3] != "spam"
 
 
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_a_small_clean_inbox_keeps_its_receipts(dgm, samples, trainer):
+    dgm("tokenize", *(f"{label}={samples / 'mail' / label}" for label in ("ham", "spam")))
+    dgm(trainer)
+    assert not set_aside(dgm)
+
+
 def test_the_options_are_refused_where_they_cannot_apply(dgm):
     dgm("tokenize", stdin=FIVE.replace("spam", "sales"))
     assert "is for a spam model" in dgm("train-nb", "--trust-labels", code=2).stderr

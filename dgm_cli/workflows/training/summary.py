@@ -65,8 +65,8 @@ def spamlike_ham_remark(counts: HeldOutCounts) -> str | None:
         return None
     return (
         f"The threshold is held up by {counted(counts.spamlike_ham, 'good mail')} that scored as "
-        "spam does. Answered, flagged, rescued and repeated mail is never set aside, so see "
-        "`dgm evaluate --cv 5 --errors`, and move any spam to the junk folder."
+        "spam does. `dgm evaluate --cv 5 --errors` lists such mail. Move any that is spam, since "
+        "what you answered, flagged or keep getting is never set aside."
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.evaluation.mixture import fit_tail
+from dgm_cli.evaluation.mixture import Folder, fit_tail
 from dgm_cli.workflows.training.choosing import Trial
 from dgm_cli.workflows.training.examples import TrainingSet
 from dgm_cli.workflows.training.feature_fit import Features
@@ -14,6 +14,7 @@ from dgm_cli.workflows.training.fit import Fit
 from dgm_cli.workflows.training.validation import HeldOut, Validation
 
 _MOST_ROUNDS = 2
+_SMALL_FOLDER, _MOST_DOUBT_NEEDED = 120, 0.85
 _FEWEST_TO_JUDGE_BY = 10  # different mails in each folder
 _SERIES = 3  # copies; so many are not all overlooked
 
@@ -47,15 +48,21 @@ def suspects_beyond_sample(
 
 
 def _suspects(held_out: HeldOut, positive: int) -> Array:
-    """A mask of the mails whose label is more likely wrong than right."""
+    """A mask of the mails whose label is probably wrong."""
     ham, spam = held_out.ham_and_spam(positive)
-    is_spam, doubts = held_out.labels == positive, np.zeros(len(held_out))
+    is_spam, is_suspect = held_out.labels == positive, np.zeros(len(held_out), bool)
     if min(ham.size, spam.size) >= _FEWEST_TO_JUDGE_BY:
-        if inbox := fit_tail(ham, spam):
-            doubts[~is_spam] = inbox.doubts
-        if junk := fit_tail(spam.mirrored(), ham.mirrored()):
-            doubts[is_spam] = junk.doubts
-    return np.asarray((doubts > 0.5) & ~_is_series(held_out))
+        is_suspect[~is_spam] = _belongs_elsewhere(ham, spam)
+        is_suspect[is_spam] = _belongs_elsewhere(spam.mirrored(), ham.mirrored())
+    return np.asarray(is_suspect & ~_is_series(held_out))
+
+
+def _belongs_elsewhere(own: Folder, other: Folder) -> Array:
+    """A small folder needs more doubt, since its one odd mail may be its only receipt."""
+    tail = fit_tail(own, other)
+    if tail is None:
+        return np.zeros(len(own.scores), bool)
+    return np.asarray(tail.doubts > min(0.5 + _SMALL_FOLDER / own.size, _MOST_DOUBT_NEEDED))
 
 
 def _is_series(held_out: HeldOut) -> Array:
