@@ -32,20 +32,21 @@ _MORE_MAIL = f"It needs more mail, or cleaner folders: {_SEE_MISTAKES}"
 
 def vet_model(
     new: Model, destination: Path, training: TrainingSet, reporter: Reporter, *, guard: bool
-) -> None:
-    """Warn of each fault. Under `guard`, a fault then raises `CheckError`."""
+) -> list[str]:
+    """The faults to warn of once it is saved. Under `guard`, any fault raises `CheckError`."""
     faults = list(_own_faults(new))
     if old := _old_model(destination, reporter):
         faults += [*_lost_labels(old, new), *_worse_results(old, new)]
         faults += _disagreement(old, new, training)
-    for fault in faults:
-        reporter.warn(fault)
     if faults and guard:
+        for fault in faults:
+            reporter.warn(fault)
         outcome = "kept the old model at" if old else "saved no model at"
         raise CheckError(
             f"--guard {outcome} {destination}. If the new one is what you want, "
             "train once without --guard."
         )
+    return faults
 
 
 def _old_model(path: Path, reporter: Reporter) -> Model | None:

@@ -79,8 +79,10 @@ def train(
                 check_recipe(recipe, options, training)
             run = _Run(training, recipes[0], workers, reporter)
             model = run.train(recipes, options, tune_time if tune else None, min_accuracy, guard)
-        vet_model(model, destination, training, reporter, guard=guard)
+        faults = vet_model(model, destination, training, reporter, guard=guard)
     save_model(model, destination)
+    for fault in faults:
+        reporter.warn(fault)
     unlabelled = len(snapshot) - len(training.classes)
     report_model(model, destination, unlabelled, reporter)
     return model
