@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import re
@@ -107,8 +108,10 @@ def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
     """What `scipy.sparse.save_npz` writes, and the names of the rows and columns beside it."""
     values, terms, kinds = _matrix(snapshot)
     labels = [*snapshot.manifest.labels, ""]  # `UNLABELLED` counts from the end
+    # After a failed write, older numpy leaves its zip file open, to fail again at exit.
+    archive = io.BytesIO()
     np.savez_compressed(
-        stream,
+        archive,
         format=np.array(b"csr"),
         shape=np.array(values.shape),
         data=values.data,
@@ -119,6 +122,7 @@ def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
         labels=np.array(labels, str)[snapshot.roster.labels],
         ids=np.array(list(snapshot.names()), str),
     )
+    stream.write(archive.getbuffer())
 
 
 def _libsvm_lines(snapshot: Snapshot) -> Iterator[bytes]:
