@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from dgm_cli.arrays.types import Array
+from dgm_cli.evaluation.metrics import wilson_bound
 
 _Z = NormalDist().inv_cdf(0.9)
 
@@ -45,9 +46,7 @@ class CoverageCurve:
     @property
     def least_precision(self) -> Array:
         """What new documents will get with 90% confidence: Wilson's lower bound."""
-        right = self.precision * self.distinct
-        reach = _Z * np.sqrt(right * (1 - self.precision) + _Z**2 / 4)
-        return np.asarray((right + _Z**2 / 2 - reach) / (self.distinct + _Z**2))
+        return wilson_bound(self.precision * self.distinct, self.distinct, -_Z)
 
     def widest_point(self, precision: float) -> int | None:
         """The point of most coverage at which that precision can be promised."""

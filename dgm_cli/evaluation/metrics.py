@@ -1,6 +1,5 @@
 """Figures from true classes, predicted classes and probabilities."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -17,10 +16,14 @@ _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """At 95%. Unlike the normal approximation it keeps a width when every trial succeeds."""
-    centre = successes + _Z**2 / 2
-    reach = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
-    low, high = ((centre + sign * reach) / (trials + _Z**2) for sign in (-1, 1))
+    low, high = (float(wilson_bound(successes, trials, z)) for z in (-_Z, _Z))
     return low if successes else 0.0, high if successes < trials else 1.0
+
+
+def wilson_bound(successes: Array | int, trials: Array | int, z: float) -> Array:
+    """The share `z` standard errors above the one that was seen; below it, if `z` is negative."""
+    reach = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return np.asarray((successes + z**2 / 2 + reach) / (trials + z**2))
 
 
 def log_loss(probabilities: Array) -> float | None:

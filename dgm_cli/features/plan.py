@@ -13,7 +13,7 @@ from dgm_cli.records import Form
 BLOCK_WEIGHTS = {Block("characters", 2): 0.5}
 # The route says mostly which mailbox a mail came through, and fails when spam finds another.
 _ROUTE_LENGTH = 0.3
-_HEADERS_LENGTH = 0.7  # at 1, a newsletter from a new sender looks too much like spam
+_HEADERS_LENGTH = 0.7  # on held-out mail this ranks better than 1, most of all in a small store
 _MANY_FEATURES = 2_000_000  # past this, n-grams seen once would be most of a model and little use
 
 

@@ -12,8 +12,7 @@ from dgm_cli.features.blocks import COUNTERS, Block, Counter
 from dgm_cli.features.counted import Counted
 from dgm_cli.kernels import weighing
 from dgm_cli.kernels.keys import find_keys
-
-MAX_NGRAMS = 5
+from dgm_cli.ranges import NGRAMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class TextSpace:
     def check(self) -> None:
         require(self.blocks, "it has no kind of feature")
         for block in self.blocks:
-            require(block.kind in COUNTERS and 0 < block.size <= MAX_NGRAMS, "unknown features")
+            require(block.kind in COUNTERS and NGRAMS.allows(block.size), "unknown features")
             require(0 <= block.group < len(self.group_lengths), "unknown features")
             check_array(block.keys, np.uint64, block.keys.size)
         require(0 <= self.frequency <= weighing.ONE_PLUS_LOG, "unknown weighting")

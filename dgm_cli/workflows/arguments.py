@@ -96,11 +96,11 @@ def each(check: Check[Value], name: str, values: Any) -> Iterator[Value]:
     return (check(f"{name}[{place}]", item) for place, item in enumerate(items))
 
 
-def texts(name: str, values: Any) -> list[str]:
+def texts(name: str, values: Any) -> tuple[str, ...]:
     """One string stands for a list of one."""
     if isinstance(values, str):
         values = [values] if values else []
-    return list(each(text, name, values))
+    return tuple(each(text, name, values))
 
 
 def _converted(convert: Callable[[Any], Value], value: Any) -> Value | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dgm_cli.choices import LEAST_COST, MOST_COST, BayesKind, ClassWeight, KernelName, Weighting
+from dgm_cli.choices import BayesKind, ClassWeight, KernelName, Weighting
 from dgm_cli.errors import UsageError
 from dgm_cli.estimators.dirichlet import pseudo_counts
 from dgm_cli.modelfile.command_line import FLAGS
@@ -69,11 +69,6 @@ def _check_svm(recipe: Recipe, method: SvmMethod, options: Options) -> None:
             raise UsageError("--hard-margin allows no wrong label. Leave out --no-trust-labels.")
         names = ["cost", "loss"] + ["class_weight"] * (recipe.class_weight is ClassWeight.BALANCED)
         _refuse(options, names, "the soft margin, not --hard-margin")
-    elif not LEAST_COST <= method.cost <= MOST_COST:
-        raise UsageError(
-            f"-C {method.cost:g} is out of range. Give {LEAST_COST:g} to {MOST_COST:g}; "
-            "--hard-margin stands for an infinite one."
-        )
 
 
 def _refuse(options: Options, names: Iterable[str], meant_for: str) -> None:

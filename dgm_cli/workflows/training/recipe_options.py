@@ -7,12 +7,12 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from dgm_cli.analysis.normalise import normalise
-from dgm_cli.choices import BayesKind, ClassWeight, Estimate, KernelName, Loss, Weighting
+from dgm_cli.choices import BayesKind
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.features.recipe import ColumnEdges, FeatureList
 from dgm_cli.files import user_path
@@ -27,25 +27,11 @@ from dgm_cli.workflows.word_lists import read_word_alphas, read_word_list
 _MOST_BINS = 10_000
 _FORMULA_GUARD = "^'(?=[-=+@＝＋－＠])"  # which CSV output puts before what looks like a formula
 _TSV_ESCAPE = r"\\(?:[\\tnr]|x[0-9a-f]{2}|u[0-9a-f]{4})"
-_TYPES: dict[str, Callable[[Any], Any]] = {
-    "kind": BayesKind,
-    "estimate": Estimate,
-    "kernel": KernelName,
-    "loss": Loss,
-    "weighting": Weighting,
-    "class_weight": ClassWeight,
-    "categorical": tuple,
-    "hidden": tuple,
-    "cost": float,
-    "gamma": float,
-    "prior_alpha": float,
-}
 
 
 def recipe_options(given: Options, analysis: Analysis, labels: tuple[str, ...]) -> Options:
-    options = {
-        name: _TYPES[name](value) if name in _TYPES else value for name, value in given.items()
-    }
+    """`given` has passed the checks in `trainers.py`, which also give each value its type."""
+    options = dict(given)
     if options.get("kind") is BayesKind.AUTO:
         del options["kind"]
     if "features" in options:

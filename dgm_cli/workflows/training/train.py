@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,6 @@ class _Run:
         self._training, self._workers, self._reporter = training, workers, reporter
         self._positive = positive_class(training.labels, first.positive)
         self._first = first
-        self._folds: Validation | None = None
 
     def train(
         self,
@@ -142,16 +142,13 @@ class _Run:
         _require_accuracy(trial, min_accuracy)
         return _with_held_out_results(model, trial)
 
-    @property
+    @cached_property
     def _validation(self) -> Validation:
         """Dealt when first needed: a textbook method may need no folds, and so no copies found."""
-        if self._folds is None:
-            # A threshold wants every score that it can get.
-            count = SPAM_FOLDS if self._first.positive else None
-            count = count or (FOLDS if self._first.min_precision else None)
-            sample, seed = self._training.sample, self._first.seed
-            self._folds = Validation.of(sample, self._positive, seed, self._workers, count)
-        return self._folds
+        first, sample = self._first, self._training.sample
+        # A threshold wants every score that it can get.
+        count = SPAM_FOLDS if first.positive else FOLDS if first.min_precision else None
+        return Validation.of(sample, self._positive, first.seed, self._workers, count)
 
     def _fit(self, recipe: Recipe, examples: Examples) -> tuple[Features, Fit]:
         with self._reporter.progress("Training", 1) as advance:
@@ -168,14 +165,14 @@ class _Run:
     def _set_aside(self, trial: Trial) -> tuple[Trial, Array]:
         """The trial without the mail that looks mislabelled, and a mask of it among all mail."""
         recipe, training = trial.recipe, self._training
-        trial, self._folds = set_aside_wrong_labels(
+        trial, self._validation = set_aside_wrong_labels(
             trial, self._validation, lambda folds: choose([recipe], folds, self._reporter)
         )
         set_aside = np.zeros(len(training.classes), bool)
         if training.examples.is_streamed:
-            features, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
+            features, fit = self._fit(recipe, training.sample.take(~self._validation.set_aside))
             set_aside = suspects_beyond_sample(training, trial, features, fit, self._positive)
-        set_aside[training.sampled] = self._folds.set_aside
+        set_aside[training.sampled] = self._validation.set_aside
         return trial, set_aside
 
     def _tune(self, trial: Trial, fixed: Options, seconds: float) -> Trial:

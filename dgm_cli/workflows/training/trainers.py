@@ -36,14 +36,14 @@ def _alpha(name: str, value: Any) -> float | Path | str:
     return number(ranges.NON_NEGATIVE._replace(wording=wording), or_text=True)(name, value)
 
 
-def _bins(name: str, value: Any) -> list[str]:
+def _bins(name: str, value: Any) -> tuple[str, ...]:
     choices = texts(name, value)
     bin_options(choices)  # which refuses a bad one
     return choices
 
 
-def _layers(name: str, value: Any) -> list[int]:
-    if not (layers := list(each(whole(ranges.COUNT), name, value))):
+def _layers(name: str, value: Any) -> tuple[int, ...]:
+    if not (layers := tuple(each(whole(ranges.COUNT), name, value))):
         raise refusal(name, value, "the units of at least one layer, such as [256, 128]")
     return layers
 
