@@ -17,7 +17,7 @@ from dgm_cli.errors import (
 )
 
 if TYPE_CHECKING:
-    from dgm_cli.workflows.api import (
+    from dgm_cli.api import (
         Model,
         Prediction,
         load_model,
@@ -54,6 +54,6 @@ def __getattr__(name: str) -> Any:
     """Import on first use, since every command starts by importing this package."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from dgm_cli.workflows import api
+    from dgm_cli import api
 
     return getattr(api, name)

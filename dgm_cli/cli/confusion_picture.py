@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from dgm_cli.cli.aligning import clipped, left, right
 from dgm_cli.cli.table import FAINT, has_colour, styled
-from dgm_cli.evaluation.metrics import Confusion
+from dgm_cli.metrics.confusion import Confusion
 
 _STEPS = (0.03, 0.15, 0.5)  # shares of a row at which the shade deepens
 _SHADES = "░▒▓█"

@@ -10,8 +10,8 @@ from dgm_cli.records import Reporter
 
 if TYPE_CHECKING:
     from dgm_cli.evaluation.summary import Evaluation
-    from dgm_cli.modelfile.model import Model
-    from dgm_cli.workflows.evaluating.tally import Wanted
+    from dgm_cli.evaluation.tally import Wanted
+    from dgm_cli.model.model import Model
 
 _MISTAKES = 20
 _MISTAKE_FIELDS = ("id", "label", "predicted", "probability", "text")
@@ -38,12 +38,12 @@ class EvaluationOutput:
     def check(self) -> None:
         """Fail now, rather than after the work."""
         if self.report:
-            from dgm_cli.workflows.evaluating.report import check_report
+            from dgm_cli.evaluation.save_report import check_report
 
             check_report(self.report)
 
     def wanted(self, min_probability: float | None) -> "Wanted":
-        from dgm_cli.workflows.evaluating.tally import Wanted
+        from dgm_cli.evaluation.tally import Wanted
 
         count = _MISTAKES if self.top is None else self.top or None
         mistakes = count if self._lists_mistakes or self.report else 0
@@ -56,7 +56,7 @@ class EvaluationOutput:
             reporter.note(note)
         # First, so that a reader who closes the pipe early does not cost us the page.
         if self.report:
-            from dgm_cli.workflows.evaluating.report import write_report
+            from dgm_cli.evaluation.save_report import write_report
 
             write_report(found, model, self.report)
             reporter.note(f"Wrote {self.report}.")

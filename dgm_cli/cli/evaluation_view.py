@@ -7,9 +7,9 @@ from dgm_cli.cli.aligning import clipped, lined_up
 from dgm_cli.cli.confusion_picture import ConfusionPicture
 from dgm_cli.cli.escaping import printable
 from dgm_cli.cli.table import BOLD, FAINT, styled
-from dgm_cli.evaluation.metrics import Confusion
 from dgm_cli.evaluation.summary import Evaluation
 from dgm_cli.evaluation.wording import headlines, percent
+from dgm_cli.metrics.confusion import Confusion
 from dgm_cli.records import counted
 
 _MOST_CLASSES, _WORST_CLASSES = 60, 20

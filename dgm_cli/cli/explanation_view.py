@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from dgm_cli.cli.escaping import printable
 
 if TYPE_CHECKING:
-    from dgm_cli.workflows.predicting.classify import Prediction
-    from dgm_cli.workflows.predicting.explain import Explanation
+    from dgm_cli.model.explain import Explanation
+    from dgm_cli.model.predict import Prediction
 
 _WORDS_SHOWN = 8  # JSON has them all
 _ENDLESS = 1e290  # a share of the largest float, which stands for infinity

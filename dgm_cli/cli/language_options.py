@@ -9,7 +9,7 @@ from dgm_cli.cli.options import DEFAULT_STORE, Store, in_panel, prior
 from dgm_cli.errors import UsageError
 
 if TYPE_CHECKING:
-    from dgm_cli.workflows.language.model import LanguageOptions
+    from dgm_cli.language.model import LanguageOptions
 _option = in_panel("Language model")
 
 
@@ -49,7 +49,7 @@ class Modelling:
     model: Annotated[str | None, _option("--model", "-m", hidden=True)] = None
 
     def options(self) -> "LanguageOptions":
-        from dgm_cli.workflows.language.model import LanguageOptions
+        from dgm_cli.language.model import LanguageOptions
 
         given: dict[str, Any] = vars(self) | {"alpha": prior(self.alpha)}
         if given.pop("model") is not None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from dgm_cli.cli.output import Output
 
 if TYPE_CHECKING:
-    from dgm_cli.mailbox.transfers import Outcome
+    from dgm_cli.maildir.transfers import Outcome
 
 
 def write_moves(outcome: "Outcome", output: Output) -> None:

@@ -13,8 +13,8 @@ import typer
 
 from dgm_cli import ranges
 from dgm_cli.errors import UsageError
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import MODEL_NAME
-from dgm_cli.workflows.workers import Workers
 
 DEFAULT_STORE = Path("dgm-store")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}

@@ -17,8 +17,8 @@ from dgm_cli.errors import DataError, UsageError
 from dgm_cli.records import Original
 
 if TYPE_CHECKING:
-    from dgm_cli.workflows.predicting.classify import Prediction
-    from dgm_cli.workflows.predicting.explain import Explanation
+    from dgm_cli.model.explain import Explanation
+    from dgm_cli.model.predict import Prediction
 
 _PREDICTED = ("predicted_label", "predicted_probability", "predicted_verdict")
 _EXTRAS = r"(label|probability)_\d+|explanation|(functional|geometric)_margin|bias|scores\..+"

@@ -16,10 +16,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.evaluation.coverage import CoverageCurve
-from dgm_cli.evaluation.curves import Ranking
 from dgm_cli.evaluation.markup import Markup
-from dgm_cli.evaluation.metrics import Reliability
+from dgm_cli.metrics.confusion import Reliability
+from dgm_cli.metrics.coverage import CoverageCurve
+from dgm_cli.metrics.curves import Ranking
 
 BLUE, ORANGE, GREY = "#2f7ed8", "#e8710a", "#8a919c"
 COLOURS = (BLUE, ORANGE, "#1a9e77", "#d6559b", "#8e6bd8", "#c9a400", "#21b5cc", "#a8673f")

@@ -5,10 +5,10 @@ from importlib import resources
 
 from dgm_cli.evaluation import plots
 from dgm_cli.evaluation.markup import Markup, tag
-from dgm_cli.evaluation.metrics import CALIBRATION_BINS, Confusion
 from dgm_cli.evaluation.plots import Curve
 from dgm_cli.evaluation.summary import Evaluation
 from dgm_cli.evaluation.wording import headlines, method, percent
+from dgm_cli.metrics.confusion import CALIBRATION_BINS, Confusion
 from dgm_cli.records import counted
 
 _MOST_CLASSES = 60

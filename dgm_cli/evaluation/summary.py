@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.evaluation.coverage import CoverageCurve
-from dgm_cli.evaluation.curves import Ranking
-from dgm_cli.evaluation.metrics import Confusion, Reliability, log_loss, share, wilson_interval
 from dgm_cli.evaluation.outcomes import CALLED_SPAM, CALLED_UNSURE, Mistake, Outcomes
+from dgm_cli.metrics.confusion import Confusion, Reliability, log_loss, share, wilson_interval
+from dgm_cli.metrics.coverage import CoverageCurve
+from dgm_cli.metrics.curves import Ranking
 
 _MOST_LABELS_WITH_ZEROS = 30
 

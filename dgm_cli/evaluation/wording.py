@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dgm_cli.evaluation.metrics import CALIBRATION_BINS
 from dgm_cli.evaluation.summary import Evaluation, SpamFigures
+from dgm_cli.metrics.confusion import CALIBRATION_BINS
 from dgm_cli.records import counted
 
 UNDEFINED = "–"

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.driver import EXECUTABLE, clean_environment, wait_until
-from tests.mailbox.maildirs import Maildir, mail
+from tests.mail.maildirs import Maildir, mail
 
 BROKEN = ("dead", "closed", "full")
 MAIL = mail("spam")

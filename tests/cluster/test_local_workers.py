@@ -13,9 +13,9 @@ from joblib.externals.loky import get_reusable_executor
 
 from dgm_cli.errors import DataError
 from dgm_cli.features.table_space import NotANumberError
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Source, SourceFile
-from dgm_cli.workflows.file_list import FileList
-from dgm_cli.workflows.workers import Workers
+from dgm_cli.sources.file_list import FileList
 from tests.driver import wait_until
 
 
@@ -97,7 +97,7 @@ def test_workers_end_with_a_killed_parent(site, large, ending, rows_awaited):
 
 def test_a_worker_that_never_had_a_task_ends_too():
     script = (
-        "import os; from dgm_cli.workflows.workers import Workers;"
+        "import os; from dgm_cli.parallel.workers import Workers;"
         "list(Workers(3).map(abs, [1])); os.kill(os.getpid(), 9)"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)

@@ -11,7 +11,7 @@ import pytest
 from tests.corpora import deliver
 from tests.driver import EXECUTABLE, ROOT, SAMPLES, clean_environment
 
-# The mail guide's recipes run against the real mail programs, in tests/mailbox.
+# The mail guide's recipes run against the real mail programs, in tests/mail.
 PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/mail.md"})]
 
 

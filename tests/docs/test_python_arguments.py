@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import dgm_cli
-from dgm_cli.workflows.training.trainers import BayesOptions, NetworkOptions, SvmOptions
+from dgm_cli.training.trainers import BayesOptions, NetworkOptions, SvmOptions
 
 OPTIONS = {"nb": BayesOptions, "svm": SvmOptions, "nn": NetworkOptions}
 Spelling = enum.Enum("Spelling", {"KIND": "bernoulli", "LABEL": "a"}, type=str)

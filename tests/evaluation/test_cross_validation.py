@@ -9,10 +9,10 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from dgm_cli.estimators.calibration import Calibration
-from dgm_cli.modelfile.model import Verdicts, load_model, save_model
-from dgm_cli.workflows.evaluating.folds import cross_validate
-from dgm_cli.workflows.training import examples
+from dgm_cli.evaluation.cross_validate import cross_validate
+from dgm_cli.model.model import Verdicts, load_model, save_model
+from dgm_cli.solvers.calibration import Calibration
+from dgm_cli.training import examples
 from tests.evaluation.texts import ANIMALS, MAIL, noisy_rows, train_on, tsv, word
 
 

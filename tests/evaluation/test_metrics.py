@@ -6,9 +6,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from dgm_cli.evaluation.curves import Ranking, pooled_counts
-from dgm_cli.evaluation.metrics import Confusion, Reliability, log_loss, wilson_interval
 from dgm_cli.evaluation.wording import percent
+from dgm_cli.metrics.confusion import Confusion, Reliability, log_loss, wilson_interval
+from dgm_cli.metrics.curves import Ranking, pooled_counts
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (1, 1), (0, 20), (17, 20), (9_999, 10_000)])

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dgm_cli.evaluation.mixture import Folder, fit_tail
-from dgm_cli.evaluation.thresholds import LARGEST_SCORE, choose_thresholds, ham_needed
+from dgm_cli.training.mixture import Folder, fit_tail
+from dgm_cli.training.thresholds import LARGEST_SCORE, choose_thresholds, ham_needed
 
 SPAM = stats.norm(5, 1.5)
 # Each has 1 in 1,000 well above the boundary, so that the fitted tail sets the threshold.

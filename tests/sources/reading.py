@@ -1,4 +1,4 @@
-"""Read sources as the workflows do, for tests with too many cases to start a process for each."""
+"""Read sources as the commands do, for tests with too many cases to start a process for each."""
 
 import pickle
 

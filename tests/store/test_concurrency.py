@@ -7,15 +7,15 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from dgm_cli.modelfile.model import load_model
+from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.upkeep import check_store, compact_store
+from dgm_cli.model.model import load_model
+from dgm_cli.model.predict import classify_documents
+from dgm_cli.model.shared_model import WithModel
+from dgm_cli.parallel.workers import NotHereError
 from dgm_cli.records import SILENT
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.store.transaction import change_store
-from dgm_cli.workflows.predicting.classify import classify_documents
-from dgm_cli.workflows.predicting.shared_model import WithModel
-from dgm_cli.workflows.storing.ingest import ingest
-from dgm_cli.workflows.storing.upkeep import check_store, compact_store
-from dgm_cli.workflows.workers import NotHereError
 from tests.store.stores import ROWS, add_singly, files, held, inputs_of, leftovers
 
 SWAPPED = ROWS.replace("ham,", "x,").replace("spam,", "ham,").replace("x,", "spam,")

@@ -10,8 +10,8 @@ import scipy.sparse
 from sklearn.datasets import load_svmlight_file
 
 from dgm_cli.errors import DataError
-from dgm_cli.workflows.storing import restore
-from dgm_cli.workflows.storing.export import export_store
+from dgm_cli.ingestion import restore
+from dgm_cli.ingestion.export import export_store
 from tests.store.stores import ROWS, files, held
 
 VECTORS = "-1 0:0.5 7:-3\n1 2:1e-07 7:2\n1 2:1e+30\n"

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import dgm_cli
-from dgm_cli.workflows.storing.ingest import ingest
+from dgm_cli.ingestion.ingest import ingest
 from tests.driver import wait_until
 from tests.store.stores import ROWS, add_singly, files, held, inputs_of, mail, maildir
 

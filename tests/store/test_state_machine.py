@@ -5,14 +5,14 @@ from collections import Counter
 
 import pytest
 
+from dgm_cli.ingestion.export import export_store
+from dgm_cli.ingestion.forget import forget
+from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.restore import import_store
+from dgm_cli.ingestion.upkeep import check_store, compact_store
 from dgm_cli.records import SILENT, Source
+from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.workflows.inputs import Inputs
-from dgm_cli.workflows.storing.export import export_store
-from dgm_cli.workflows.storing.forget import forget
-from dgm_cli.workflows.storing.ingest import ingest
-from dgm_cli.workflows.storing.restore import import_store
-from dgm_cli.workflows.storing.upkeep import check_store, compact_store
 from tests.store.stores import ROWS, files, held, leftovers, maildir
 
 LABELS = ("ham", "spam", "news")

@@ -6,12 +6,12 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from dgm_cli.modelfile.model import load_model
+from dgm_cli.model.model import load_model
+from dgm_cli.model.predict import Request, as_trained, classify_documents
+from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
-from dgm_cli.workflows.inputs import Inputs
-from dgm_cli.workflows.predicting.classify import Request, as_trained, classify_documents
-from dgm_cli.workflows.reading import Reader
-from dgm_cli.workflows.workers import ALONE
+from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.reader import Reader
 from tests.training.data import (
     drawn_rows,
     drawn_texts,

@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.features.blocks import Counter
-from dgm_cli.modelfile.model import load_model
+from dgm_cli.model.model import load_model
 from tests.training.data import (
     drawn_rows,
     drawn_texts,

@@ -6,9 +6,9 @@ import pytest
 from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.features.blocks import Counter
 from dgm_cli.store.snapshot import open_store
-from dgm_cli.workflows.training import examples
-from dgm_cli.workflows.training.rank import rank_features
-from dgm_cli.workflows.training.trainers import train_nb, train_nn, train_svm
+from dgm_cli.training import examples
+from dgm_cli.training.rank import rank_features
+from dgm_cli.training.trainers import train_nb, train_nn, train_svm
 from tests.training.data import drawn_texts, tsv
 
 NEW = drawn_texts(["a", "b", "c"], 20, seed=9)[1]

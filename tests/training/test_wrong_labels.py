@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from dgm_cli.workflows.training import examples
-from dgm_cli.workflows.training.trainers import train_nb
+from dgm_cli.training import examples
+from dgm_cli.training.trainers import train_nb
 from tests.training.data import FIVE, printed_command
 from tests.training.mailboxes import Post, account, learn
 

@@ -40,7 +40,7 @@ def run(
       dgm compare
       dgm compare spam ham --by-word --top 20
     """
-    from dgm_cli.workflows.language.compare import (
+    from dgm_cli.language.compare import (
         BY_WORD_COLUMNS,
         Comparison,
         compare,

@@ -37,8 +37,8 @@ def run(
       dgm evaluate ham=~/Maildir spam=~/Maildir/.Junk --min-accuracy 99%
       dgm evaluate --cv 5 --report report.html
     """
-    from dgm_cli.modelfile.model import load_model
-    from dgm_cli.workflows.evaluating.evaluate import evaluate, require_accuracy
+    from dgm_cli.evaluation.evaluate import evaluate, require_accuracy
+    from dgm_cli.model.model import load_model
 
     if cv and reading.is_given:
         raise UsageError("--cv tests on the store, not on files. Leave out one or the other.")
@@ -48,7 +48,7 @@ def run(
     wanted, workers = shown.wanted(min_probability), spreading.workers
     model = load_model(location.path)
     if cv:
-        from dgm_cli.workflows.evaluating.folds import cross_validate
+        from dgm_cli.evaluation.cross_validate import cross_validate
 
         found = cross_validate(model, location.store, cv, seed, wanted, workers, reporter)
     else:

@@ -39,7 +39,7 @@ def run(
     \b
       dgm filter --store ~/.dgm < message.eml
     """
-    from dgm_cli.workflows.mail.filter import filter_mail
+    from dgm_cli.mail.filter import filter_mail
 
     with _standard_streams() as (source, sink):
         verdict = filter_mail(source, sink, location.path, header_name, min_probability)

@@ -4,8 +4,8 @@ import typer
 
 from dgm_cli.cli.options import DEFAULT_STORE, Jobs, Store, duration
 from dgm_cli.cli.source_options import Reading
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
-from dgm_cli.workflows.workers import Workers
 
 
 def run(
@@ -33,7 +33,7 @@ def run(
       dgm forget --label spam --older-than 180d
       dgm forget private.eml
     """
-    from dgm_cli.workflows.storing.forget import forget
+    from dgm_cli.ingestion.forget import forget
 
     forget(
         store,

@@ -29,8 +29,8 @@ def run(
       dgm inspect --top 5
     """
     from dgm_cli.cli.model_view import view
-    from dgm_cli.modelfile.model import load_model
-    from dgm_cli.workflows.predicting.describe import describe_model, list_set_aside
+    from dgm_cli.model.describe import describe_model, list_set_aside
+    from dgm_cli.model.model import load_model
 
     model = load_model(location.path)
     if set_aside:

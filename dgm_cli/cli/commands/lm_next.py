@@ -38,7 +38,7 @@ def run(
       dgm lm-next --order 1 --interval
       dgm lm-next --label spam --order 3 --generate 30
     """
-    from dgm_cli.workflows.language.next_words import Question, answer, answer_lines
+    from dgm_cli.language.next_words import Question, answer, answer_lines
 
     question, options = Question(top, interval, generate, seed), modelling.options()
     if words == [STDIN]:

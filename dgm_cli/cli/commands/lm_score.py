@@ -28,7 +28,7 @@ def run(
       dgm lm-score test.txt --order 5
       dgm lm-score ~/Maildir --label ham --each
     """
-    from dgm_cli.workflows.language.score import Score, score_each, total
+    from dgm_cli.language.score import Score, score_each, total
 
     batches = score_each(reading.inputs(), modelling.options(), spreading.workers, reporter)
     if each:

@@ -31,8 +31,8 @@ def run(
       echo "cheap pills" | dgm predict --explain
       dgm predict survey.xlsx --keep-columns > labelled.csv
     """
-    from dgm_cli.modelfile.model import load_model
-    from dgm_cli.workflows.predicting.classify import Request, classify, find_verdict
+    from dgm_cli.model.model import load_model
+    from dgm_cli.model.predict import Request, classify, find_verdict
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path)

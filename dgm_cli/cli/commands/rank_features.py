@@ -31,7 +31,7 @@ def run(
       dgm rank-features --top 20
       dgm rank-features --top 5000 > best.tsv && dgm train-nb --features best.tsv
     """
-    from dgm_cli.workflows.training.rank import RankedFeature, rank_features
+    from dgm_cli.training.rank import RankedFeature, rank_features
 
     ranked = rank_features(
         store,

@@ -13,8 +13,8 @@ from dgm_cli.cli.options import (
     duration,
 )
 from dgm_cli.cli.output import Output
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
-from dgm_cli.workflows.workers import Workers
 
 
 def run(
@@ -60,8 +60,8 @@ def run(
       dgm sort ~/Maildir --to .Junk --unsure-to .Unsure
       dgm sort ~/Maildir -m topics.joblib --route finance=.Money --dry-run
     """
-    from dgm_cli.workflows.mail.routes import Routes
-    from dgm_cli.workflows.mail.sort import SortOptions, sort_maildir
+    from dgm_cli.mail.routes import Routes
+    from dgm_cli.mail.sort import SortOptions, sort_maildir
 
     routes = Routes(to, unsure_to, tuple(route or ()))
     options = SortOptions(routes, min_probability, newer_than, rescore, dry_run, strict)

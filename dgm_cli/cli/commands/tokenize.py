@@ -75,7 +75,7 @@ def run(
       dgm tokenize reviews.csv --stem english --store reviews
     """
     from dgm_cli.analysis.options import AnalysisOptions
-    from dgm_cli.workflows.storing.ingest import Tokenized, ingest, preview
+    from dgm_cli.ingestion.ingest import Tokenized, ingest, preview
 
     inputs, options = reading.inputs(), AnalysisOptions(**vars(analysing))
     if show and clear_labels:

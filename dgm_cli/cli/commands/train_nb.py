@@ -43,7 +43,7 @@ def run(
       dgm train-nb
       dgm train-nb --kind multinomial --alpha 1
     """
-    from dgm_cli.workflows.training.trainers import train_nb
+    from dgm_cli.training.trainers import train_nb
 
     training.run(
         train_nb,

@@ -27,6 +27,6 @@ def run(
       dgm train-nn --store topics
       dgm train-nn --store topics --hidden 64,32 --epochs 20
     """
-    from dgm_cli.workflows.training.trainers import train_nn
+    from dgm_cli.training.trainers import train_nn
 
     training.run(train_nn, hidden=hidden and whole_numbers("--hidden", hidden), epochs=epochs)

@@ -51,7 +51,7 @@ def run(
       dgm train-svm
       dgm train-svm --kernel rbf -C 2 --gamma 2
     """
-    from dgm_cli.workflows.training.trainers import train_svm
+    from dgm_cli.training.trainers import train_svm
 
     training.run(
         train_svm,

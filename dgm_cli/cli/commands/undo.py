@@ -30,7 +30,7 @@ def run(
       dgm undo ~/Maildir
       dgm undo ~/Maildir --since 2d --dry-run
     """
-    from dgm_cli.workflows.mail.undo import undo_sort
+    from dgm_cli.mail.undo import undo_sort
 
     outcome = undo_sort(maildir, since, dry_run, reporter)
     write_moves(outcome, output)

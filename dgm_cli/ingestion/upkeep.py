@@ -1,0 +1,128 @@
+"""Describing, checking and compacting a store."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dgm_cli.errors import CheckError, DataError, MissingError
+from dgm_cli.model.model import load_model
+from dgm_cli.records import MODEL_NAME, Reporter, counted
+from dgm_cli.store.manifest import (
+    DamagedManifestError,
+    Manifest,
+    SegmentEntry,
+    read_manifest,
+)
+from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
+from dgm_cli.store.roster import UNLABELLED
+from dgm_cli.store.snapshot import open_store
+from dgm_cli.store.transaction import change_store
+
+
+def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
+    with open_store(store) as snapshot, reporter.progress("Counting", len(snapshot)) as advance:
+        keys, tokens = [np.empty(0, np.uint64)], 0
+        for segment in snapshot.segments():
+            keys.append(segment.corpus.vocabulary.keys.copy())
+            tokens += len(segment.corpus.sequence)
+            advance(len(segment.corpus))
+        ordered = np.sort(np.concatenate(keys))
+        return {
+            "documents": len(snapshot),
+            "labels": snapshot.label_counts(),
+            "terms": len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1])),
+            "tokens": tokens,
+            "unlabelled": int(np.count_nonzero(snapshot.roster.labels == UNLABELLED)),
+            "segments": len(snapshot.manifest.segments),
+            "bytes": snapshot.size,
+            "analysis": snapshot.analysis.facts(),
+            "format": snapshot.manifest.version,
+            "path": str(store.absolute()),
+        }
+
+
+def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> None:
+    """Read every byte. With `repair`, give up the damaged segments rather than fail."""
+    try:
+        if repair:
+            _give_up_damage(store, reporter)
+        else:
+            _require_whole(store, reporter)
+    except DamagedManifestError as error:
+        raise CheckError(str(error)) from None
+    _check_model(store)
+
+
+def _require_whole(store: Path, reporter: Reporter) -> None:
+    manifest = read_manifest(store)
+    damaged = _damaged_segments(store, manifest, reporter)
+    # A segment that a writer has replaced meanwhile only seemed to be lost.
+    while damaged and not damaged.keys() <= set((manifest := read_manifest(store)).segments):
+        damaged = _damaged_segments(store, manifest, reporter)
+    if damaged:
+        raise CheckError(
+            f"the store {store} is damaged, which affects {_tell(damaged, reporter)}. Restore "
+            "those files from a backup, or run `dgm store check --repair` and tokenize your "
+            "sources again."
+        )
+    segments = counted(len(manifest.segments), "segment")
+    reporter.note(f"The store {store.absolute()} has {segments}, every checksum right.")
+
+
+def _give_up_damage(store: Path, reporter: Reporter) -> None:
+    with change_store(store) as transaction:
+        damaged = _damaged_segments(store, transaction.manifest, reporter)
+        lost = _tell(damaged, reporter)
+        transaction.drop(list(damaged))
+        transaction.commit(transaction.read_roster())
+    advice = f"Gave up {lost}. Tokenize your sources again to put them back."
+    reporter.note(advice if damaged else "No segment is damaged.")
+
+
+def _tell(damaged: dict[SegmentEntry, str], reporter: Reporter) -> str:
+    """Warn of each finding, and say how many documents are at stake."""
+    for finding in damaged.values():
+        reporter.warn(finding)
+    return counted(sum(entry.documents for entry in damaged), "document")
+
+
+def _check_model(store: Path) -> None:
+    try:
+        with suppress(MissingError):
+            load_model(store / MODEL_NAME)
+    except DataError as error:
+        raise CheckError(str(error)) from None
+
+
+def compact_store(store: Path, reporter: Reporter) -> None:
+    """Merge segments, and wipe out forgotten documents and labels that nothing has."""
+    with change_store(store) as transaction:
+        roster, before = transaction.read_roster(), transaction.manifest
+        labelled = roster.labels >= 0
+        used, roster.labels[labelled] = np.unique(roster.labels[labelled], return_inverse=True)
+        transaction.manifest = replace(before, labels=tuple(before.labels[n] for n in used))
+        with reporter.progress("Compacting", 1) as advance:
+            transaction.commit(roster, compact=True, advance=advance)
+    reporter.note(
+        f"{counted(len(before.segments), 'segment')} became {len(transaction.manifest.segments)}; "
+        f"{counted(int(np.count_nonzero(~roster.live)), 'forgotten document')} wiped."
+    )
+
+
+def _damaged_segments(
+    store: Path, manifest: Manifest, reporter: Reporter
+) -> dict[SegmentEntry, str]:
+    damaged = {}
+    with reporter.progress("Checking segments", len(manifest.segments)) as advance:
+        for entry in manifest.segments:
+            try:
+                read_roster(store, entry, len(manifest.labels))
+                with open_part(store, entry.segment) as stream:
+                    read_segment(stream, entry)
+            except DamagedPartError as error:
+                damaged[entry] = error.finding
+            advance(1)
+    return damaged

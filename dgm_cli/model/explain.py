@@ -1,0 +1,90 @@
+"""Which words drove a decision."""
+
+from itertools import combinations
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.features.blocks import Counter
+from dgm_cli.model.judging import against_rivals, gives_logits
+from dgm_cli.model.model import Model
+from dgm_cli.model.recipe import SvmMethod
+from dgm_cli.solvers.kernel_vote import KernelVote
+from dgm_cli.solvers.naive_bayes import NaiveBayes
+
+_MOST_OCCLUDED = 300  # features of one document, since each costs a prediction
+
+
+class Explanation(NamedTuple):
+    """For a linear model, the contributions and the bias sum to the label's score."""
+
+    contributions: dict[str, float]  # the largest first
+    bias: float
+    margins: tuple[float, float] | None  # an SVM's functional and geometric ones
+
+
+@runtime_checkable
+class _Additive(Protocol):
+    def contributions(self, row: Rows, label: int) -> Array: ...
+
+
+def explain(model: Model, counter: Counter, label_name: str) -> Explanation:
+    """Of the counter's one document."""
+    label, row = model.labels.index(label_name), model.space.encode(counter, np.arange(1))
+    own_scores = model.calibration.shifted(model.classifier.scores(row))[0]
+    rivals = np.delete(np.arange(len(own_scores)), label)
+    rival = int(rivals[own_scores[rivals].argmax()]) if gives_logits(model.recipe) else None
+    score = float((own_scores if rival is None else against_rivals(own_scores[None])[0])[label])
+    classifier = model.classifier
+    if rival is not None and own_scores[rival] == -np.inf and isinstance(classifier, NaiveBayes):
+        excess = classifier.objections(row, rival) - classifier.objections(row, label)
+        return _ruling_out(_by_word(model, counter, row, excess.clip(0)), score)
+    amounts = _contributions(model, row, label)
+    if rival is not None:
+        amounts -= _contributions(model, row, rival)
+    bias = score - float(amounts.sum())
+    margins = _margins(model, row, score, label)
+    return Explanation(_by_word(model, counter, row, amounts), bias, margins)
+
+
+def _by_word(model: Model, counter: Counter, row: Rows, amounts: Array) -> dict[str, float]:
+    by_column = dict(zip(row.indices.tolist(), amounts.tolist(), strict=True))
+    credits = model.space.credit(counter, by_column)
+    ranked = sorted(credits.items(), key=lambda credit: (-abs(credit[1]), credit[0]))
+    return {word: float(amount) for word, amount in ranked if amount}
+
+
+def _ruling_out(culprits: dict[str, float], score: float) -> Explanation:
+    """Beside a probability of zero nothing else counts, so the words that cause it share all."""
+    total = sum(culprits.values())
+    shares = {word: amount / total * score for word, amount in culprits.items()}
+    return Explanation(shares, 0.0 if shares else score, None)
+
+
+def _contributions(model: Model, row: Rows, label: int) -> Array:
+    """Exact if scores are sums; otherwise, what the score loses without each feature."""
+    if isinstance(model.classifier, _Additive):
+        return model.classifier.contributions(row, label).astype(np.float64)
+    largest = np.argsort(-np.abs(row.data), kind="stable")[:_MOST_OCCLUDED]
+    entries = np.arange(len(row.data))
+    variants = Rows.stack([row, *(row.keep_entries(entries != entry) for entry in largest)])
+    scores = model.classifier.scores(variants)[:, label]
+    amounts = np.zeros(len(entries))
+    amounts[largest] = scores[0] - scores[1:]
+    return amounts
+
+
+def _margins(model: Model, row: Rows, score: float, label: int) -> tuple[float, float] | None:
+    """y f(x) and y f(x) / ‖w‖, in the machine that gave the label its score."""
+    if not isinstance(model.recipe.method, SvmMethod):
+        return None
+    machine = label if len(model.labels) > 2 else 0
+    if isinstance(model.classifier, KernelVote):  # a machine for each pair: take the closest
+        contests = model.classifier.decisions(row)[0, label]
+        contests[label] = np.inf
+        first, second = sorted((label, int(contests.argmin())))
+        score = float(contests.min())
+        machine = list(combinations(range(len(model.labels)), 2)).index((first, second))
+    return score, score * model.insight.margins[machine]

@@ -1,0 +1,90 @@
+"""From a classifier's own scores to what users see: scores, probabilities, labels and verdicts."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.model.model import Model
+from dgm_cli.model.recipe import BayesMethod, NetworkMethod, Recipe, SvmMethod
+from dgm_cli.solvers.classifier import Classifier
+
+SPAM, HAM, UNSURE = "spam", "ham", "unsure"
+_MOST_SCORES = 2_000_000  # at a time, since a model may have thousands of labels
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    scores: Array  # (documents, classes)
+    probabilities: Array  # (documents, classes)
+    classes: Array  # the likeliest of each document
+    verdicts: list[str]
+    is_confident: Array  # whether the likeliest class reaches the least probability
+    is_answered: Array  # whether the verdict is other than `unsure`, which may also be a label
+
+
+def judge(model: Model, own_scores: Array, min_probability: float | None = None) -> Judgement:
+    """From the classifier's own scores. `min_probability` overrides the model's own."""
+    own_scores = model.calibration.shifted(own_scores)
+    probabilities = model.calibration.probabilities(own_scores)
+    classes = own_scores.argmax(axis=1)
+    positive = positive_class(model.labels, model.positive)
+    if isinstance(model.recipe.method, SvmMethod) and len(model.labels) == 2:
+        classes[own_scores[:, 0] == own_scores[:, 1]] = positive
+    if model.verdicts:
+        gaps = spamminess(own_scores, positive)
+        verdicts = np.full(len(classes), UNSURE, object)
+        verdicts[gaps < model.verdicts.ham_below] = HAM
+        verdicts[gaps >= model.verdicts.spam_from] = SPAM
+        is_answered = verdicts != UNSURE
+    else:
+        verdicts = np.array(model.labels, object)[classes]
+        is_answered = np.ones(len(classes), bool)
+    least = model.min_probability if min_probability is None else min_probability
+    is_confident = probabilities.max(axis=1) >= least if least else np.ones(len(classes), bool)
+    verdicts[~is_confident] = UNSURE
+    is_answered &= is_confident
+    scores = against_rivals(own_scores) if gives_logits(model.recipe) else own_scores
+    return Judgement(scores, probabilities, classes, verdicts.tolist(), is_confident, is_answered)
+
+
+def positive_class(labels: tuple[str, ...], positive: str | None) -> int:
+    """The spam model's spam, or else the label that sorts last."""
+    return labels.index(positive) if positive else len(labels) - 1
+
+
+def spamminess(own_scores: Array, positive: int) -> Array:
+    """The spam class's score less the other's, which is what a spam model's thresholds bound."""
+    return np.asarray(own_scores[:, positive] - own_scores[:, 1 - positive])
+
+
+def rows_at_a_time(model: Model) -> int:
+    return max(1, _MOST_SCORES // len(model.labels))
+
+
+def gives_logits(recipe: Recipe) -> bool:
+    """Whether the classifier's scores mean something only in comparison with each other."""
+    method = recipe.method
+    is_bayes = isinstance(method, BayesMethod) and not method.kind.is_two_sided
+    return is_bayes or isinstance(method, NetworkMethod)
+
+
+def against_rivals(logits: Array) -> Array:
+    """Each class's log odds against the strongest other class."""
+    second, first = np.partition(logits, -2, axis=1)[:, -2:, None].transpose(1, 0, 2)
+    odds: Array = logits - np.where(logits == first, second, first)
+    return odds.clip(max=sys.float_info.max)  # where every rival is ruled out
+
+
+def weights_of(recipe: Recipe, classifier: Classifier, columns: Array, width: int) -> Array:
+    """(columns, classes): what one unit of a feature adds to the scores of an empty document."""
+    indptr = np.append(np.arange(len(columns) + 1), len(columns))
+    units = Rows(indptr, columns.astype(np.int32), np.ones(len(columns), np.float32), width)
+    scores = classifier.scores(units)
+    weights: Array = scores[:-1] - np.nan_to_num(scores[-1], neginf=0.0)
+    if not gives_logits(recipe):
+        return weights
+    odds = against_rivals(weights)
+    return np.where(odds == sys.float_info.max, np.inf, odds)

@@ -1,0 +1,202 @@
+"""The maximum-margin machine, which puts every training row on its own side or does not exist.
+
+SMO goes first, as it settles wide margins with many support vectors fastest; the active-set method
+finishes what it leaves. A machine that separates the rows is its own proof that they are separable.
+Without one, the linear kernel asks a linear program, which sees thinner margins than a kernel
+matrix can, since that squares the data. Distinct rows are always separable by the RBF kernel.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.choices import KernelName
+from dgm_cli.errors import DataError
+from dgm_cli.solvers.active_set import MAX_ACTIVE, HullsMeetError, solve_exactly
+from dgm_cli.solvers.dual import Machine, cached_gram, solve_dual
+from dgm_cli.solvers.gram import Kernel, squared_norms
+from dgm_cli.solvers.kernel_svm import MAX_ROWS, KernelFit, fit_pairs
+from dgm_cli.solvers.separability import (
+    NotSeparableError,
+    UndecidedError,
+    column_sizes,
+    refuse_twins,
+    refuted_in_feature_space,
+    separating_direction,
+)
+from dgm_cli.solvers.threads import Pulse, run_in_threads
+
+_TOLERANCE = 1e-9
+_ON_THE_MARGIN = 1e-6
+_CLOSE_ENOUGH = 1e-3  # for y f, where there are too many support vectors to solve exactly
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperplanes:
+    """One machine, in which class 1 is positive, for two classes; else one for each class."""
+
+    weights: Array  # float64 (machines, features)
+    biases: Array  # float64 (machines,)
+    margins: Array  # the smallest geometric margin; 0 if a side had no rows, so that w = 0
+    support: tuple[Array, ...]  # the rows that attain it, ascending
+    converged: bool  # if not, the planes do separate, but wider margins may exist
+
+
+def fit_hard_margin(
+    rows: Rows,
+    labels: Array,
+    classes: int,
+    kernel: Kernel,
+    *,
+    jobs: int = 1,
+    advance: Callable[[float], None] = lambda _: None,
+) -> KernelFit:
+    """A machine for each pair of classes."""
+    _check_problem(rows, labels)
+
+    def solve(members: Array, pair: tuple[int, int], pulse: Pulse) -> Machine:
+        signs = np.where(labels[members] == pair[1], 1.0, -1.0)
+        both = rows.take(members)
+        with suppress(HullsMeetError):
+            machine = _widest_margin(both, signs, kernel, pulse)
+            if (signs * machine.decisions).min() > 0:
+                return machine
+        if kernel.name != KernelName.RBF and _refuted(both, signs, kernel, pulse):
+            raise NotSeparableError(pair)
+        raise UndecidedError
+
+    return fit_pairs(rows, labels, classes, kernel, solve, jobs, advance)
+
+
+def fit_hard_margin_planes(
+    rows: Rows,
+    labels: Array,
+    classes: int,
+    *,
+    jobs: int = 1,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Hyperplanes:
+    """The linear kernel, one class against the rest."""
+    _check_problem(rows, labels)
+    near, origin = _near_origin(rows)
+
+    def fit(positive: int, pulse: Pulse) -> Hyperplanes:
+        signs = np.where(labels == positive, 1.0, -1.0)
+        if (signs == signs[0]).all():
+            return Hyperplanes(
+                np.zeros((1, rows.width)), signs[:1], np.zeros(1), (labels[:0],), True
+            )
+        plane = _widest_plane(near, signs, pulse)
+        if plane is None:
+            raise NotSeparableError((0, 1) if classes == 2 else (positive,))
+        return replace(plane, biases=plane.biases - plane.weights @ origin)
+
+    planes = run_in_threads(fit, [1] if classes == 2 else range(classes), jobs, advance)
+    return Hyperplanes(
+        np.concatenate([plane.weights for plane in planes]),
+        np.concatenate([plane.biases for plane in planes]),
+        np.concatenate([plane.margins for plane in planes]),
+        tuple(plane.support[0] for plane in planes),
+        all(plane.converged for plane in planes),
+    )
+
+
+def _check_problem(rows: Rows, labels: Array) -> None:
+    if len(rows) > MAX_ROWS:
+        raise DataError(
+            f"a hard margin holds at most {MAX_ROWS:,} documents, and there are {len(rows):,}. "
+            "Leave out --hard-margin and use --kernel linear."
+        )
+    refuse_twins(rows, labels)
+
+
+def _near_origin(rows: Rows) -> tuple[Rows, Array]:
+    """Shift columns such as years, whose size would drown their differences in a dot product."""
+    origin = np.zeros(rows.width, np.float32)
+    full = np.flatnonzero(np.bincount(rows.indices, minlength=rows.width) == len(rows))
+    values = rows.to_scipy()[:, full].toarray()
+    first = values[0]
+    # Between numbers within a factor of two of each other, subtraction is exact.
+    close = (np.abs(values - first) <= np.abs(first) / 2).all(axis=0)
+    origin[full[close]] = first[close]
+    return rows.with_data(rows.data - origin[rows.indices]), origin
+
+
+def _widest_margin(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> Machine:
+    gram = cached_gram(kernel, rows)
+    rough = solve_dual(
+        gram,
+        signs,
+        bounds=np.full(len(rows), np.inf),
+        ridge=np.zeros(len(rows)),
+        tolerance=_TOLERANCE,
+        max_rounds=20 + len(rows) // 4,
+        pulse=pulse,
+    )
+    guess = np.flatnonzero(rough.beta)
+    slack = signs * rough.decisions - 1
+    if rough.converged:
+        return rough
+    if len(guess) > MAX_ACTIVE and slack.min() > -1:
+        return replace(rough, converged=bool(max(-slack.min(), slack[guess].max()) < _CLOSE_ENOUGH))
+    if not 0 < len(guess) <= MAX_ACTIVE:
+        guess = np.zeros(1, np.int64)
+    return solve_exactly(gram, signs, kernel.diagonal(rows).max(), guess, pulse)
+
+
+def _refuted(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> bool:
+    """Whether no polynomial of this kernel separates the rows.
+
+    That depends neither on γ nor on the columns' units, so it is asked where rounding hides least.
+    """
+    if kernel.coef0 > 0:
+        rows, _ = _near_origin(rows)
+    rows = rows.with_data((rows.data / column_sizes(rows)[rows.indices]).astype(np.float32))
+    kernel = replace(
+        kernel, gamma=1 / max(1, squared_norms(rows).max()), coef0=float(kernel.coef0 > 0)
+    )
+    try:
+        machine = _widest_margin(rows, signs, kernel, pulse)
+    except HullsMeetError:
+        return True
+    separates = (signs * machine.decisions).min() > 0
+    return not separates and refuted_in_feature_space(rows, signs, kernel, pulse)
+
+
+def _widest_plane(rows: Rows, signs: Array, pulse: Pulse) -> Hyperplanes | None:
+    with suppress(HullsMeetError):
+        machine = _widest_margin(rows, signs, Kernel(KernelName.LINEAR), pulse)
+        weights = rows.to_scipy().T @ machine.beta
+        if plane := _plane_along(weights, rows, signs, machine.converged):
+            if not machine.converged:
+                return plane
+            # On a very thin margin, rounding can lift a support vector just off it.
+            return replace(
+                plane, support=(np.union1d(plane.support[0], np.flatnonzero(machine.beta)),)
+            )
+    direction = separating_direction(rows, signs, pulse)
+    if direction is None:
+        return None
+    if plane := _plane_along(direction, rows, signs, converged=False):
+        return plane
+    raise UndecidedError
+
+
+def _plane_along(direction: Array, rows: Rows, signs: Array, converged: bool) -> Hyperplanes | None:
+    """The plane with this normal midway between the classes, scaled so that the least y f is 1."""
+    heights = rows.to_scipy() @ direction
+    above, below = heights[signs > 0].min(), heights[signs < 0].max()
+    if not above > below:
+        return None
+    middle, half_gap = (above + below) / 2, (above - below) / 2
+    return Hyperplanes(
+        direction[None] / half_gap,
+        np.array([-middle / half_gap]),
+        np.array([half_gap / np.linalg.norm(direction)]),
+        (np.flatnonzero(np.abs(heights - middle) <= half_gap * (1 + _ON_THE_MARGIN)),),
+        converged,
+    )

@@ -1,0 +1,245 @@
+"""Training the network (Rumelhart, Hinton and Williams 1986).
+
+It minimises the mean of −weight · log softmax(logits)[label] by mini-batch descent with dropout
+(Srivastava et al. 2014). A trial run holds some rows out and measures that loss on them after each
+epoch; when it stalls the rate is cut, and at the third stall the run ends. The network that is kept
+then repeats the trial up to its best epoch, on all rows. With too few rows to hold any out, the
+trial watches the training loss instead, and its network is the one kept.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.errors import UsageError
+from dgm_cli.solvers.network import Network
+from dgm_cli.solvers.network_descent import Descent, log_softmax
+
+MAX_WEIGHTS = 250_000_000
+_DEFAULT_FIRST_WEIGHTS = 12_000_000  # 48 MB
+_HELD_OUT_ROWS = (20, 5_000)
+_STALLS = 3
+_RATE_CUT = 0.3
+_PATIENCE_STEPS = 100  # a stall lasts at least this long, however short an epoch is
+_LEAST_GAIN = 0.005  # the share by which the loss must fall to count as progress
+_FITTED_LOSS = 0.002
+
+
+@dataclass(frozen=True)
+class _Style:
+    rate: float
+    batch: int
+    dropout: float
+    first_spread: float  # of the first layer's initial weights
+    patience: int  # epochs
+
+
+# Sparse rows such as text are nearly linearly separable, so the danger is to learn them by heart.
+# Dense rows such as tables need depth, and many more steps.
+_SPARSE = _Style(rate=0.002, batch=32, dropout=0.5, first_spread=0.02, patience=1)
+_DENSE = _Style(rate=0.005, batch=128, dropout=0.1, first_spread=0.3, patience=4)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkFit:
+    classifier: Network
+    epochs: int  # that the trial ran
+    best_epoch: int  # from 1; `classifier` was trained for this many
+    held_out: Array  # row numbers, ascending; none if there were too few rows
+    held_out_scores: Array  # float64 (held out, classes), from the trial at its best epoch
+    converged: bool  # false if the limit on epochs ended the trial
+
+
+def default_hidden(rows: Rows) -> tuple[int, ...]:
+    if not _is_sparse(rows):
+        return (256, 128)
+    return (next((n for n in (128, 64) if n * rows.width <= _DEFAULT_FIRST_WEIGHTS), 32),)
+
+
+def default_epochs(rows: Rows) -> int:
+    """A limit that early stopping should come well before."""
+    return 200 if len(rows) >= 1_000 else 2_000
+
+
+def fit_network(
+    rows: Rows,
+    labels: Array,
+    classes: int,
+    *,
+    hidden: tuple[int, ...],
+    epochs: int,
+    seed: int,
+    groups: Array | None = None,
+    class_weights: Array | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> NetworkFit:
+    """Rows with the same number in `groups` are held out together, or not at all."""
+    sizes = (rows.width, *hidden, classes)
+    _check_options(sizes, epochs)
+    weights = (np.ones(classes) if class_weights is None else class_weights)[labels]
+    inputs, centres, scales = _standardised(rows)
+    everything = _Examples(inputs, labels, (weights / weights.mean()).astype(np.float32))
+    style = _SPARSE if _is_sparse(rows) else _DENSE
+    style = replace(style, batch=min(style.batch, max(8, len(rows) // 16)))
+    held_out = _hold_out(labels, groups, np.random.default_rng(seed))
+    kept = np.setdiff1d(np.arange(len(rows)), held_out)
+    watched = everything.take(held_out) if len(held_out) else everything
+
+    run = _Run(sizes, style, seed)
+    schedule = _Schedule(style, steps_per_epoch=-(-len(kept) // style.batch))
+    progress = _Progress(advance)
+    best_scores = np.empty((0, classes))
+    while len(schedule.rates) < epochs and not schedule.finished:
+        run.train_epoch(everything.take(run.random.permutation(kept)), schedule.rate)
+        scores = run.network.scores(watched.rows)
+        if schedule.record(watched.loss(scores)) and len(held_out):
+            best_scores = scores
+        progress.cover(0.5 / min(epochs, 20))
+
+    best_epoch = schedule.best_epoch if len(held_out) else len(schedule.rates)
+    if len(held_out):
+        del run  # two first layers may not fit in memory
+        run = _Run(sizes, style, seed)
+        for epoch, rate in enumerate(schedule.rates[:best_epoch]):
+            run.train_epoch(everything.take(run.random.permutation(len(rows))), rate)
+            progress.cover(1 / (best_epoch - epoch))
+    progress.cover(1)
+    # The first layer absorbs the standardisation, so the network takes rows as they came.
+    run.network.weights[0][...] /= scales[:, None]
+    run.network.biases[0][...] -= centres @ run.network.weights[0]
+    return NetworkFit(
+        run.network, len(schedule.rates), best_epoch, held_out, best_scores, schedule.finished
+    )
+
+
+def _is_sparse(rows: Rows) -> bool:
+    return len(rows.data) < 0.1 * len(rows) * rows.width
+
+
+def _standardised(rows: Rows) -> tuple[Rows, Array, Array]:
+    """(rows − centres) / scales, of a size that suits the rates, with those two in float32."""
+    if _is_sparse(rows):
+        squares = np.einsum("i,i", rows.data, rows.data, dtype=np.float64)
+        scale = np.float32(max(1, np.sqrt(squares / max(1, len(rows.data)))))
+        scaled = rows if scale == 1 else rows.with_data(rows.data / scale)
+        return scaled, np.zeros(rows.width, np.float32), np.full(rows.width, scale)
+    dense = rows.to_dense().astype(np.float64)
+    centres = dense.mean(axis=0)
+    dense -= centres
+    # By its deviation alone, a column that is rarely set would shout when it is.
+    scales = np.maximum(dense.std(axis=0), np.abs(dense).max(axis=0) / 10)
+    scales[scales < 1e-30] = 1
+    dense /= scales
+    inputs = Rows.from_dense(dense.astype(np.float32))
+    return inputs, centres.astype(np.float32), scales.astype(np.float32)
+
+
+def _check_options(sizes: tuple[int, ...], epochs: int) -> None:
+    if min(sizes[1:-1], default=0) < 1 or epochs < 1:
+        raise UsageError("--hidden and --epochs take whole numbers from 1 up.")
+    count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+    if count > MAX_WEIGHTS:
+        raise UsageError(
+            f"the network would have {count:,} weights, and the limit is {MAX_WEIGHTS:,}. "
+            "Lower --hidden, or keep fewer features with --select."
+        )
+
+
+def _hold_out(labels: Array, groups: Array | None, random: np.random.Generator) -> Array:
+    """An even share of each class, rounded down so that a small class keeps its rows."""
+    fewest, most = _HELD_OUT_ROWS
+    every = max(5 if len(labels) < 2_000 else 10, -(-len(labels) // most))
+    groups = np.arange(len(labels)) if groups is None else groups
+    numbers, firsts = np.unique(groups, return_index=True)
+    shares = [
+        random.permutation(numbers[labels[firsts] == label])[every - 1 :: every]
+        for label in np.unique(labels)
+    ]
+    held_out = np.flatnonzero(np.isin(groups, np.concatenate(shares)))
+    # Rows of a single class would call it progress to answer that class every time.
+    enough = len(held_out) >= fewest and len(np.unique(labels[held_out])) > 1
+    return held_out if enough else held_out[:0]
+
+
+@dataclass(frozen=True, eq=False)
+class _Examples:
+    rows: Rows
+    labels: Array
+    weights: Array
+
+    def take(self, chosen: Array) -> "_Examples":
+        return _Examples(self.rows.take(chosen), self.labels[chosen], self.weights[chosen])
+
+    def loss(self, scores: Array) -> float:
+        return float(
+            -np.mean(self.weights * log_softmax(scores)[np.arange(len(scores)), self.labels])
+        )
+
+
+class _Run:
+    """A network in training, from a fresh start."""
+
+    def __init__(self, sizes: tuple[int, ...], style: _Style, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        layers = [self.random.random(shape, np.float32) for shape in pairwise(sizes)]
+        spreads = [style.first_spread, *((6 / sum(layer.shape)) ** 0.5 for layer in layers[1:])]
+        for layer, spread in zip(layers, spreads, strict=True):
+            layer -= 0.5
+            layer *= 2 * spread
+        self.network = Network(tuple(layers), tuple(np.zeros(n, np.float32) for n in sizes[1:]))
+        self._descent = Descent(self.network, style.dropout, self.random)
+        self._batch = style.batch
+
+    def train_epoch(self, examples: _Examples, rate: float) -> None:
+        for start in range(0, len(examples.rows), self._batch):
+            stop = start + self._batch
+            gradients = self._descent.gradients(
+                examples.rows.slice(start, stop),
+                examples.labels[start:stop],
+                examples.weights[start:stop],
+            )
+            self._descent.step(gradients, rate)
+
+
+class _Schedule:
+    """Chooses each epoch's rate, and when to stop, from the losses so far."""
+
+    def __init__(self, style: _Style, steps_per_epoch: int) -> None:
+        self.rate = style.rate
+        self.rates: list[float] = []
+        self.best_epoch = 0
+        self._best_loss = np.inf
+        self._patience = max(style.patience, -(-_PATIENCE_STEPS // steps_per_epoch))
+        self._waited = self._stalls = 0
+
+    @property
+    def finished(self) -> bool:
+        return self._stalls == _STALLS or self._best_loss < _FITTED_LOSS
+
+    def record(self, loss: float) -> bool:
+        """Note the loss after an epoch, and tell whether it is the best so far."""
+        self.rates.append(self.rate)
+        if loss < self._best_loss * (1 - _LEAST_GAIN):
+            self._best_loss, self.best_epoch, self._waited = loss, len(self.rates), 0
+            return True
+        self._waited += 1
+        if self._waited == self._patience:
+            self.rate *= _RATE_CUT
+            self._stalls += 1
+            self._waited = 0
+        return False
+
+
+class _Progress:
+    """Reports shares of what is left, since nobody knows beforehand how long training takes."""
+
+    def __init__(self, advance: Callable[[float], None]) -> None:
+        self._advance, self._left = advance, 1.0
+
+    def cover(self, share: float) -> None:
+        self._advance(self._left * share)
+        self._left *= 1 - share

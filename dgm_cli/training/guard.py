@@ -1,0 +1,179 @@
+"""Whether a new model looks ruined, on its own or beside the one that it would replace."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+from dgm_cli.errors import CheckError, DataError, MissingError
+from dgm_cli.features.blocks import Counter
+from dgm_cli.features.table_space import NotANumberError
+from dgm_cli.labels import label_key, listed
+from dgm_cli.metrics.confusion import wilson_interval
+from dgm_cli.model.judging import judge
+from dgm_cli.model.model import HeldOutCounts, Model, load_model
+from dgm_cli.model.recipe import NetworkMethod
+from dgm_cli.records import Reporter, counted
+from dgm_cli.training.examples import TrainingSet
+from dgm_cli.training.summary import spamlike_ham_remark
+
+_ALMOST_NOTHING = 0.1  # of the spam
+_FAR_LESS = 2 / 3  # of the old catch
+_BEYOND_CHANCE = 3.0  # standard errors
+_LEAST_FALL = 0.01  # in accuracy; on a large store, less can be beyond chance
+_MOST_COMPARED = 600  # documents
+_MUCH_OF_THE_STORE, _MOST_OF_THE_STORE = 0.25, 0.6
+_FEWEST_DISAGREEMENTS = 4
+_SEE_MISTAKES = "`dgm evaluate --cv 5 --errors` lists the labels that look wrong."
+_MORE_MAIL = f"It needs more mail, or cleaner folders: {_SEE_MISTAKES}"
+
+
+def vet_model(
+    new: Model, destination: Path, training: TrainingSet, reporter: Reporter, *, guard: bool
+) -> list[str]:
+    """The faults to warn of once it is saved. Under `guard`, any fault raises `CheckError`."""
+    faults = list(_own_faults(new))
+    if old := _old_model(destination, reporter):
+        faults += [*_lost_labels(old, new), *_worse_results(old, new)]
+        faults += _disagreement(old, new, training)
+    if faults and guard:
+        for fault in faults:
+            reporter.warn(fault)
+        outcome = "kept the old model at" if old else "saved no model at"
+        raise CheckError(
+            f"--guard {outcome} {destination}. If the new one is what you want, "
+            "train once without --guard."
+        )
+    return faults
+
+
+def _old_model(path: Path, reporter: Reporter) -> Model | None:
+    try:
+        return load_model(path)
+    except MissingError:
+        return None
+    except (DataError, OSError):  # training again is the cure, so this must not stop it
+        reporter.note(f"The old model at {path} cannot be read, so it was not compared.")
+        return None
+
+
+def _own_faults(new: Model) -> Iterator[str]:
+    if not new.insight.converged:
+        is_network = isinstance(new.recipe.method, NetworkMethod)
+        remedy = "Raise --epochs." if is_network else "Lower -C, or scale the features."
+        yield f"the solver stopped before it converged. {remedy}"
+    if new.positive is None:
+        return
+    counts = new.insight.held_out
+    if counts is None or not counts.spam:
+        yield (
+            "the new model catches no spam, since none could be held out to set its threshold. "
+            "Tokenize more mail of each label."
+        )
+    elif _catches_almost_nothing(counts):
+        yield (
+            f"the new model catches almost no spam: {counts.caught:,} of {counts.spam:,} held "
+            f"out. {spamlike_ham_remark(counts) or _MORE_MAIL}"
+        )
+
+
+def _catches_almost_nothing(counts: HeldOutCounts) -> bool:
+    """Of a few dozen spams, a young filter may catch a tenth on one night and a third the next."""
+    _, at_best = wilson_interval(counts.caught, counts.spam)
+    return not counts.caught or (counts.catch < _ALMOST_NOTHING and at_best < 2 * _ALMOST_NOTHING)
+
+
+def _lost_labels(old: Model, new: Model) -> Iterator[str]:
+    old_keys, new_keys = (set(map(label_key, model.labels)) for model in (old, new))
+    if gone := [repr(label) for label in old.labels if label_key(label) not in new_keys]:
+        yield (
+            f"the new model lacks {counted(len(gone), 'label')} that the old one has: "
+            f"{listed(gone)}. Check the store with `dgm store info`."
+        )
+    if old.positive and not new.positive:
+        remedy = f"Train with --positive {old.positive!r}."
+        if len(new.labels) > 2:
+            strays = [repr(label) for label in new.labels if label_key(label) not in old_keys]
+            remedy = (
+                f"It takes two labels, and the store now also has {listed(strays)}. Tokenize "
+                "that mail under the right label, or drop it with `dgm forget --label`."
+            )
+        elif gone:
+            remedy = "Name the label that is spam with --positive."
+        yield f"the new model is no longer a spam model, so it will filter no spam. {remedy}"
+    elif old.positive and new.positive and label_key(old.positive) != label_key(new.positive):
+        yield (
+            f"the new model takes {new.positive!r} for spam, and the old one {old.positive!r}. "
+            "Check --positive."
+        )
+
+
+def _worse_results(old: Model, new: Model) -> Iterator[str]:
+    before, now = old.insight.held_out, new.insight.held_out
+    if before is None or now is None:
+        return
+    if _catches_far_less(before, now):
+        yield (
+            f"the new model catches far less spam: {now.catch:.0%} held out, and the old one "
+            f"{before.catch:.0%}. {spamlike_ham_remark(now) or _SEE_MISTAKES}"
+        )
+    if before.accuracy - now.accuracy >= _LEAST_FALL and _has_fallen(
+        before.accuracy, before.distinct, now.accuracy, now.distinct
+    ):
+        yield (
+            f"held-out accuracy fell from {before.accuracy:.1%} to {now.accuracy:.1%}, which is "
+            f"more than chance. If the options are the same, {_SEE_MISTAKES}"
+        )
+
+
+def _catches_far_less(before: HeldOutCounts, now: HeldOutCounts) -> bool:
+    if not before.spam or not now.spam or now.catch >= _FAR_LESS * before.catch:
+        return False
+    # The threshold is an estimate too. Halving the counts doubles the variance to allow for that.
+    return _has_fallen(before.catch, before.spam / 2, now.catch, now.spam / 2)
+
+
+def _has_fallen(before: float, trials_before: float, now: float, trials_now: float) -> bool:
+    """The z-test of two proportions."""
+    pooled = (before * trials_before + now * trials_now) / (trials_before + trials_now)
+    variance = pooled * (1 - pooled) * (1 / trials_before + 1 / trials_now)
+    return before - now > _BEYOND_CHANCE * math.sqrt(variance)
+
+
+def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str]:
+    """On the documents that the old model learned from. On later ones it may simply be wrong."""
+    if old.form.is_tabular != new.form.is_tabular:
+        kinds = ("text", "a table") if old.form.is_tabular else ("a table", "text")
+        yield f"the new model is for {kinds[0]}, and the old one for {kinds[1]}. Check --store."
+        return
+    old_keys = set(map(label_key, old.labels))
+    is_known = np.array([label_key(label) in old_keys for label in training.labels])
+    # A store keeps its documents in the order in which they came.
+    earliest = np.flatnonzero(is_known[training.classes])[: sum(old.insight.documents)]
+    if not len(earliest):
+        return
+    compared = np.random.default_rng(0).permutation(earliest)[:_MOST_COMPARED]
+    documents = Counter(training.corpus(np.sort(compared)))
+    try:
+        differing = np.count_nonzero(_answers(old, documents) != _answers(new, documents))
+    except NotANumberError as error:
+        yield f"the old model cannot read the store: {error}. Check that column."
+        return
+    much, causes = _MUCH_OF_THE_STORE, "labels were swapped"
+    if new.form.is_tabular:
+        causes += " or columns renamed"
+    elif old.analysis != new.analysis:  # the old model knows only some of these terms
+        much, causes = _MOST_OF_THE_STORE, f"{causes} or the analysis options changed"
+    if differing >= max(much * len(compared), _FEWEST_DISAGREEMENTS):
+        yield (
+            f"the new model and the old one disagree on {differing / len(compared):.0%} of the "
+            f"store's documents. If {causes} by mistake, tokenize again."
+        )
+
+
+def _answers(model: Model, documents: Counter) -> Array:
+    rows = model.space.encode(documents, np.arange(len(documents.corpus)))
+    classes = judge(model, model.classifier.scores(rows)).classes
+    return np.asarray(np.array([label_key(label) for label in model.labels])[classes])

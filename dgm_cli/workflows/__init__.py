@@ -1,1 +1,0 @@
-"""The jobs that dgm does, as plain functions that join the packages below."""
