@@ -15,6 +15,7 @@ from dgm_cli.errors import (
     StorageError,
     UsageError,
 )
+from dgm_cli.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from dgm_cli.api import (
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
         train_svm,
     )
 
-__version__ = "1.0.0"
 __all__ = [
     "BusyError",
     "CheckError",

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli import __version__
 from dgm_cli.cli.command import add_command
+from dgm_cli.version import __version__
 
 _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),

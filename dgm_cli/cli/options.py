@@ -155,7 +155,7 @@ class ModelLocation:
 
 
 @dataclass(frozen=True)
-class Spreading:
+class ParallelOptions:
     jobs: Jobs = None
     cluster: Annotated[
         str | None,

@@ -9,8 +9,8 @@ from dgm_cli import ranges
 from dgm_cli.choices import ClassWeight, Weighting
 from dgm_cli.cli.options import (
     ModelLocation,
+    ParallelOptions,
     Seed,
-    Spreading,
     bounds,
     duration,
     fraction,
@@ -107,7 +107,7 @@ class RecipeOptions:
 class Training:
     location: ModelLocation
     recipe: RecipeOptions
-    spreading: Spreading
+    spreading: ParallelOptions
     reporter: Reporter
     tune: Annotated[
         bool, _training("--tune", help="Search for better options, and print the winning ones.")

@@ -26,8 +26,8 @@ from dgm_cli.records import SILENT, Form, Reporter, counted
 from dgm_cli.sources.detection import suffix
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import BLOCK, unpacked
+from dgm_cli.store.document_table import UNLABELLED
 from dgm_cli.store.exchange import export_lines
-from dgm_cli.store.roster import UNLABELLED
 from dgm_cli.store.snapshot import Snapshot, open_store
 
 _BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat.LIBSVM}

@@ -16,10 +16,10 @@ from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
-from dgm_cli.store.identity import Sighting, distinct_sources
+from dgm_cli.store.deduplication import Deduplicator
+from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.identity import DocumentKey, distinct_sources
 from dgm_cli.store.label_table import LabelTable
-from dgm_cli.store.ledger import Ledger
-from dgm_cli.store.roster import Roster
 from dgm_cli.store.transaction import change_store
 
 
@@ -60,10 +60,10 @@ def forget(
 
 
 def _found_in(
-    sightings: Iterable[Sighting], roster: Roster, labels: LabelTable, reporter: Reporter
+    sightings: Iterable[DocumentKey], roster: DocumentTable, labels: LabelTable, reporter: Reporter
 ) -> Array:
     """The `LABEL=` of a source is a condition; a label that a row or a folder gives is not."""
-    ledger = Ledger(roster)
+    ledger = Deduplicator(roster)
     found = np.zeros(len(roster), bool)
     file: SourceFile | None = None
     for sighting in sightings:
@@ -84,5 +84,5 @@ def _found_in(
     return found
 
 
-def _sightings(documents: list[Document]) -> list[Sighting]:
-    return list(map(Sighting.of, documents))
+def _sightings(documents: list[Document]) -> list[DocumentKey]:
+    return list(map(DocumentKey.of, documents))

@@ -31,12 +31,12 @@ from dgm_cli.records import (
     counted,
 )
 from dgm_cli.sources.inputs import Inputs
-from dgm_cli.store.identity import Sighting, source_digest, stamper
+from dgm_cli.store.deduplication import Deduplicator, Outcome
+from dgm_cli.store.document_table import UNLABELLED, DocumentTable
+from dgm_cli.store.identity import DocumentKey, source_digest, stamper
 from dgm_cli.store.label_table import LabelTable
-from dgm_cli.store.ledger import Ledger, Outcome
 from dgm_cli.store.readings import UsedSettings, merged
 from dgm_cli.store.relabelling import Relabelling
-from dgm_cli.store.roster import UNLABELLED, Roster
 from dgm_cli.store.transaction import Transaction
 from dgm_cli.store.vouches import Vouches
 
@@ -47,13 +47,13 @@ _STORED = (Outcome.ADDED, Outcome.REPLACED, Outcome.DISPLACED)
 
 class Batch(NamedTuple):
     corpus: Corpus
-    sightings: list[Sighting]
+    sightings: list[DocumentKey]
     layout: Layout | None
 
     @staticmethod
     def of(analysis: Analysis, documents: list[Document]) -> "Batch":
         layout = next((document.layout for document in documents if document.layout), None)
-        return Batch(analyse(documents, analysis), list(map(Sighting.of, documents)), layout)
+        return Batch(analyse(documents, analysis), list(map(DocumentKey.of, documents)), layout)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Plain tuples are pickled several times faster than named ones."""
@@ -61,7 +61,7 @@ class Batch(NamedTuple):
 
 
 def _unpacked(corpus: Corpus, sightings: list[tuple[Any, ...]], layout: Layout | None) -> Batch:
-    return Batch(corpus, list(map(Sighting._make, sightings)), layout)
+    return Batch(corpus, list(map(DocumentKey._make, sightings)), layout)
 
 
 class Intake:
@@ -84,7 +84,7 @@ class Intake:
         self._append = append
         self._clear_labels = clear_labels
         self._before = transaction.read_roster()
-        self._ledger = Ledger(self._before)
+        self._ledger = Deduplicator(self._before)
         self._vouches = Vouches()
         self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
         self._labels = LabelTable(transaction.manifest.labels)
@@ -151,7 +151,7 @@ class Intake:
         self._tally.stored = int(roster.live.sum())
         self._tally.empty_labels = self._empty_labels(roster)
 
-    def _enter(self, sighting: Sighting) -> bool:
+    def _enter(self, sighting: DocumentKey) -> bool:
         """Account for one document, and say whether its text is to be stored."""
         if sighting.origin is not self._file and sighting.origin != self._file:
             self._file = sighting.origin
@@ -177,7 +177,7 @@ class Intake:
         self._count(outcome, sighting)
         return outcome in _STORED
 
-    def _count(self, outcome: Outcome, sighting: Sighting) -> None:
+    def _count(self, outcome: Outcome, sighting: DocumentKey) -> None:
         match outcome:
             case Outcome.ADDED:
                 self._tally.added += 1
@@ -203,7 +203,7 @@ class Intake:
             if settings != ReadSettings():
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
 
-    def _settle_blanks(self, roster: Roster) -> None:
+    def _settle_blanks(self, roster: DocumentTable) -> None:
         for path in self._ledger.lost_label_column:
             self._reporter.warn(
                 f"{path} has no label column now, so its rows keep their old labels. "
@@ -236,14 +236,14 @@ class Intake:
             "were swapped or mistyped, tokenize again with the right ones before you train."
         )
 
-    def _empty_labels(self, roster: Roster) -> dict[str, str]:
+    def _empty_labels(self, roster: DocumentTable) -> dict[str, str]:
         """The labels given to sources that no document of the store has, and a source of each."""
         numbers = np.flatnonzero(np.bincount(roster.labels[roster.labels >= 0])).tolist()
         held = {label_key(self._labels.labels[number]) for number in numbers}
         given = {source.label: source.path for source in self._inputs.sources if source.label}
         return {label: path for label, path in given.items() if label_key(label) not in held}
 
-    def _forget_unmet(self, roster: Roster, force: bool) -> None:
+    def _forget_unmet(self, roster: DocumentTable, force: bool) -> None:
         sources = [source_digest(s) for s in self._inputs.sources if s.path not in self._unread]
         gone = roster.live & np.isin(roster.sources, sources) & ~self._ledger.met()
         for label, lost in zip(*np.unique(roster.labels[gone], return_counts=True), strict=True):

@@ -7,19 +7,19 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from dgm_cli.ingestion.standing import Standing, mbox_marked, mbox_standings
+from dgm_cli.ingestion.mail_state import MailState, mbox_marked, mbox_standings
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import sorted_from
 from dgm_cli.maildir.history import History
 from dgm_cli.maildir.journal import JOURNAL_NAME, Journal, State
 from dgm_cli.records import SourceFile
-from dgm_cli.store.identity import Sighting
+from dgm_cli.store.identity import DocumentKey
 from dgm_cli.store.vouches import Evidence
 
 TRASHED = "trashed"
 TOO_YOUNG = "too young"
 NOT_YET_SEEN = "not yet seen"
-_HANDED_OVER = Standing(seen=True, arrived=-float("inf"))  # a pipe, or a file with no flags
+_HANDED_OVER = MailState(seen=True, arrived=-float("inf"))  # a pipe, or a file with no flags
 _SPAM_VERDICTS = ("spam", "ham", "unsure")
 _JUNK_NAME = re.compile(r"(?i)(?:.*[. ])?(?:junk|spam|垃圾[邮郵]件)(?: ?e?-?mail)?(?:\.mbox)?")
 
@@ -36,7 +36,7 @@ class LearningRules:
         self._has_spam_label = any(label and label.lower() == "spam" for label in labels)
         self._folders: dict[str, tuple[Path, list[History]]] = {}
         self._histories: dict[tuple[Path, int, int], History] = {}
-        self._mboxes: dict[str, dict[int, Standing]] = {}
+        self._mboxes: dict[str, dict[int, MailState]] = {}
         self._marked: dict[str, set[int]] = {}
 
     def skip_file(self, file: SourceFile) -> str | None:
@@ -69,7 +69,7 @@ class LearningRules:
             return NOT_YET_SEEN
         return TOO_YOUNG if young and not corrected else None
 
-    def evidence(self, mail: Sighting, label: str) -> list[Evidence]:
+    def evidence(self, mail: DocumentKey, label: str) -> list[Evidence]:
         """What the user has done to show that this label is right."""
         file = mail.origin
         if file.maildir is not None:
@@ -85,7 +85,7 @@ class LearningRules:
         found = [Evidence.MARKED if marked else Evidence.UNMARKED]
         return [*found, placed] if (placed := self._who_placed(mail, label)) else found
 
-    def _who_placed(self, mail: Sighting, label: str) -> Evidence | None:
+    def _who_placed(self, mail: DocumentKey, label: str) -> Evidence | None:
         file, digest = mail.origin, mail.digest
         folder, histories = self._histories_of(file.maildir) if file.maildir else (Path(), [])
         if judges := [history for history in histories if history.of(digest)]:
@@ -112,14 +112,14 @@ class LearningRules:
         comparable = verdict.lower() in _SPAM_VERDICTS or label.lower() not in _SPAM_VERDICTS
         return comparable and self._contradicts(label, verdict)
 
-    def _standing(self, file: SourceFile, digest: int, filtered_as: str | None) -> Standing:
+    def _standing(self, file: SourceFile, digest: int, filtered_as: str | None) -> MailState:
         if file.maildir is not None:
-            return Standing(names.SEEN in names.flags(file.path), file.modified)
+            return MailState(names.SEEN in names.flags(file.path), file.modified)
         if file.size is not None and (filtered_as or file.modified > self._born_by):
             return self._mbox(file).get(digest, _HANDED_OVER)
         return _HANDED_OVER
 
-    def _mbox(self, file: SourceFile) -> dict[int, Standing]:
+    def _mbox(self, file: SourceFile) -> dict[int, MailState]:
         if file.path not in self._mboxes:
             self._mboxes[file.path] = mbox_standings(file)
         return self._mboxes[file.path]

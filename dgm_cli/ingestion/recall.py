@@ -22,9 +22,9 @@ from dgm_cli.sources.headers import is_positional
 from dgm_cli.sources.listing import is_named
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.trial import first_documents, holds_mail
-from dgm_cli.store.identity import Sighting, source_digest
+from dgm_cli.store.document_table import FORMS
+from dgm_cli.store.identity import DocumentKey, source_digest
 from dgm_cli.store.readings import UsedSettings
-from dgm_cli.store.roster import FORMS
 from dgm_cli.store.snapshot import open_store
 
 # Smaller shares of known rows can be chance: unrelated files have a few lines in common.
@@ -202,7 +202,7 @@ def _trials(
     if not documents:
         return
     found = documents[0].layout
-    identities = np.array([Sighting.of(document).identity for document in documents], np.int64)
+    identities = np.array([DocumentKey.of(document).identity for document in documents], np.int64)
     digests = np.array([document.digest for document in documents], np.int64)
     if settings is None:
         is_labelled = found is None or bool(found.label_column or file.label)

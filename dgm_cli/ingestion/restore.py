@@ -13,10 +13,10 @@ from dgm_cli.ingestion.tally import Tally
 from dgm_cli.records import SILENT, STDIN, Reporter, counted
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import unpacked
+from dgm_cli.store.document_table import FORGOTTEN, FORMS, UNLABELLED, DocumentTable
 from dgm_cli.store.exchange import Entry, Header, Pile, read_entry, read_header
 from dgm_cli.store.label_table import LabelTable
 from dgm_cli.store.readings import merged
-from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
 from dgm_cli.store.transaction import Transaction, change_store
 
 _PILE_SIZE = 1_000_000  # tokens
@@ -106,7 +106,7 @@ class _Merger:
         self._positions = self._stored.positions()
         self._form = self._stored.any_form()
         self._labels = LabelTable(transaction.manifest.labels)
-        self._added = Roster.join([]).growable()
+        self._added = DocumentTable.join([]).growable()
         self._pile = Pile()
         self._tally = Tally()
 
@@ -138,7 +138,7 @@ class _Merger:
     def commit(self) -> Tally:
         transaction = self._transaction
         transaction.add(*self._pile.finish())
-        roster = Roster.join([self._stored, Roster.of(self._added)])
+        roster = DocumentTable.join([self._stored, DocumentTable.of(self._added)])
         transaction.manifest = replace(transaction.manifest, labels=tuple(self._labels.labels))
         transaction.commit(roster)
         return replace(self._tally, stored=int(roster.live.sum()))

@@ -10,6 +10,7 @@ import numpy as np
 from dgm_cli.errors import CheckError, DataError, MissingError
 from dgm_cli.model.model import load_model
 from dgm_cli.records import MODEL_NAME, Reporter, counted
+from dgm_cli.store.document_table import UNLABELLED
 from dgm_cli.store.manifest import (
     DamagedManifestError,
     Manifest,
@@ -17,7 +18,6 @@ from dgm_cli.store.manifest import (
     read_manifest,
 )
 from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
-from dgm_cli.store.roster import UNLABELLED
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.store.transaction import change_store
 

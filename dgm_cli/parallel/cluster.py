@@ -13,9 +13,9 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
-from dgm_cli import __version__
 from dgm_cli.errors import BusyError, UsageError
 from dgm_cli.parallel.workers import Pool
+from dgm_cli.version import __version__
 
 _PATIENCE = 3  # seconds for the scheduler to answer, and then for it to have a worker
 _GLANCE = 1  # seconds for the workers to say whether they have dgm

@@ -1,4 +1,4 @@
-"""Spreading work over this machine's cores, or a Dask cluster, through joblib."""
+"""ParallelOptions work over this machine's cores, or a Dask cluster, through joblib."""
 
 import gc
 import os

@@ -23,8 +23,8 @@ from dgm_cli.arrays.types import require
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, Vocabulary
 from dgm_cli.kernels.scanner import term_key
 from dgm_cli.records import Analysis, Form, Layout
+from dgm_cli.store.document_table import FORMS, UNLABELLED
 from dgm_cli.store.readings import UsedSettings, from_layout
-from dgm_cli.store.roster import FORMS, UNLABELLED
 from dgm_cli.store.snapshot import Snapshot
 
 _FORMAT, _VERSION = "dgm-export", 2

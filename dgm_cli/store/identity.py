@@ -15,7 +15,7 @@ from dgm_cli.records import STDIN, Document, Form, Layout, Source, SourceFile, d
 _OCCURRENCE_STEP = 0x1E3779B97F4A7C15
 
 
-class Sighting(NamedTuple):
+class DocumentKey(NamedTuple):
     """What the store needs to know of a document that has been read, its text aside."""
 
     id: str
@@ -33,11 +33,11 @@ class Sighting(NamedTuple):
         return self.label is None and bool(self.layout and self.layout.label_column)
 
     @staticmethod
-    def of(document: Document) -> "Sighting":
+    def of(document: Document) -> "DocumentKey":
         identity = document.digest
         if document.key is not None:
             identity = digest(b"\0id\0", document.key.encode(errors="surrogatepass"))
-        return Sighting(
+        return DocumentKey(
             document.id,
             document.form,
             document.origin,

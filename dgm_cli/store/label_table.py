@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dgm_cli.errors import DataError
 from dgm_cli.labels import MAX_LABELS, label_key
-from dgm_cli.store.roster import UNLABELLED
+from dgm_cli.store.document_table import UNLABELLED
 
 
 class LabelTable:

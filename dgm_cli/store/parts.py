@@ -10,8 +10,8 @@ from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.types import require
 from dgm_cli.errors import DataError
+from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import SEGMENT_FOLDER, STORE_VERSION, Part, SegmentEntry
-from dgm_cli.store.roster import Roster
 from dgm_cli.store.segment import Segment
 
 _FORMAT = FileFormat("dgm-segment", STORE_VERSION)
@@ -34,7 +34,7 @@ def open_part(store: Path, part: Part) -> BinaryIO:
         raise DamagedPartError(part_path(store, part), "it is missing") from None
 
 
-def write_part(store: Path, number: int, content: Segment | Roster) -> Part:
+def write_part(store: Path, number: int, content: Segment | DocumentTable) -> Part:
     name = f"{number:06}.{'segment' if isinstance(content, Segment) else 'roster'}"
     return Part(name, _FORMAT.write(store / SEGMENT_FOLDER / name, to_plain(content)))
 
@@ -49,12 +49,12 @@ def read_segment(stream: BinaryIO, entry: SegmentEntry) -> Segment:
     return segment
 
 
-def read_roster(store: Path, entry: SegmentEntry, labels: int) -> Roster:
+def read_roster(store: Path, entry: SegmentEntry, labels: int) -> DocumentTable:
     with open_part(store, entry.roster) as stream:
         try:
             content = _FORMAT.read(stream, entry.roster.checksum)
             nobody = np.zeros(entry.documents, bool)
-            roster = from_plain(Roster, {"vouched": nobody, "corrected": nobody} | content)
+            roster = from_plain(DocumentTable, {"vouched": nobody, "corrected": nobody} | content)
             roster.check(entry.documents, labels)
         except ValueError as error:
             raise DamagedPartError(stream.name, error) from None

@@ -7,8 +7,8 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import STDIN, Source
+from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.identity import source_digest
-from dgm_cli.store.roster import Roster
 
 _FEW = 3  # this many changes are ordinary in a store of any size
 _SEVERAL = 10  # and this many, unless they are most of the store
@@ -25,7 +25,9 @@ class Relabelling:
     is_large: bool
 
     @staticmethod
-    def between(before: Roster, after: Roster, sources: Sequence[Source]) -> "Relabelling":
+    def between(
+        before: DocumentTable, after: DocumentTable, sources: Sequence[Source]
+    ) -> "Relabelling":
         old, new = before.labels, after.labels[: len(before)]
         positions = np.flatnonzero((old != new) & (old >= 0) & (new >= 0))
         changed = np.zeros(len(after), bool)

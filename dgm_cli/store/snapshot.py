@@ -14,9 +14,9 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
 from dgm_cli.labels import find_label
 from dgm_cli.records import Analysis
+from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import Manifest, read_manifest
 from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
-from dgm_cli.store.roster import Roster
 from dgm_cli.store.segment import Segment
 
 
@@ -36,7 +36,7 @@ class Snapshot:
         ]
         rosters = [read_roster(path, entry, len(manifest.labels)) for entry in manifest.segments]
         self._live = [np.flatnonzero(roster.live) for roster in rosters]
-        self.roster = Roster.join([roster.take(roster.live) for roster in rosters])
+        self.roster = DocumentTable.join([roster.take(roster.live) for roster in rosters])
 
     def __len__(self) -> int:
         return len(self.roster)

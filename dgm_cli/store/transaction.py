@@ -14,6 +14,7 @@ from dgm_cli.arrays.strings import Strings
 from dgm_cli.errors import DgmError, UsageError
 from dgm_cli.files import DRAFT_SUFFIX, locked, make_private_directory, sync_directory
 from dgm_cli.records import MODEL_NAME
+from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import (
     MANIFEST_NAME,
     PART_NAME,
@@ -27,7 +28,6 @@ from dgm_cli.store.manifest import (
 )
 from dgm_cli.store.merging import runs_to_compact, runs_to_merge
 from dgm_cli.store.parts import open_part, read_roster, read_segment, write_part
-from dgm_cli.store.roster import Roster
 from dgm_cli.store.segment import FULL_WEIGHT, Segment, weight_of
 
 _LOCK_NAME = "lock"
@@ -47,9 +47,9 @@ class Transaction:
         self._names: list[Strings] = []
         self._unwritten_weight = 0
 
-    def read_roster(self) -> Roster:
+    def read_roster(self) -> DocumentTable:
         """Every stored document, the forgotten ones too."""
-        return Roster.join([self._roster_of(entry) for entry in self._entries])
+        return DocumentTable.join([self._roster_of(entry) for entry in self._entries])
 
     def add(self, corpus: Corpus, names: Strings) -> None:
         """Put documents after the others. The roster given to `commit` must list them."""
@@ -66,7 +66,7 @@ class Transaction:
 
     def commit(
         self,
-        roster: Roster,
+        roster: DocumentTable,
         *,
         compact: bool = False,
         advance: Callable[[float], None] = lambda share: None,
@@ -93,10 +93,10 @@ class Transaction:
         if self.manifest != self._committed:
             write_manifest(self.path, self.manifest)
 
-    def _roster_of(self, entry: SegmentEntry) -> Roster:
+    def _roster_of(self, entry: SegmentEntry) -> DocumentTable:
         return read_roster(self.path, entry, len(self._committed.labels))
 
-    def _write(self, content: Segment | Roster) -> Part:
+    def _write(self, content: Segment | DocumentTable) -> Part:
         self.manifest = replace(self.manifest, parts_written=self.manifest.parts_written + 1)
         return write_part(self.path, self.manifest.parts_written, content)
 
@@ -109,13 +109,15 @@ class Transaction:
             self._entries.append(self._write_segment(Segment.join(self._corpora, self._names)))
             self._corpora, self._names, self._unwritten_weight = [], [], 0
 
-    def _merge(self, shares: Sequence[tuple[SegmentEntry, Roster]]) -> tuple[SegmentEntry, Roster]:
+    def _merge(
+        self, shares: Sequence[tuple[SegmentEntry, DocumentTable]]
+    ) -> tuple[SegmentEntry, DocumentTable]:
         parts = []
         for entry, share in shares:
             with open_part(self.path, entry.segment) as stream:
                 parts.append(read_segment(stream, entry).take(np.flatnonzero(share.live)))
         merged = Segment.join([part.corpus for part in parts], [part.names for part in parts])
-        roster = Roster.join([share.take(share.live) for _, share in shares])
+        roster = DocumentTable.join([share.take(share.live) for _, share in shares])
         return self._write_segment(merged), roster
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.labels import label_key
 from dgm_cli.records import Form
+from dgm_cli.store.document_table import FORMS, DocumentTable
 from dgm_cli.store.relabelling import Relabelling
-from dgm_cli.store.roster import FORMS, Roster
 
 _MOST_MOVED_SINGLY = 50  # in one run; more were selected together, not looked at one by one
 
@@ -36,7 +36,11 @@ class Vouches:
         self._mails[evidence, label].append(identity)
 
     def apply(
-        self, roster: Roster, labels: Sequence[str], relabelling: Relabelling, unopened: Array
+        self,
+        roster: DocumentTable,
+        labels: Sequence[str],
+        relabelling: Relabelling,
+        unopened: Array,
     ) -> None:
         """A correction lasts as long as the label does, and a mark until it is taken off.
 

@@ -252,7 +252,7 @@ def test_single_additions_leave_few_segments_and_spare_a_large_one(dgm):
 
 
 def test_equal_rows_are_told_apart_however_far_apart_they_come(dgm, monkeypatch):
-    monkeypatch.setattr("dgm_cli.store.ledger._MOST_UNINDEXED", 3)
+    monkeypatch.setattr("dgm_cli.store.deduplication._MOST_UNINDEXED", 3)
     rows = dgm.write("rows.tsv", "".join(f"a\tword {n % 7}\n" for n in range(60)))
     assert dgm_cli.tokenize(dgm.store, rows) == 60
     rows.write_text(rows.read_text() + "a\tword 0\n")

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.evaluation_output import EvaluationOutput
-from dgm_cli.cli.options import MinProbability, ModelLocation, Seed, Spreading, fraction
+from dgm_cli.cli.options import MinProbability, ModelLocation, ParallelOptions, Seed, fraction
 from dgm_cli.cli.source_options import Reading
 from dgm_cli.errors import UsageError
 from dgm_cli.records import Reporter
@@ -25,7 +25,7 @@ def run(
     min_probability: MinProbability = None,
     shown: EvaluationOutput,
     seed: Seed = 0,
-    spreading: Spreading,
+    spreading: ParallelOptions,
     reporter: Reporter,
 ) -> None:
     """Measure a model on labelled documents, or its recipe by cross-validation.

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.language_options import Modelling
-from dgm_cli.cli.options import Spreading
+from dgm_cli.cli.options import ParallelOptions
 from dgm_cli.cli.output import Output
 from dgm_cli.cli.source_options import Reading
 from dgm_cli.records import Reporter
@@ -16,7 +16,7 @@ def run(
         bool, typer.Option("--each", help="A row for each document, with its id.")
     ] = False,
     modelling: Modelling,
-    spreading: Spreading,
+    spreading: ParallelOptions,
     output: Output,
     reporter: Reporter,
 ) -> None:

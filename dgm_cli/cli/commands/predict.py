@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.options import MinProbability, ModelLocation, Spreading
+from dgm_cli.cli.options import MinProbability, ModelLocation, ParallelOptions
 from dgm_cli.cli.prediction_output import PredictionOutput
 from dgm_cli.cli.source_options import Reading
 from dgm_cli.cli.standard_streams import until_reader_leaves
@@ -19,7 +19,7 @@ def run(
     ] = None,
     min_probability: MinProbability = None,
     shown: PredictionOutput,
-    spreading: Spreading,
+    spreading: ParallelOptions,
     reporter: Reporter,
 ) -> None:
     """Classify documents, in input order.

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dgm_cli.choices import Chinese
-from dgm_cli.cli.options import DEFAULT_STORE, Spreading, Store, duration, in_panel
+from dgm_cli.cli.options import DEFAULT_STORE, ParallelOptions, Store, duration, in_panel
 from dgm_cli.cli.output import Format, Output
 from dgm_cli.cli.source_options import Reading
 from dgm_cli.errors import UsageError
@@ -62,7 +62,7 @@ def run(
         bool, typer.Option("--print", help="Show the tokens, and store nothing.")
     ] = False,
     analysing: Analysing,
-    spreading: Spreading,
+    spreading: ParallelOptions,
     output: Output,
     reporter: Reporter,
 ) -> None:

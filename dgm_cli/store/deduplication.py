@@ -11,8 +11,8 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
-from dgm_cli.store.identity import Sighting, next_occurrence, source_digest
-from dgm_cli.store.roster import FORGOTTEN, FORMS, UNLABELLED, Roster
+from dgm_cli.store.document_table import FORGOTTEN, FORMS, UNLABELLED, DocumentTable
+from dgm_cli.store.identity import DocumentKey, next_occurrence, source_digest
 
 _UNCHANGED = 1  # the scope of all the files that need no reading
 _MOST_UNINDEXED = 100_000
@@ -27,10 +27,10 @@ class Outcome(Enum):
     DISPUTED = auto()  # a mail that this run has met under another label too
 
 
-class Ledger:
+class Deduplicator:
     """A roster that grows and changes one document at a time."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: DocumentTable) -> None:
         self._before = roster
         self._columns = roster.growable()
         self._labels = self._columns["labels"]
@@ -78,7 +78,7 @@ class Ledger:
         """Have the file read again next time, since not all of it was taken."""
         self._stamps_void.add(stamp)
 
-    def recognise(self, sighting: Sighting, label: int = UNLABELLED) -> int | None:
+    def recognise(self, sighting: DocumentKey, label: int = UNLABELLED) -> int | None:
         """Meet the document and give its position, if the store has it. Nothing is changed."""
         self.void(self._stamp)
         scope = self._scope_of(sighting)
@@ -87,7 +87,7 @@ class Ledger:
             self._met_in[position] = scope
         return position
 
-    def enter(self, sighting: Sighting, label: int, *, append: bool = False) -> Outcome:
+    def enter(self, sighting: DocumentKey, label: int, *, append: bool = False) -> Outcome:
         """The caller stores the text of a document that is `ADDED`, `REPLACED` or `DISPLACED`."""
         scope = self._scope_of(sighting)
         identity, position = self._locate(sighting, label, scope, append)
@@ -113,15 +113,15 @@ class Ledger:
         """A mask of the documents that this run has come across."""
         return np.array(self._met_in, bool)
 
-    def roster(self) -> Roster:
-        roster = Roster.of(self._columns)
+    def roster(self) -> DocumentTable:
+        roster = DocumentTable.of(self._columns)
         roster.stamps[_among(roster.stamps, self._stamps_void)] = 0
         read = _among(roster.stamps, self._stamps_read) & (roster.stamps != 0) & roster.live
         _, files, sizes = np.unique(roster.stamps[read], return_inverse=True, return_counts=True)
         roster.siblings[read] = sizes[files]
         return roster
 
-    def _note_blank(self, position: int, sighting: Sighting) -> None:
+    def _note_blank(self, position: int, sighting: DocumentKey) -> None:
         if sighting.label is not None or self._labels[position] == UNLABELLED:
             return
         if sighting.has_blank_label:
@@ -143,12 +143,12 @@ class Ledger:
         self._indexes = [_Index(identities, is_added), self._stored]
         self._added = {}
 
-    def _scope_of(self, sighting: Sighting) -> int:
+    def _scope_of(self, sighting: DocumentKey) -> int:
         """Within what its occurrences are counted."""
         return self._source_scope if sighting.form is Form.FILE else self._file_scope
 
     def _locate(
-        self, sighting: Sighting, label: int, scope: int, append: bool
+        self, sighting: DocumentKey, label: int, scope: int, append: bool
     ) -> tuple[int, int | None]:
         """Identity and position of the first occurrence that no earlier document has taken."""
         if sighting.form is Form.MAIL:
@@ -163,7 +163,7 @@ class Ledger:
             return identity, position
         return self._with_label(sighting, label, identity) or (identity, position)
 
-    def _with_label(self, sighting: Sighting, label: int, start: int) -> tuple[int, int] | None:
+    def _with_label(self, sighting: DocumentKey, label: int, start: int) -> tuple[int, int] | None:
         """Rather than relabel another source's equal row, take a later one that has the label."""
         identity = self._resume_label_at.get((label, sighting.identity), start)
         while (position := self._find(identity)) is not None:
@@ -179,7 +179,7 @@ class Ledger:
         """Whether the document was last seen in the source that is being read."""
         return bool(self._columns["sources"][position] == self._source_digest)
 
-    def _can_be(self, position: int, sighting: Sighting, label: int, scope: int) -> bool:
+    def _can_be(self, position: int, sighting: DocumentKey, label: int, scope: int) -> bool:
         """A row that another file has met is shared with it only if the two agree."""
         if not self._met_in[position]:
             return True
@@ -194,7 +194,7 @@ class Ledger:
     def _agrees(self, position: int, label: int) -> bool:
         return label == self._labels[position] or UNLABELLED in (label, self._labels[position])
 
-    def _add(self, sighting: Sighting, identity: int, label: int, scope: int) -> None:
+    def _add(self, sighting: DocumentKey, identity: int, label: int, scope: int) -> None:
         if len(self._added) > max(_MOST_UNINDEXED, len(self._met_in) // 8):
             self._index_added()
         self._added[identity] = len(self._met_in)

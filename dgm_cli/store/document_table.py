@@ -32,7 +32,7 @@ COLUMNS: dict[str, type[np.generic]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Roster:
+class DocumentTable:
     """One entry of each array for each document."""
 
     identities: Array
@@ -81,10 +81,10 @@ class Roster:
         live = np.flatnonzero(self.live)
         return dict(zip(self.identities[live].tolist(), live.tolist(), strict=True))
 
-    def take(self, documents: Array | slice) -> Roster:
-        return Roster(**{name: getattr(self, name)[documents] for name in COLUMNS})
+    def take(self, documents: Array | slice) -> DocumentTable:
+        return DocumentTable(**{name: getattr(self, name)[documents] for name in COLUMNS})
 
-    def equals(self, other: Roster) -> bool:
+    def equals(self, other: DocumentTable) -> bool:
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in COLUMNS)
 
     def any_form(self) -> Form | None:
@@ -102,12 +102,14 @@ class Roster:
         }
 
     @staticmethod
-    def of(columns: Mapping[str, array[Any]]) -> Roster:
-        return Roster(**{name: np.array(columns[name], dtype) for name, dtype in COLUMNS.items()})
+    def of(columns: Mapping[str, array[Any]]) -> DocumentTable:
+        return DocumentTable(
+            **{name: np.array(columns[name], dtype) for name, dtype in COLUMNS.items()}
+        )
 
     @staticmethod
-    def join(parts: Sequence[Roster]) -> Roster:
-        return Roster(
+    def join(parts: Sequence[DocumentTable]) -> DocumentTable:
+        return DocumentTable(
             **{
                 name: np.concatenate([np.empty(0, dtype), *(getattr(part, name) for part in parts)])
                 for name, dtype in COLUMNS.items()

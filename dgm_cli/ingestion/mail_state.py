@@ -19,15 +19,15 @@ _MOZILLA_MARKS = 0x2 | 0x4  # answered, starred
 _X_STATUS_MARK = re.compile(rb"(?m)^(?i:x-status):[ DT]*[AF]")
 
 
-class Standing(NamedTuple):
+class MailState(NamedTuple):
     seen: bool
     arrived: float
 
 
-def mbox_standings(file: SourceFile) -> dict[int, Standing]:
+def mbox_standings(file: SourceFile) -> dict[int, MailState]:
     """By digest."""
     return {
-        mail_digest(raw): Standing(
+        mail_digest(raw): MailState(
             seen=re.search(_READ, raw[: header_block(raw).end]) is not None,
             arrived=separator_date(raw) or file.modified,
         )
