@@ -1,23 +1,25 @@
 """The Python API: the main job, with plain arguments and nothing printed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from dgm_cli import arguments, ranges
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.choices import Chinese
 from dgm_cli.files import PathName
 from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.methods.registry import method_class
 from dgm_cli.model import model as model_file
 from dgm_cli.model import predict as classify
 from dgm_cli.model.model import Model
+from dgm_cli.options import COUNT, PATH_TEXT, SHARE, TEXT, Choice, Flag, bad_argument, check_path
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.training.trainers import train_nb, train_nn, train_svm
+from dgm_cli.training.request import TrainingRequest
+from dgm_cli.training.train import train
 
 __all__ = [
     "Model",
@@ -56,22 +58,37 @@ def tokenize(
     jobs: int = 1,
 ) -> int:
     """Add each `PATH` or `LABEL=PATH` to the store, and return how many documents were new."""
-    folder, workers = arguments.path("store", store), _workers(jobs)
+    folder, workers = check_path("store", store), _workers(jobs)
     analysis = AnalysisOptions(
-        arguments.path_text("stop_words", stop_words) if stop_words else None,
-        arguments.text("stem", stem) if stem else None,
-        arguments.text("lemmatize", lemmatize) if lemmatize else None,
-        arguments.choice(Chinese)("chinese", chinese) if chinese else None,
+        PATH_TEXT.check("stop_words", stop_words) if stop_words else None,
+        TEXT.check("stem", stem) if stem else None,
+        TEXT.check("lemmatize", lemmatize) if lemmatize else None,
+        Choice(Chinese).check("chinese", chinese) if chinese else None,
     )
-    flag = arguments.optional(arguments.flag)
+    flag = Flag().check_optional
     reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
     inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
     return ingest(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
 
 
+def train_nb(store: PathName, model: PathName, **options: object) -> Model:
+    """Train naive Bayes on the store, and save it as `model`. The options are `dgm train-nb`'s."""
+    return _train("train-nb", store, model, options)
+
+
+def train_svm(store: PathName, model: PathName, **options: object) -> Model:
+    """Likewise for a support vector machine. `cost` stands for `-C`."""
+    return _train("train-svm", store, model, options)
+
+
+def train_nn(store: PathName, model: PathName, **options: object) -> Model:
+    """Likewise for a feed-forward network."""
+    return _train("train-nn", store, model, options)
+
+
 def load_model(path: PathName) -> Model:
     """Of a `Model`, only `labels` is public."""
-    return model_file.load_model(arguments.path("path", path))
+    return model_file.load_model(check_path("path", path))
 
 
 def predict(
@@ -98,7 +115,7 @@ def predict_texts(
     origin = SourceFile.standard_input()
     documents = (
         Document(str(number), Form.ROW, origin, digest=0, text=text)
-        for number, text in enumerate(arguments.each(arguments.text, "texts", texts))
+        for number, text in enumerate(TEXT.check_each("texts", texts))
     )
 
     def predictions() -> Iterator[Prediction]:
@@ -108,22 +125,26 @@ def predict_texts(
     return predictions()
 
 
+def _train(command: str, store: PathName, model: PathName, options: Mapping[str, object]) -> Model:
+    request = TrainingRequest.of(method_class(command), options)
+    return train(check_path("store", store), check_path("model", model), request, WARNINGS_ONLY)
+
+
 def _check_model(model: object) -> None:
     if not isinstance(model, Model):
-        raise arguments.refusal("model", model, "what load_model or a trainer returns")
+        raise bad_argument("model", model, "what load_model or a trainer returns")
 
 
 def _names(sources: Iterable[PathName]) -> list[str]:
-    return list(arguments.each(arguments.path_text, "sources", sources))
+    return list(PATH_TEXT.check_each("sources", sources))
 
 
 def _request(min_probability: float | None) -> classify.Request:
-    check = arguments.optional(arguments.number(ranges.SHARE))
-    return classify.Request(check("min_probability", min_probability), scores=True)
+    return classify.Request(SHARE.check_optional("min_probability", min_probability), scores=True)
 
 
 def _workers(jobs: int | None) -> Workers:
-    return Workers(arguments.optional(arguments.whole(ranges.COUNT))("jobs", jobs))
+    return Workers(COUNT.check_optional("jobs", jobs))
 
 
 def _public(prediction: classify.Prediction) -> Prediction:

@@ -1,4 +1,4 @@
-"""The named choices that options offer. They live here so that parsing options loads no numpy."""
+"""Choices that both an option and its solver know, kept apart so that options load no numpy."""
 
 from enum import StrEnum
 
@@ -21,43 +21,10 @@ class Smoothing(StrEnum):
     KNESER_NEY = "kneser-ney"
 
 
-class Weighting(StrEnum):
-    COUNTS = "counts"
-    BINARY = "binary"
-    LOG = "log"
-    TFIDF = "tfidf"
-    NB = "nb"
-
-
-class ClassWeight(StrEnum):
-    NONE = "none"
-    BALANCED = "balanced"
-
-
-class BayesKind(StrEnum):
-    AUTO = "auto"
-    MULTINOMIAL = "multinomial"
-    BERNOULLI = "bernoulli"
-    CATEGORICAL = "categorical"
-    COMPLEMENT = "complement"
-    FISHER = "fisher"
-    WEIGHTED = "weighted"
-
-    @property
-    def is_two_sided(self) -> bool:
-        """Whether it weighs two classes against each other, rather than model each."""
-        return self in (BayesKind.FISHER, BayesKind.WEIGHTED)
-
-
 class KernelName(StrEnum):
     LINEAR = "linear"
     RBF = "rbf"
     POLY = "poly"
-
-
-class Loss(StrEnum):
-    HINGE = "hinge"
-    SQUARED_HINGE = "squared-hinge"
 
 
 class Ranking(StrEnum):

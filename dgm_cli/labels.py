@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dgm_cli.errors import UsageError
 
 MAX_LABELS = 10_000
+SPAM, HAM, UNSURE = "spam", "ham", "unsure"  # the verdicts of a spam model
 _MOST_LISTED = 12
 
 

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.command import add_command
+from dgm_cli.methods.registry import METHODS
 from dgm_cli.version import __version__
 
 _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),
-    "Training": ("train-nb", "train-svm", "train-nn"),
+    "Training": tuple(METHODS),
     "Classifying": ("predict", "filter", "sort", "undo"),
     "Understanding": ("evaluate", "inspect", "rank-features", "compare"),
     "Language models": ("lm-next", "lm-score"),
@@ -19,8 +20,8 @@ COMMANDS = {name: section for section, names in _SECTIONS.items() for name in na
 
 
 def module_of(command: str) -> str:
-    """The module that has the command as `run`, or its subcommands as `SUBCOMMANDS`."""
-    return f"dgm_cli.cli.commands.{command.replace('-', '_')}"
+    """It has the command as `run` or its subcommands as `SUBCOMMANDS`. The trainers share one."""
+    return "dgm_cli.cli.commands." + ("train" if command in METHODS else command.replace("-", "_"))
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -37,7 +38,8 @@ def build_app(only: str | None = None) -> typer.Typer:
                 add_command(group, subcommand, function)
             app.add_typer(group, name=name, rich_help_panel=COMMANDS[name])
         else:
-            add_command(app, name, module.run, COMMANDS[name])
+            run = module.command_for(name) if name in METHODS else module.run
+            add_command(app, name, run, COMMANDS[name])
     return app
 
 

@@ -18,19 +18,16 @@ from dgm_cli.errors import CheckError, DataError, UsageError
 from dgm_cli.evaluation.outcomes import Mistake
 from dgm_cli.evaluation.summary import Evaluation
 from dgm_cli.evaluation.tally import FIGURES_ONLY, Caveats, Tally, Wanted, snippet
+from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.judging import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
-from dgm_cli.model.recipe import BayesMethod
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, counted
 from dgm_cli.store.snapshot import open_store
-from dgm_cli.training.choosing import Trial
-from dgm_cli.training.examples import TrainingSet
-from dgm_cli.training.faults import naming_rows
-from dgm_cli.training.folds import NEVER_HELD_OUT
-from dgm_cli.training.validation import HeldOut, Validation
-from dgm_cli.training.verdicts import with_min_probability, with_spam_thresholds
+from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
+from dgm_cli.training.search import Trial
+from dgm_cli.training.thresholds import with_min_probability, with_spam_thresholds
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels
 
 _MOST_CALIBRATING = 5_000  # documents; training calibrates on about as many
@@ -51,19 +48,19 @@ def cross_validate(
         model = _for_this_store(model, training, caveats)
         _check_class_sizes(training, folds)
         positive = positive_class(model.labels, model.positive)
-        validation = Validation.of(training.examples, positive, seed, workers, folds)
-        if not validation.used:
+        validation = CrossValidation.of(training.dataset, positive, seed, workers, folds)
+        if not validation.held_out_folds:
             raise DataError(
                 f"no label in the store {store} has two documents that differ, so none can be "
                 "held out. Tokenize more documents."
             )
-        with naming_rows(training):
+        with training.naming_bad_cells():
             held_out = _hold_out(validation, model, reporter)
             if model.positive and not model.recipe.trust_labels:
                 held_out = _without_wrong_labels(held_out, validation, model, reporter)
 
         tally = Tally(wanted)
-        for judge, rows in _judges(model, held_out, validation.folds[held_out.positions], seed):
+        for judge, rows in _judges(model, held_out, validation.folds[held_out.rows], seed):
             part = held_out.take(rows)
             tally.add(judge, part.scores, part.labels, partial(_placed, model, part))
         tally.mistakes = _named(tally.mistakes, training)
@@ -96,10 +93,10 @@ def _for_this_store(model: Model, training: TrainingSet, caveats: Caveats) -> Mo
             f"the store {store} holds {kinds[0]}, and the model was trained on {kinds[1]}. "
             "Name its own store with --store."
         )
-    if isinstance(method, BayesMethod) and method.kind.is_two_sided and len(labels) != 2:
+    if method.two_label_option and len(labels) != 2:
         raise DataError(
-            f"the model's --kind {method.kind} needs two labels, and the store {store} now has "
-            f"{len(labels):,}. Train again, then evaluate."
+            f"the model's {method.two_label_option} needs two labels, and the store {store} "
+            f"now has {len(labels):,}. Train again, then evaluate."
         )
     spam = match_label(model.positive, labels) if model.positive and len(labels) == 2 else None
     if labels != model.labels:
@@ -110,7 +107,9 @@ def _for_this_store(model: Model, training: TrainingSet, caveats: Caveats) -> Mo
         )
     if training.snapshot.analysis != model.analysis:
         caveats.warn("the store's analysis options are not the model's. The store's are used.")
-    recipe = replace(model.recipe, positive=spam)
+    recipe = replace(
+        model.recipe, positive=spam, trust_labels=model.recipe.trust_labels or not spam
+    )
     return replace(model, labels=labels, recipe=recipe, verdicts=None)
 
 
@@ -139,23 +138,26 @@ def _labels_of_size(training: TrainingSet, least: int, most: int) -> list[str]:
     return [label for label, size in sizes if least <= size <= most]
 
 
-def _hold_out(validation: Validation, model: Model, reporter: Reporter) -> HeldOut:
+def _hold_out(validation: CrossValidation, model: Model, reporter: Reporter) -> HeldOut:
     with reporter.progress("Validating", 1) as advance:
-        if not validation.examples.is_streamed:
+        if not validation.dataset.is_streamed:
             return validation.run([model.recipe], advance)[0]
         # A store too large for memory is read where it is, for one fold at a time.
-        here, count = Workers(validation.workers.jobs), len(validation.used)
-        runs = (replace(validation, used=(fold,), workers=here) for fold in validation.used)
+        here, count = Workers(validation.workers.jobs), len(validation.held_out_folds)
+        runs = (
+            replace(validation, held_out_folds=(fold,), workers=here)
+            for fold in validation.held_out_folds
+        )
         parts = [run.run([model.recipe], lambda done: advance(done / count))[0] for run in runs]
     return HeldOut.join(parts)
 
 
 def _without_wrong_labels(
-    held_out: HeldOut, validation: Validation, model: Model, reporter: Reporter
+    held_out: HeldOut, validation: CrossValidation, model: Model, reporter: Reporter
 ) -> HeldOut:
     """As in training, no fold learns from mail that looks mislabelled. It is still tested."""
 
-    def try_on(folds: Validation) -> Trial:
+    def try_on(folds: CrossValidation) -> Trial:
         return Trial.of(model.recipe, _hold_out(folds, model, reporter))
 
     trial, _ = set_aside_wrong_labels(Trial.of(model.recipe, held_out), validation, try_on)
@@ -189,7 +191,7 @@ def _with_thresholds(model: Model, held_out: HeldOut) -> Model:
 
 def _placed(model: Model, part: HeldOut, row: int) -> tuple[str, str, str]:
     """A position stands for the id until we know which mistakes are worth reading the store for."""
-    return str(part.positions[row]), model.labels[part.labels[row]], ""
+    return str(part.rows[row]), model.labels[part.labels[row]], ""
 
 
 def _named(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:

@@ -15,9 +15,9 @@ from dgm_cli.evaluation.outcomes import (
     most_confident,
 )
 from dgm_cli.evaluation.summary import Evaluation
+from dgm_cli.labels import HAM, SPAM, UNSURE
 from dgm_cli.metrics.curves import pooled_counts
-from dgm_cli.model.command_line import command_line
-from dgm_cli.model.judging import HAM, SPAM, UNSURE, judge, positive_class
+from dgm_cli.model.judging import judge, positive_class
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
 
@@ -104,7 +104,7 @@ class Tally:
             pooled=self.pooled,
             spam=model.labels.index(model.positive) if model.positive else None,
             min_probability=model.min_probability if given is None else given,
-            recipe=command_line(model),
+            recipe=model.command_line,
             subject=subject,
             skipped=skipped,
             in_training=seen,

@@ -1,1 +1,1 @@
-"""From terms to the weighted columns that estimators see."""
+"""From the terms of labelled documents to the weighted columns that a method learns from."""

@@ -9,7 +9,7 @@ from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, Vocabulary
-from dgm_cli.features.counted import Counted
+from dgm_cli.features.word_counts import FeatureCounts
 
 # Among numbers these mean "missing"; among categories they are categories.
 _NO_NUMBER = frozenset({"?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"})
@@ -48,13 +48,13 @@ class Cells:
         return grid[:, :-1]
 
 
-def count_values(cells: Cells) -> Counted:
-    """A sparse vector's values, standing where a text's counts would."""
+def count_values(cells: Cells) -> FeatureCounts:
+    """A sparse vector's values, which are treated as a text's word counts are."""
     columns, numbers = Vocabulary.of(cells.columns)
     sequence = cells.corpus.sequence
     values = np.nan_to_num(cells.numbers).astype(np.float32)[sequence]
     rows = Rows(cells.corpus.offsets, numbers[cells.column_numbers][sequence], values, len(columns))
-    return Counted(columns.keys, rows.keep_entries(values != 0), columns.terms.__getitem__)
+    return FeatureCounts(columns.keys, rows.keep_entries(values != 0), columns.terms.__getitem__)
 
 
 def _number(value: str) -> float:

@@ -37,7 +37,7 @@ def copy_groups(
     if near_copies:
         groupings.append(_link_similar(np.concatenate(signatures)[firsts])[copies])
 
-    # Each document is known by the first of the widest group that is not the store's usual pattern.
+    # A document joins its near copies, or failing that its exact ones, unless they are a pattern.
     leaders = np.arange(len(labels))
     for groups in groupings:
         _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)

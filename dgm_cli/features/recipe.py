@@ -1,8 +1,37 @@
-"""Which features to derive from the terms, and how to weigh them."""
+"""The options that say which features to derive from the terms, and how to weigh them."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
-from dgm_cli.choices import Weighting
+from dgm_cli.errors import UsageError
+from dgm_cli.options import (
+    COUNT,
+    Choice,
+    Flag,
+    Option,
+    Texts,
+    ValueType,
+    WholeNumber,
+    check_path,
+    spell,
+)
+from dgm_cli.records import Form
+
+NGRAM_SIZES = WholeNumber(1, 5)
+_MOST_BINS = 10_000
+_PANEL = "Features"
+
+
+class Weighting(StrEnum):
+    COUNTS = "counts"
+    BINARY = "binary"
+    LOG = "log"
+    TFIDF = "tfidf"
+    NB = "nb"
 
 
 @dataclass(frozen=True)
@@ -13,28 +42,130 @@ class ColumnEdges:
 
 @dataclass(frozen=True)
 class FeatureList:
-    """Names as `rank-features` gives them."""
+    """Features named as `rank-features` names them. A model keeps them, and so needs no file."""
 
     path: str
-    names: frozenset[str]
+    names: frozenset[str] = frozenset()  # none until the file has been read
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class _FeatureFile(ValueType[FeatureList]):
+    def command_line_type(self) -> Any:
+        return Path
+
+    def check(self, name: str, value: object) -> FeatureList:
+        return FeatureList(str(check_path(name, value)))
+
+
+class _BinCount(ValueType[int | None]):
+    """`--bins N`."""
+
+    def command_line_type(self) -> Any:
+        return list[str]
+
+    def check(self, name: str, value: object) -> int | None:
+        return parse_bins(Texts().check(name, value))[0]
+
+
+class _BinEdges(ValueType[tuple[ColumnEdges, ...]]):
+    """`--bins COLUMN=A,B`."""
+
+    def command_line_type(self) -> Any:
+        return list[str]
+
+    def check(self, name: str, value: object) -> tuple[ColumnEdges, ...]:
+        return parse_bins(Texts().check(name, value))[1]
+
+    def words(self, flag: str, value: tuple[ColumnEdges, ...]) -> list[str]:
+        return [word for each in value for word in (flag, f"{each.column}={spell(each.edges)}")]
+
+
+_BINS_HELP = "Cut numeric columns into N intervals, or one of them at these edges."
 
 
 @dataclass(frozen=True)
 class FeatureRecipe:
     """The defaults are the textbook's: plain counts of plain words."""
 
-    ngrams: int = 1
-    char_ngrams: bool = False
-    punctuation: bool = False  # and with it, where a document starts and ends
-    weighting: Weighting = Weighting.COUNTS
-    min_documents: int | None = None  # None leaves it to each kind of feature
-    select: int | None = None
-    only: FeatureList | None = None
+    ngrams: Annotated[int, Option(NGRAM_SIZES, "Runs of up to N words.", "N", _PANEL)] = 1
+    char_ngrams: Annotated[
+        bool, Option(Flag(has_negative=True), "Runs of characters.", panel=_PANEL)
+    ] = False
+    punctuation: Annotated[
+        bool, Option(Flag(has_negative=True), "Marks, and how a text opens and ends.", panel=_PANEL)
+    ] = False
+    weighting: Annotated[
+        Weighting, Option(Choice(Weighting), "What a feature's count becomes.", panel=_PANEL)
+    ] = Weighting.COUNTS
+    min_documents: Annotated[
+        int | None, Option(COUNT, "Keep the features that N documents have.", "N", _PANEL)
+    ] = None  # None leaves it to each kind of feature
+    select: Annotated[
+        int | None, Option(COUNT, "Keep the K features of highest mutual information.", "K", _PANEL)
+    ] = None
+    only: Annotated[
+        FeatureList | None,
+        Option(
+            _FeatureFile(),
+            "Keep those that `rank-features` wrote here.",
+            "FILE",
+            _PANEL,
+            "features",
+        ),
+    ] = None
 
     # For tables.
-    sparse_vectors: bool = False  # LIBSVM values stand as counts, rather than as a table's cells
-    categorical: tuple[str, ...] = ()  # columns that are categories though they look like numbers
+    sparse_vectors: bool = False  # LIBSVM values are treated as word counts, not as a table's cells
+    categorical: Annotated[
+        tuple[str, ...],
+        Option(
+            Texts(), "A table column whose values are categories, even numbers.", "COLUMN", _PANEL
+        ),
+    ] = ()
     intervals: bool = False  # whether numbers are cut into intervals
-    bins: int | None = None
-    edges: tuple[ColumnEdges, ...] = ()
-    scale: bool = True
+    bins: Annotated[int | None, Option(_BinCount(), _BINS_HELP, "N|COLUMN=A,B", _PANEL)] = None
+    edges: Annotated[
+        tuple[ColumnEdges, ...], Option(_BinEdges(), _BINS_HELP, "N|COLUMN=A,B", _PANEL, "bins")
+    ] = ()
+    scale: Annotated[
+        bool, Option(Flag(has_negative=True), "Map numeric columns to -1..1, as is the default.")
+    ] = True
+
+    # A trainer takes these only if its method names them.
+    FOR_SOME_METHODS: ClassVar = ("bins", "edges", "scale")
+
+    def is_for_table(self, form: Form) -> bool:
+        return form.is_tabular and not self.sparse_vectors
+
+    def neighbours(self, weightings: Sequence[Weighting]) -> Iterator["FeatureRecipe"]:
+        """For `--tune` on text: this recipe with one option changed, the most promising first."""
+        yield from (replace(self, ngrams=n) for n in (1, 2, 3) if abs(n - self.ngrams) == 1)
+        yield replace(self, char_ngrams=not self.char_ngrams)
+        yield from (replace(self, weighting=weighting) for weighting in weightings)
+        yield replace(self, punctuation=not self.punctuation)
+        yield from (replace(self, min_documents=least) for least in (1, 2, 4))
+
+
+def parse_bins(choices: tuple[str, ...]) -> tuple[int | None, tuple[ColumnEdges, ...]]:
+    """The last `N`, and every `COLUMN=A,B`."""
+    count, columns = None, []
+    for choice in choices:
+        column, _, written = choice.rpartition("=")
+        try:
+            if column:
+                edges = tuple(sorted({float(edge) for edge in written.split(",")}))
+                columns.append(ColumnEdges(column, edges))
+                is_valid = all(map(math.isfinite, edges))
+            else:
+                count = int(written)
+                is_valid = 1 < count <= _MOST_BINS
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise UsageError(
+                f"--bins {choice} is neither a number of intervals, 2 or more, nor a column's "
+                "edges. Write it like --bins 5 or --bins age=18,65."
+            )
+    return count, tuple(columns)

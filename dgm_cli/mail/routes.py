@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dgm_cli.errors import UsageError
-from dgm_cli.labels import listed
+from dgm_cli.labels import SPAM, UNSURE, listed
 from dgm_cli.maildir.folders import find_folder
-from dgm_cli.model.judging import SPAM, UNSURE
+from dgm_cli.model.judging import find_verdict
 from dgm_cli.model.model import Model
-from dgm_cli.model.predict import find_verdict
 
 _JUNK = ".Junk"
 

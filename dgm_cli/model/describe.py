@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 
 from dgm_cli.errors import UsageError
-from dgm_cli.features.table_space import Attribute, Categories, Intervals, TableSpace
-from dgm_cli.model.command_line import command_line
-from dgm_cli.model.judging import gives_logits
 from dgm_cli.model.model import Model
-from dgm_cli.model.recipe import SvmMethod
 from dgm_cli.solvers.linear import Linear
 
 
@@ -17,23 +13,22 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
     """Lists are cut to `top` entries, or to all that the model kept if that is 0."""
     insight = model.insight
     facts: dict[str, Any] = {
-        "recipe": command_line(model),
+        "recipe": model.command_line,
         "classes": dict(zip(model.labels, insight.documents, strict=True)),
         "features": model.space.width,
         "analysis": None if model.form.is_tabular else model.analysis.facts(),
         "held_out_accuracy": insight.held_out_accuracy,
         "converged": insight.converged,
         "epochs": insight.epochs,
+        **model.space.facts(),
     }
-    if isinstance(model.space, TableSpace):
-        facts["columns"] = {column.name: _column(column) for column in model.space.attributes}
     if model.verdicts:
         facts["positive"] = model.positive
         facts["spam_from"] = model.verdicts.spam_from / _gap_per_score(model)
         facts["ham_below"] = model.verdicts.ham_below / _gap_per_score(model)
-    if isinstance(model.recipe.method, SvmMethod):
-        facts["margin"] = min(insight.margins, default=None)
-        facts["bias"] = _biases(model)
+    facts["margin"] = min(insight.margins, default=None)
+    facts["bias"] = _biases(model)
+    if insight.margins:
         facts["support_vector_count"] = insight.support_count
         facts["support_vectors"] = list(insight.support_names or ())[: top or None]
     strongest: dict[str, dict[str, float]] = {label: {} for label in model.labels}
@@ -56,17 +51,9 @@ def list_set_aside(model: Model) -> list[tuple[str, str, str]]:
     return [(mail.id, mail.label, mail.text) for mail in model.insight.set_aside]
 
 
-def _column(column: Attribute) -> dict[str, Any]:
-    if isinstance(column, Categories):
-        return {"categories": column.width}
-    if isinstance(column, Intervals):
-        return {"edges": list(column.edges)}
-    return {"centre": column.centre, "radius": column.radius}
-
-
 def _gap_per_score(model: Model) -> int:
     """Thresholds bound the gap between two scores; users see the positive class's score."""
-    return 1 if gives_logits(model.recipe) else 2
+    return 1 if model.recipe.method.gives_logits else 2
 
 
 def _biases(model: Model) -> dict[str, float] | None:

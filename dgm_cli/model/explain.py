@@ -1,17 +1,14 @@
 """Which words drove a decision."""
 
-from itertools import combinations
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
-from dgm_cli.features.blocks import Counter
-from dgm_cli.model.judging import against_rivals, gives_logits
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.model.judging import against_rivals
 from dgm_cli.model.model import Model
-from dgm_cli.model.recipe import SvmMethod
-from dgm_cli.solvers.kernel_vote import KernelVote
 from dgm_cli.solvers.naive_bayes import NaiveBayes
 
 _MOST_OCCLUDED = 300  # features of one document, since each costs a prediction
@@ -30,36 +27,36 @@ class _Additive(Protocol):
     def contributions(self, row: Rows, label: int) -> Array: ...
 
 
-def explain(model: Model, counter: Counter, label_name: str) -> Explanation:
+def explain(model: Model, counter: FeatureCounter, label_name: str) -> Explanation:
     """Of the counter's one document."""
-    label, row = model.labels.index(label_name), model.space.encode(counter, np.arange(1))
-    own_scores = model.calibration.shifted(model.classifier.scores(row))[0]
-    rivals = np.delete(np.arange(len(own_scores)), label)
-    rival = int(rivals[own_scores[rivals].argmax()]) if gives_logits(model.recipe) else None
-    score = float((own_scores if rival is None else against_rivals(own_scores[None])[0])[label])
-    classifier = model.classifier
-    if rival is not None and own_scores[rival] == -np.inf and isinstance(classifier, NaiveBayes):
+    method, classifier = model.recipe.method, model.classifier
+    label, row = model.labels.index(label_name), model.space.transform(counter, np.arange(1))
+    scores = model.calibration.shifted(model.classifier.scores(row))[0]
+    rivals = np.delete(np.arange(len(scores)), label)
+    rival = int(rivals[scores[rivals].argmax()]) if method.gives_logits else None
+    score = float((scores if rival is None else against_rivals(scores[None])[0])[label])
+    if rival is not None and scores[rival] == -np.inf and isinstance(classifier, NaiveBayes):
         excess = classifier.objections(row, rival) - classifier.objections(row, label)
         return _ruling_out(_by_word(model, counter, row, excess.clip(0)), score)
     amounts = _contributions(model, row, label)
     if rival is not None:
         amounts -= _contributions(model, row, rival)
     bias = score - float(amounts.sum())
-    margins = _margins(model, row, score, label)
+    margins = method.margins(classifier, model.insight.margins, row, label, score)
     return Explanation(_by_word(model, counter, row, amounts), bias, margins)
 
 
-def _by_word(model: Model, counter: Counter, row: Rows, amounts: Array) -> dict[str, float]:
+def _by_word(model: Model, counter: FeatureCounter, row: Rows, amounts: Array) -> dict[str, float]:
     by_column = dict(zip(row.indices.tolist(), amounts.tolist(), strict=True))
     credits = model.space.credit(counter, by_column)
     ranked = sorted(credits.items(), key=lambda credit: (-abs(credit[1]), credit[0]))
     return {word: float(amount) for word, amount in ranked if amount}
 
 
-def _ruling_out(culprits: dict[str, float], score: float) -> Explanation:
+def _ruling_out(ruling_out: dict[str, float], score: float) -> Explanation:
     """Beside a probability of zero nothing else counts, so the words that cause it share all."""
-    total = sum(culprits.values())
-    shares = {word: amount / total * score for word, amount in culprits.items()}
+    total = sum(ruling_out.values())
+    shares = {word: amount / total * score for word, amount in ruling_out.items()}
     return Explanation(shares, 0.0 if shares else score, None)
 
 
@@ -74,17 +71,3 @@ def _contributions(model: Model, row: Rows, label: int) -> Array:
     amounts = np.zeros(len(entries))
     amounts[largest] = scores[0] - scores[1:]
     return amounts
-
-
-def _margins(model: Model, row: Rows, score: float, label: int) -> tuple[float, float] | None:
-    """y f(x) and y f(x) / ‖w‖, in the machine that gave the label its score."""
-    if not isinstance(model.recipe.method, SvmMethod):
-        return None
-    machine = label if len(model.labels) > 2 else 0
-    if isinstance(model.classifier, KernelVote):  # a machine for each pair: take the closest
-        contests = model.classifier.decisions(row)[0, label]
-        contests[label] = np.inf
-        first, second = sorted((label, int(contests.argmin())))
-        score = float(contests.min())
-        machine = list(combinations(range(len(model.labels)), 2)).index((first, second))
-    return score, score * model.insight.margins[machine]

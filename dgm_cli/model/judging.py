@@ -1,4 +1,4 @@
-"""From a classifier's own scores to what users see: scores, probabilities, labels and verdicts."""
+"""From a classifier's raw scores to what users see: scores, probabilities, labels and verdicts."""
 
 import sys
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ import numpy as np
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
+from dgm_cli.errors import UsageError
+from dgm_cli.labels import HAM, SPAM, UNSURE, label_key, listed, match_label
+from dgm_cli.methods.base import Method
 from dgm_cli.model.model import Model
-from dgm_cli.model.recipe import BayesMethod, NetworkMethod, Recipe, SvmMethod
 from dgm_cli.solvers.classifier import Classifier
 
-SPAM, HAM, UNSURE = "spam", "ham", "unsure"
 _MOST_SCORES = 2_000_000  # at a time, since a model may have thousands of labels
 
 
@@ -25,16 +26,16 @@ class Judgement:
     is_answered: Array  # whether the verdict is other than `unsure`, which may also be a label
 
 
-def judge(model: Model, own_scores: Array, min_probability: float | None = None) -> Judgement:
-    """From the classifier's own scores. `min_probability` overrides the model's own."""
-    own_scores = model.calibration.shifted(own_scores)
-    probabilities = model.calibration.probabilities(own_scores)
-    classes = own_scores.argmax(axis=1)
+def judge(model: Model, raw_scores: Array, min_probability: float | None = None) -> Judgement:
+    """`min_probability` overrides the model's own."""
+    shifted = model.calibration.shifted(raw_scores)
+    probabilities = model.calibration.probabilities(shifted)
+    classes = shifted.argmax(axis=1)
     positive = positive_class(model.labels, model.positive)
-    if isinstance(model.recipe.method, SvmMethod) and len(model.labels) == 2:
-        classes[own_scores[:, 0] == own_scores[:, 1]] = positive
+    if model.recipe.method.ties_go_to_positive and len(model.labels) == 2:
+        classes[shifted[:, 0] == shifted[:, 1]] = positive
     if model.verdicts:
-        gaps = spamminess(own_scores, positive)
+        gaps = spam_scores(shifted, positive)
         verdicts = np.full(len(classes), UNSURE, object)
         verdicts[gaps < model.verdicts.ham_below] = HAM
         verdicts[gaps >= model.verdicts.spam_from] = SPAM
@@ -46,8 +47,21 @@ def judge(model: Model, own_scores: Array, min_probability: float | None = None)
     is_confident = probabilities.max(axis=1) >= least if least else np.ones(len(classes), bool)
     verdicts[~is_confident] = UNSURE
     is_answered &= is_confident
-    scores = against_rivals(own_scores) if gives_logits(model.recipe) else own_scores
+    scores = against_rivals(shifted) if model.recipe.method.gives_logits else shifted
     return Judgement(scores, probabilities, classes, verdicts.tolist(), is_confident, is_answered)
+
+
+def find_verdict(wanted: str, model: Model) -> str:
+    """How the model spells a verdict that the user named, or the verdict for one of its labels."""
+    special = (SPAM, HAM, UNSURE) if model.positive else (UNSURE,)
+    if label_key(wanted) in special and (model.positive or not match_label(wanted, model.labels)):
+        return label_key(wanted)
+    label = match_label(wanted, model.labels)
+    if label is None:
+        verdicts = [name for name in special if not match_label(name, model.labels)]
+        choices = ", ".join([listed(model.labels), *verdicts])
+        raise UsageError(f"the model has no label {wanted!r}. Choose from: {choices}.")
+    return label if not model.positive else SPAM if label == model.positive else HAM
 
 
 def positive_class(labels: tuple[str, ...], positive: str | None) -> int:
@@ -55,20 +69,13 @@ def positive_class(labels: tuple[str, ...], positive: str | None) -> int:
     return labels.index(positive) if positive else len(labels) - 1
 
 
-def spamminess(own_scores: Array, positive: int) -> Array:
+def spam_scores(scores: Array, positive: int) -> Array:
     """The spam class's score less the other's, which is what a spam model's thresholds bound."""
-    return np.asarray(own_scores[:, positive] - own_scores[:, 1 - positive])
+    return np.asarray(scores[:, positive] - scores[:, 1 - positive])
 
 
 def rows_at_a_time(model: Model) -> int:
     return max(1, _MOST_SCORES // len(model.labels))
-
-
-def gives_logits(recipe: Recipe) -> bool:
-    """Whether the classifier's scores mean something only in comparison with each other."""
-    method = recipe.method
-    is_bayes = isinstance(method, BayesMethod) and not method.kind.is_two_sided
-    return is_bayes or isinstance(method, NetworkMethod)
 
 
 def against_rivals(logits: Array) -> Array:
@@ -78,13 +85,13 @@ def against_rivals(logits: Array) -> Array:
     return odds.clip(max=sys.float_info.max)  # where every rival is ruled out
 
 
-def weights_of(recipe: Recipe, classifier: Classifier, columns: Array, width: int) -> Array:
+def feature_weights(method: Method, classifier: Classifier, columns: Array, width: int) -> Array:
     """(columns, classes): what one unit of a feature adds to the scores of an empty document."""
     indptr = np.append(np.arange(len(columns) + 1), len(columns))
     units = Rows(indptr, columns.astype(np.int32), np.ones(len(columns), np.float32), width)
     scores = classifier.scores(units)
     weights: Array = scores[:-1] - np.nan_to_num(scores[-1], neginf=0.0)
-    if not gives_logits(recipe):
+    if not method.gives_logits:
         return weights
     odds = against_rivals(weights)
     return np.where(odds == sys.float_info.max, np.inf, odds)

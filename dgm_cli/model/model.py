@@ -1,7 +1,6 @@
 """A trained classifier with all that it needs to work without its store."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,12 @@ from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, check_indices, require
-from dgm_cli.choices import KernelName
-from dgm_cli.features.table_space import TableSpace
-from dgm_cli.features.text_space import TextSpace
+from dgm_cli.features.block import FeatureBlock
+from dgm_cli.features.table import TableBlock
+from dgm_cli.features.text import TextBlock
+from dgm_cli.methods.base import Recipe
+from dgm_cli.methods.registry import classes_of, kind_of
 from dgm_cli.model.file import ModelFile, Origin
-from dgm_cli.model.recipe import Recipe, SvmMethod
 from dgm_cli.records import Analysis, Form, Layout
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.classifier import Classifier
@@ -25,19 +25,11 @@ MODEL_FILE = ModelFile(
     "model",
     "Train one with `dgm train-svm` or `dgm train-nb`, or name another with --model.",
 )
-# What files call each classifier, and where it is. Only the one in use is imported.
-_CLASSIFIERS = {
-    "linear": ("linear", "Linear"),
-    "naive-bayes": ("naive_bayes", "NaiveBayes"),
-    "fisher": ("fisher", "FisherClassifier"),
-    "weighted-bayes": ("weighted_bayes", "WeightedBayes"),
-    "kernel-vote": ("kernel_vote", "KernelVote"),
-    "network": ("network", "Network"),
-}
+_FEATURE_BLOCKS: Any = TextBlock | TableBlock  # a file's field names say which it has
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class SpamThresholds:
     """Bounds on the positive class's score less the other's."""
 
     spam_from: float
@@ -45,7 +37,7 @@ class Verdicts:
 
 
 @dataclass(frozen=True, eq=False)
-class Strongest:
+class StrongestFeatures:
     """Features that speak most for a class, and what one unit of each adds to its score."""
 
     names: Strings
@@ -62,7 +54,8 @@ class HeldOutCounts:
     correct: int  # by the likeliest label
     answered: int  # with a verdict other than `unsure`
     answered_correctly: int
-    spam: int = 0  # these four of a spam model
+    # Only a spam model has the rest.
+    spam: int = 0
     caught: int = 0
     false_positives: int = 0
     spamlike_ham: int = 0  # good mails that outscore half of the spam
@@ -82,7 +75,7 @@ class HeldOutCounts:
     def check(self) -> None:
         counts = vars(self).values()
         is_sound = self.distinct > 0 and all(0 <= count <= self.documents for count in counts)
-        require(is_sound, "its held-out counts disagree")
+        require(is_sound, "its held-out counts are out of range")
 
 
 @dataclass(frozen=True)
@@ -99,7 +92,7 @@ class Insight:
     """What training found out, for `inspect`."""
 
     documents: tuple[int, ...]  # of each class
-    strongest: Strongest
+    strongest: StrongestFeatures
     converged: bool = True
     held_out_accuracy: float | None = None
     margins: tuple[float, ...] = ()  # 1/‖w‖ of each machine
@@ -117,10 +110,10 @@ class Model:
     form: Form
     layout: Layout | None
     recipe: Recipe
-    space: TextSpace | TableSpace
+    space: FeatureBlock  # the fitted features
     classifier: Classifier
     calibration: Calibration
-    verdicts: Verdicts | None  # of a spam model
+    verdicts: SpamThresholds | None  # of a spam model
     insight: Insight
     min_probability: float | None = None  # below it a verdict is `unsure`: for --min-precision
     origin: Origin | None = None  # of a model that was loaded; the file does not hold it
@@ -130,11 +123,23 @@ class Model:
         """The label that is spam, if this is a spam model."""
         return self.recipe.positive
 
+    @property
+    def command_line(self) -> str:
+        return self.recipe.command_line(self.form)
+
     def check(self) -> None:
         classes = len(self.labels)
-        require(classes == len(self.insight.documents) > 1, "its classes disagree")
-        require((self.verdicts is None) == (self.positive is None), "its verdicts are incomplete")
-        require(self.positive in (None, *self.labels[: 2 * (classes == 2)]), "its spam is no class")
+        require(
+            classes == len(self.insight.documents) > 1,
+            "its labels do not match its counts of documents",
+        )
+        require(
+            (self.verdicts is None) == (self.positive is None),
+            "its spam thresholds do not match its positive label",
+        )
+        if self.positive is not None:
+            require(classes == 2, "it is a spam model, but has more than two labels")
+            require(self.positive in self.labels, "its positive label is not one of its labels")
         require(0 <= (self.min_probability or 0) <= 1, "its least probability is out of range")
         if self.insight.held_out:
             self.insight.held_out.check()
@@ -147,16 +152,16 @@ class Model:
         check_indices(strongest.labels, classes)
         check_array(strongest.weights, np.float64, len(strongest.labels))
         require(not np.isnan(strongest.weights).any(), "a number is undefined")
-        require(len(strongest.names) == len(strongest.labels), "its features disagree")
-        if isinstance(method := self.recipe.method, SvmMethod):
-            is_paired = classes == 2 or method.kernel is not KernelName.LINEAR
-            machines = classes * (classes - 1) // 2 if is_paired else classes
-            require(len(self.insight.margins) >= machines, "its margins are incomplete")
+        require(
+            len(strongest.names) == len(strongest.labels),
+            "its strongest features do not match their names",
+        )
+        machines = self.recipe.method.machines(classes)
+        require(len(self.insight.margins) >= machines, "its margins are incomplete")
 
 
 def save_model(model: Model, path: Path) -> None:
-    kinds = {class_name: kind for kind, (_, class_name) in _CLASSIFIERS.items()}
-    content = {"kind": kinds[type(model.classifier).__name__], **to_plain(model)}
+    content = {"kind": kind_of(model.recipe.method, model.classifier), **to_plain(model)}
     del content["origin"]
     MODEL_FILE.save(path, content, _model_of)
 
@@ -166,11 +171,13 @@ def load_model(path: Path) -> Model:
 
 
 def _model_of(content: dict[str, Any], origin: Origin) -> Model:
-    kind = content.pop("kind", None)
-    require(isinstance(kind, str) and kind in _CLASSIFIERS, "its classifier is unknown")
-    module, class_name = _CLASSIFIERS[kind]
-    classifier_type = getattr(import_module(f"dgm_cli.solvers.{module}"), class_name)
-    classifier = from_plain(classifier_type, content.get("classifier"))
-    model = from_plain(Model, content | {"classifier": classifier})
+    """`from_plain` goes by declared types, so the parts with abstract types are built first."""
+    method_class, classifier_class = classes_of(content.pop("kind", None))
+    recipe = content.get("recipe")
+    if isinstance(recipe, dict):
+        recipe["method"] = from_plain(method_class, recipe.get("method"))
+    content["space"] = from_plain(_FEATURE_BLOCKS, content.get("space"))
+    content["classifier"] = from_plain(classifier_class, content.get("classifier"))
+    model = from_plain(Model, content)
     model.check()
     return replace(model, origin=origin)

@@ -9,11 +9,10 @@ import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.rows import Rows
-from dgm_cli.errors import DataError, UsageError
-from dgm_cli.features.blocks import Counter
-from dgm_cli.features.table_space import NotANumberError
-from dgm_cli.labels import label_key, listed, match_label
-from dgm_cli.model.judging import HAM, SPAM, UNSURE, Judgement, judge, rows_at_a_time
+from dgm_cli.errors import DataError
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.table import NotANumberError
+from dgm_cli.model.judging import Judgement, judge, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.model.shared_model import WithModel
 from dgm_cli.parallel.workers import ALONE, Workers
@@ -73,19 +72,6 @@ def as_trained(inputs: Inputs, model: Model) -> Inputs:
     )
 
 
-def find_verdict(wanted: str, model: Model) -> str:
-    """How the model spells a verdict that the user named, or the verdict for one of its labels."""
-    special = (SPAM, HAM, UNSURE) if model.positive else (UNSURE,)
-    if label_key(wanted) in special and (model.positive or not match_label(wanted, model.labels)):
-        return label_key(wanted)
-    label = match_label(wanted, model.labels)
-    if label is None:
-        verdicts = [name for name in special if not match_label(name, model.labels)]
-        choices = ", ".join([listed(model.labels), *verdicts])
-        raise UsageError(f"the model has no label {wanted!r}. Choose from: {choices}.")
-    return label if not model.positive else SPAM if label == model.positive else HAM
-
-
 def classify_documents(
     model: Model, documents: Sequence[Document], request: Request = _PLAIN
 ) -> list[Prediction]:
@@ -94,28 +80,28 @@ def classify_documents(
     predictions: list[Prediction] = []
     for start in range(0, len(documents), step):
         part = rows.slice(start, start + step)
-        own_scores = model.classifier.scores(part)
-        judgement = judge(model, own_scores, request.min_probability)
+        raw_scores = model.classifier.scores(part)
+        judgement = judge(model, raw_scores, request.min_probability)
         predictions += _predictions(model, documents[start : start + step], judgement, request)
     kept = [n for n, p in enumerate(predictions) if not request.only or p.verdict in request.only]
     if request.explain:
         from dgm_cli.model.explain import explain
 
         for number in kept:
-            alone = Counter(counter.corpus.take(np.array([number])))
+            alone = FeatureCounter(counter.corpus.take(np.array([number])))
             explanation = explain(model, alone, predictions[number].label)
             predictions[number] = predictions[number]._replace(explanation=explanation)
     return [predictions[number] for number in kept]
 
 
-def encode(model: Model, documents: Sequence[Document]) -> tuple[Counter, Rows]:
+def encode(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter, Rows]:
     forms = {form for form in Form if form.is_tabular == model.form.is_tabular}
     if stray := next((document for document in documents if document.form not in forms), None):
         kinds = ("text", "a table") if model.form.is_tabular else ("a table", "text")
         raise DataError(f"{stray.id} is {kinds[0]}, and the model was trained on {kinds[1]}.")
-    counter = Counter(analyse(documents, model.analysis))
+    counter = FeatureCounter(analyse(documents, model.analysis))
     try:
-        return counter, model.space.encode(counter, np.arange(len(documents)))
+        return counter, model.space.transform(counter, np.arange(len(documents)))
     except NotANumberError as error:
         raise DataError(f"{documents[error.row].id}: {error}. Mend it or leave it blank.") from None
 

@@ -15,7 +15,7 @@ from scipy.linalg import cho_solve, lapack, qr_delete, solve_triangular
 from dgm_cli.arrays.types import Array
 from dgm_cli.solvers.dual import Machine
 from dgm_cli.solvers.gram import GramCache
-from dgm_cli.solvers.threads import Pulse
+from dgm_cli.solvers.threads import Progress
 
 MAX_ACTIVE = 3_000  # a step costs the square of this
 _STEPS_PER_ROW = 10
@@ -111,13 +111,13 @@ class _ActiveSet:
 
 
 def solve_exactly(
-    gram: GramCache, signs: Array, scale: float, guess: Array, pulse: Pulse
+    gram: GramCache, signs: Array, scale: float, guess: Array, progress: Progress
 ) -> Machine:
     """`scale` is the largest K(x, x), and `guess` the likely support vectors, at least one."""
     active = _ActiveSet(gram, signs, scale, guess)
     steps_left = _STEPS_PER_ROW * (len(signs) + 10)
     while True:
-        pulse(0.0)
+        progress(0.0)
         decisions = active.decisions()
         shortfalls = 1 - signs * decisions
         noise = np.abs(shortfalls[active.rows]).max()  # these would be 0 in exact arithmetic

@@ -1,9 +1,10 @@
-"""What every fitted classifier offers."""
+"""What a solver returns, and what it raises when no classifier fits."""
 
 from typing import Protocol, runtime_checkable
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
+from dgm_cli.errors import DataError
 
 
 @runtime_checkable
@@ -18,3 +19,14 @@ class Classifier(Protocol):
 
     def check(self, features: int, classes: int) -> None:
         """Raise `ValueError` unless the arrays fit each other and a problem of this size."""
+
+
+class NotSeparableError(DataError):
+    """`classes` holds two classes, or one that cannot be separated from all the rest.
+
+    `equal_rows` holds two rows of different classes, if their being equal is the reason.
+    """
+
+    def __init__(self, classes: tuple[int, ...], equal_rows: tuple[int, int] | None = None) -> None:
+        super().__init__("the classes are not separable. Use the soft margin.")
+        self.classes, self.equal_rows = classes, equal_rows

@@ -24,7 +24,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.kernels.smo import step_pairs
 from dgm_cli.solvers.gram import GramCache, Kernel
-from dgm_cli.solvers.threads import Pulse
+from dgm_cli.solvers.threads import Progress
 
 _CACHE_BYTES = 512 << 20
 _WORKING_SET = 128
@@ -62,7 +62,7 @@ def solve_dual(
     *,
     tolerance: float,
     max_rounds: int,
-    pulse: Pulse,
+    progress: Progress,
 ) -> Machine:
     """`signs` is y, with both present; `bounds` is U, all positive; `ridge` is D's diagonal."""
     lower, upper = np.where(signs > 0, 0, -bounds), np.where(signs > 0, bounds, 0)
@@ -70,7 +70,7 @@ def solve_dual(
     problem = _Problem(gram, lower, upper, ridge, beta, residuals)
     # The gap starts at 2 and tends to fall geometrically.
     problem.descend(
-        tolerance, max_rounds, lambda gap: pulse(0.9 * np.log(gap / 2) / np.log(tolerance / 2))
+        tolerance, max_rounds, lambda gap: progress(0.9 * np.log(gap / 2) / np.log(tolerance / 2))
     )
     rising, falling = problem.sides()
     free = rising == falling

@@ -17,18 +17,19 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.choices import KernelName
 from dgm_cli.errors import DataError
 from dgm_cli.solvers.active_set import MAX_ACTIVE, HullsMeetError, solve_exactly
+from dgm_cli.solvers.classifier import NotSeparableError
 from dgm_cli.solvers.dual import Machine, cached_gram, solve_dual
 from dgm_cli.solvers.gram import Kernel, squared_norms
 from dgm_cli.solvers.kernel_svm import MAX_ROWS, KernelFit, fit_pairs
+from dgm_cli.solvers.linear import Linear
 from dgm_cli.solvers.separability import (
-    NotSeparableError,
     UndecidedError,
     column_sizes,
-    refuse_twins,
+    refuse_equal_rows,
     refuted_in_feature_space,
     separating_direction,
 )
-from dgm_cli.solvers.threads import Pulse, run_in_threads
+from dgm_cli.solvers.threads import Progress, run_in_threads
 
 _TOLERANCE = 1e-9
 _ON_THE_MARGIN = 1e-6
@@ -45,6 +46,14 @@ class Hyperplanes:
     support: tuple[Array, ...]  # the rows that attain it, ascending
     converged: bool  # if not, the planes do separate, but wider margins may exist
 
+    @property
+    def classifier(self) -> Linear:
+        return Linear(Rows.from_dense(self.weights.T), np.zeros(len(self.biases)), self.biases)
+
+    @property
+    def all_support(self) -> Array:
+        return np.unique(np.concatenate(self.support))
+
 
 def fit_hard_margin(
     rows: Rows,
@@ -58,14 +67,14 @@ def fit_hard_margin(
     """A machine for each pair of classes."""
     _check_problem(rows, labels)
 
-    def solve(members: Array, pair: tuple[int, int], pulse: Pulse) -> Machine:
+    def solve(members: Array, pair: tuple[int, int], progress: Progress) -> Machine:
         signs = np.where(labels[members] == pair[1], 1.0, -1.0)
         both = rows.take(members)
         with suppress(HullsMeetError):
-            machine = _widest_margin(both, signs, kernel, pulse)
+            machine = _widest_margin(both, signs, kernel, progress)
             if (signs * machine.decisions).min() > 0:
                 return machine
-        if kernel.name != KernelName.RBF and _refuted(both, signs, kernel, pulse):
+        if kernel.name != KernelName.RBF and _refuted(both, signs, kernel, progress):
             raise NotSeparableError(pair)
         raise UndecidedError
 
@@ -84,13 +93,13 @@ def fit_hard_margin_planes(
     _check_problem(rows, labels)
     near, origin = _near_origin(rows)
 
-    def fit(positive: int, pulse: Pulse) -> Hyperplanes:
+    def fit(positive: int, progress: Progress) -> Hyperplanes:
         signs = np.where(labels == positive, 1.0, -1.0)
         if (signs == signs[0]).all():
             return Hyperplanes(
                 np.zeros((1, rows.width)), signs[:1], np.zeros(1), (labels[:0],), True
             )
-        plane = _widest_plane(near, signs, pulse)
+        plane = _widest_plane(near, signs, progress)
         if plane is None:
             raise NotSeparableError((0, 1) if classes == 2 else (positive,))
         return replace(plane, biases=plane.biases - plane.weights @ origin)
@@ -111,7 +120,7 @@ def _check_problem(rows: Rows, labels: Array) -> None:
             f"a hard margin holds at most {MAX_ROWS:,} documents, and there are {len(rows):,}. "
             "Leave out --hard-margin and use --kernel linear."
         )
-    refuse_twins(rows, labels)
+    refuse_equal_rows(rows, labels)
 
 
 def _near_origin(rows: Rows) -> tuple[Rows, Array]:
@@ -126,7 +135,7 @@ def _near_origin(rows: Rows) -> tuple[Rows, Array]:
     return rows.with_data(rows.data - origin[rows.indices]), origin
 
 
-def _widest_margin(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> Machine:
+def _widest_margin(rows: Rows, signs: Array, kernel: Kernel, progress: Progress) -> Machine:
     gram = cached_gram(kernel, rows)
     rough = solve_dual(
         gram,
@@ -135,7 +144,7 @@ def _widest_margin(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> Ma
         ridge=np.zeros(len(rows)),
         tolerance=_TOLERANCE,
         max_rounds=20 + len(rows) // 4,
-        pulse=pulse,
+        progress=progress,
     )
     guess = np.flatnonzero(rough.beta)
     slack = signs * rough.decisions - 1
@@ -145,10 +154,10 @@ def _widest_margin(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> Ma
         return replace(rough, converged=bool(max(-slack.min(), slack[guess].max()) < _CLOSE_ENOUGH))
     if not 0 < len(guess) <= MAX_ACTIVE:
         guess = np.zeros(1, np.int64)
-    return solve_exactly(gram, signs, kernel.diagonal(rows).max(), guess, pulse)
+    return solve_exactly(gram, signs, kernel.diagonal(rows).max(), guess, progress)
 
 
-def _refuted(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> bool:
+def _refuted(rows: Rows, signs: Array, kernel: Kernel, progress: Progress) -> bool:
     """Whether no polynomial of this kernel separates the rows.
 
     That depends neither on γ nor on the columns' units, so it is asked where rounding hides least.
@@ -160,16 +169,16 @@ def _refuted(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> bool:
         kernel, gamma=1 / max(1, squared_norms(rows).max()), coef0=float(kernel.coef0 > 0)
     )
     try:
-        machine = _widest_margin(rows, signs, kernel, pulse)
+        machine = _widest_margin(rows, signs, kernel, progress)
     except HullsMeetError:
         return True
     separates = (signs * machine.decisions).min() > 0
-    return not separates and refuted_in_feature_space(rows, signs, kernel, pulse)
+    return not separates and refuted_in_feature_space(rows, signs, kernel, progress)
 
 
-def _widest_plane(rows: Rows, signs: Array, pulse: Pulse) -> Hyperplanes | None:
+def _widest_plane(rows: Rows, signs: Array, progress: Progress) -> Hyperplanes | None:
     with suppress(HullsMeetError):
-        machine = _widest_margin(rows, signs, Kernel(KernelName.LINEAR), pulse)
+        machine = _widest_margin(rows, signs, Kernel(KernelName.LINEAR), progress)
         weights = rows.to_scipy().T @ machine.beta
         if plane := _plane_along(weights, rows, signs, machine.converged):
             if not machine.converged:
@@ -178,7 +187,7 @@ def _widest_plane(rows: Rows, signs: Array, pulse: Pulse) -> Hyperplanes | None:
             return replace(
                 plane, support=(np.union1d(plane.support[0], np.flatnonzero(machine.beta)),)
             )
-    direction = separating_direction(rows, signs, pulse)
+    direction = separating_direction(rows, signs, progress)
     if direction is None:
         return None
     if plane := _plane_along(direction, rows, signs, converged=False):

@@ -13,7 +13,7 @@ from dgm_cli.errors import DataError, UsageError
 from dgm_cli.solvers.dual import Machine, cached_gram, solve_dual
 from dgm_cli.solvers.gram import MAX_MAGNITUDE, Kernel, Landmarks
 from dgm_cli.solvers.kernel_vote import KernelVote
-from dgm_cli.solvers.threads import Pulse, run_in_threads
+from dgm_cli.solvers.threads import Progress, run_in_threads
 
 MAX_ROWS = 100_000
 MAX_CLASSES = 200
@@ -21,7 +21,7 @@ _TOLERANCE = 1e-3  # as LIBSVM's
 _MIN_ROUNDS = 5_000
 
 # Given the training rows of two classes and the numbers of those classes, the machine between them.
-PairSolver = Callable[[Array, tuple[int, int], Pulse], Machine]
+PairSolver = Callable[[Array, tuple[int, int], Progress], Machine]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,23 +40,23 @@ def fit_kernel_svm(
     cost: float,
     *,
     squared_hinge: bool = False,
-    class_weights: Array | None = None,
+    row_weights: Array | None = None,
     jobs: int = 1,
     advance: Callable[[float], None] = lambda _: None,
 ) -> KernelFit:
-    """Minimise ½‖w‖² + Σ Cᵢ loss(yᵢ f(xᵢ)), where Cᵢ is `cost` times row i's class weight."""
+    """Minimise ½‖w‖² + Σ Cᵢ loss(yᵢ f(xᵢ)), where Cᵢ is `cost` times row i's weight."""
     if len(rows) > MAX_ROWS:
         raise DataError(
             f"a kernel SVM holds at most {MAX_ROWS:,} documents, and there are {len(rows):,}. "
             "Use --kernel linear."
         )
-    costs = cost * (np.ones(classes) if class_weights is None else class_weights)[labels]
+    costs = cost * (np.ones(len(rows)) if row_weights is None else row_weights)
     if not ((costs >= LEAST_COST) & (costs <= MOST_COST)).all():
         raise UsageError(f"C times a class's weight must be from {LEAST_COST:g} to {MOST_COST:g}.")
     bounds = np.full(len(rows), np.inf) if squared_hinge else costs.astype(np.float64)
     ridge = 0.5 / costs.astype(np.float64) if squared_hinge else np.zeros(len(rows))
 
-    def solve(members: Array, pair: tuple[int, int], pulse: Pulse) -> Machine:
+    def solve(members: Array, pair: tuple[int, int], progress: Progress) -> Machine:
         return solve_dual(
             cached_gram(kernel, rows.take(members)),
             np.where(labels[members] == pair[1], 1.0, -1.0),
@@ -64,7 +64,7 @@ def fit_kernel_svm(
             ridge[members],
             tolerance=_TOLERANCE,
             max_rounds=_MIN_ROUNDS + len(members),
-            pulse=pulse,
+            progress=progress,
         )
 
     return fit_pairs(rows, labels, classes, kernel, solve, jobs, advance)
@@ -87,10 +87,10 @@ def fit_pairs(
     alphas = np.zeros((len(rows), len(trained)))
     biases = np.zeros((len(trained), len(trained)))
 
-    def fit_pair(pair: tuple[int, int], pulse: Pulse) -> tuple[float, bool]:
+    def fit_pair(pair: tuple[int, int], progress: Progress) -> tuple[float, bool]:
         first, second = pair
         members = np.concatenate([members_of[first], members_of[second]])
-        machine = solve(members, (int(trained[first]), int(trained[second])), pulse)
+        machine = solve(members, (int(trained[first]), int(trained[second])), progress)
         alphas[members, first + second - ranks[members]] = np.abs(machine.beta)
         biases[second, first], biases[first, second] = machine.bias, -machine.bias
         return machine.margin, machine.converged

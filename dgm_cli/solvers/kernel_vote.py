@@ -1,7 +1,7 @@
 """A fitted kernel SVM."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class KernelVote:
             scores[start : start + step] = known.min(axis=1, keepdims=True) - 2  # untrained classes
             scores[start : start + step, self.trained] = known
         return scores
+
+    def closest_contest(self, row: Rows, label: int) -> tuple[int, float]:
+        """Of the label's machines, the number of the one that favours it least, and its f."""
+        contests = self.decisions(row)[0, label]
+        contests[label] = np.inf
+        first, second = sorted((label, int(contests.argmin())))
+        pairs = list(combinations(range(self.classes), 2))
+        return pairs.index((first, second)), float(contests.min())
 
     def check(self, features: int, classes: int) -> None:
         count = len(self.trained)

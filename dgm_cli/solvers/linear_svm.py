@@ -21,7 +21,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.kernels.descent import LANES, sweep
 from dgm_cli.solvers.linear import Linear
-from dgm_cli.solvers.threads import Pulse, run_in_threads
+from dgm_cli.solvers.threads import Progress, run_in_threads
 
 _MOST_PASSES = 1_000  # counted in rows visited, so that a shrunken sweep counts for little
 _FEWEST_VISITS = 5_000_000
@@ -52,7 +52,7 @@ def fit_linear_svm(
     classes: int,
     objective: Objective,
     *,
-    class_weights: Array | None = None,
+    row_weights: Array | None = None,
     metric_of: Callable[[int], Array] | None = None,
     negligible: float = 0.0,
     seed: int = 0,
@@ -60,9 +60,9 @@ def fit_linear_svm(
     advance: Callable[[float], None] = lambda _: None,
 ) -> LinearFit:
     """Two classes need only class 1's machine. Weights up to `negligible` in size are dropped."""
-    costs = objective.cost * (np.ones(classes) if class_weights is None else class_weights)[labels]
+    costs = objective.cost * (np.ones(len(rows)) if row_weights is None else row_weights)
 
-    def fit(batch: range, pulse: Pulse) -> list[_Plane]:
+    def fit(batch: range, progress: Progress) -> list[_Plane]:
         # A short batch repeats its last class, to fill the lanes.
         lanes = np.array(batch).take(range(LANES if len(batch) > 1 else 1), mode="clip")
         plane = np.zeros((rows.width + 1, 2, len(lanes)), np.float32)
@@ -72,7 +72,7 @@ def fit_linear_svm(
                 plane[:-1, 1, lane] = metric_of(label)
         signs = np.where(labels[:, None] == lanes, 1.0, -1.0)
         machines = _Machines(rows, signs, costs, objective, plane)
-        converged = machines.solve(np.random.default_rng([seed, batch.start]), pulse)
+        converged = machines.solve(np.random.default_rng([seed, batch.start]), progress)
         return [machines.plane(lane, negligible, converged) for lane in range(len(batch))]
 
     wanted = range(1, 2) if classes == 2 else range(classes)
@@ -107,7 +107,7 @@ class _Machines:
         self._ridges = 0.5 / costs if objective.squared_hinge else np.zeros(len(rows))
         self._alphas, self._curvatures, self._gradients = np.zeros((3, *signs.shape))
 
-    def solve(self, random: np.random.Generator, pulse: Pulse) -> bool:
+    def solve(self, random: np.random.Generator, progress: Progress) -> bool:
         """Sweep all rows; then only those that are free to move, until they settle; and again."""
         active = everything = np.arange(len(self._alphas))
         visits_left = max(_MOST_PASSES * len(active), _FEWEST_VISITS)
@@ -127,7 +127,7 @@ class _Machines:
             visits_in_round += len(active)
             is_settled = (totals <= settled_at).all() or visits_in_round > _ROUND * len(everything)
             active = everything if is_settled else active[self._may_move(active, gaps)]
-            pulse(0.0)
+            progress(0.0)
         return False
 
     def plane(self, lane: int, negligible: float, converged: bool) -> _Plane:

@@ -16,7 +16,7 @@ class LogRatios:
 
         Shares are taken within each of the consecutive groups of features.
         """
-        self._present, self._smoothing, self._widths = present, smoothing, group_widths
+        self._presence, self._smoothing, self._widths = present, smoothing, group_widths
         self._everywhere = present.column_sums().astype(np.float32)
         self._if_absent = np.log(smoothing / (self._everywhere + smoothing), dtype=np.float32)
         groups = np.searchsorted(offsets_of(group_widths)[1:], present.indices, "right")
@@ -28,7 +28,7 @@ class LogRatios:
 
     def of(self, label: int) -> Array:
         """Float32 (features,)."""
-        row = self._present.slice(label, label + 1)
+        row = self._presence.slice(label, label + 1)
         ratios: Array = self._if_absent.copy()
         elsewhere = self._everywhere[row.indices] - row.data
         ratios[row.indices] = np.log((row.data + self._smoothing) / (elsewhere + self._smoothing))
@@ -38,8 +38,8 @@ class LogRatios:
     @cached_property
     def mean_size(self) -> Array:
         """The mean of |r| over the classes."""
-        labels = range(1 if len(self._present) == 2 else len(self._present))  # r₁ = −r₀
-        total = np.zeros(self._present.width, np.float32)
+        labels = range(1 if len(self._presence) == 2 else len(self._presence))  # r₁ = −r₀
+        total = np.zeros(self._presence.width, np.float32)
         for label in labels:
             total += np.abs(self.of(label))
         return total / np.float32(len(labels))

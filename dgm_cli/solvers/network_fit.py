@@ -30,7 +30,7 @@ _FITTED_LOSS = 0.002
 
 
 @dataclass(frozen=True)
-class _Style:
+class _Hyperparameters:
     rate: float
     batch: int
     dropout: float
@@ -40,8 +40,8 @@ class _Style:
 
 # Sparse rows such as text are nearly linearly separable, so the danger is to learn them by heart.
 # Dense rows such as tables need depth, and many more steps.
-_SPARSE = _Style(rate=0.002, batch=32, dropout=0.5, first_spread=0.02, patience=1)
-_DENSE = _Style(rate=0.005, batch=128, dropout=0.1, first_spread=0.3, patience=4)
+_SPARSE = _Hyperparameters(rate=0.002, batch=32, dropout=0.5, first_spread=0.02, patience=1)
+_DENSE = _Hyperparameters(rate=0.005, batch=128, dropout=0.1, first_spread=0.3, patience=4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,45 +74,45 @@ def fit_network(
     epochs: int,
     seed: int,
     groups: Array | None = None,
-    class_weights: Array | None = None,
+    row_weights: Array | None = None,
     advance: Callable[[float], None] = lambda _: None,
 ) -> NetworkFit:
     """Rows with the same number in `groups` are held out together, or not at all."""
     sizes = (rows.width, *hidden, classes)
     _check_options(sizes, epochs)
-    weights = (np.ones(classes) if class_weights is None else class_weights)[labels]
+    weights = np.ones(len(rows)) if row_weights is None else row_weights
     inputs, centres, scales = _standardised(rows)
-    everything = _Examples(inputs, labels, (weights / weights.mean()).astype(np.float32))
-    style = _SPARSE if _is_sparse(rows) else _DENSE
-    style = replace(style, batch=min(style.batch, max(8, len(rows) // 16)))
+    everything = _WeightedRows(inputs, labels, (weights / weights.mean()).astype(np.float32))
+    settings = _SPARSE if _is_sparse(rows) else _DENSE
+    settings = replace(settings, batch=min(settings.batch, max(8, len(rows) // 16)))
     held_out = _hold_out(labels, groups, np.random.default_rng(seed))
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
     watched = everything.take(held_out) if len(held_out) else everything
 
-    run = _Run(sizes, style, seed)
-    schedule = _Schedule(style, steps_per_epoch=-(-len(kept) // style.batch))
-    progress = _Progress(advance)
+    learner = _Learner(sizes, settings, seed)
+    schedule = _Schedule(settings, steps_per_epoch=-(-len(kept) // settings.batch))
+    progress = _OpenEndedProgress(advance)
     best_scores = np.empty((0, classes))
     while len(schedule.rates) < epochs and not schedule.finished:
-        run.train_epoch(everything.take(run.random.permutation(kept)), schedule.rate)
-        scores = run.network.scores(watched.rows)
+        learner.train_epoch(everything.take(learner.random.permutation(kept)), schedule.rate)
+        scores = learner.network.scores(watched.rows)
         if schedule.record(watched.loss(scores)) and len(held_out):
             best_scores = scores
         progress.cover(0.5 / min(epochs, 20))
 
     best_epoch = schedule.best_epoch if len(held_out) else len(schedule.rates)
     if len(held_out):
-        del run  # two first layers may not fit in memory
-        run = _Run(sizes, style, seed)
+        del learner  # two first layers may not fit in memory
+        learner = _Learner(sizes, settings, seed)
         for epoch, rate in enumerate(schedule.rates[:best_epoch]):
-            run.train_epoch(everything.take(run.random.permutation(len(rows))), rate)
+            learner.train_epoch(everything.take(learner.random.permutation(len(rows))), rate)
             progress.cover(1 / (best_epoch - epoch))
     progress.cover(1)
     # The first layer absorbs the standardisation, so the network takes rows as they came.
-    run.network.weights[0][...] /= scales[:, None]
-    run.network.biases[0][...] -= centres @ run.network.weights[0]
+    learner.network.weights[0][...] /= scales[:, None]
+    learner.network.biases[0][...] -= centres @ learner.network.weights[0]
     return NetworkFit(
-        run.network, len(schedule.rates), best_epoch, held_out, best_scores, schedule.finished
+        learner.network, len(schedule.rates), best_epoch, held_out, best_scores, schedule.finished
     )
 
 
@@ -130,7 +130,7 @@ def _standardised(rows: Rows) -> tuple[Rows, Array, Array]:
     dense = rows.to_dense().astype(np.float64)
     centres = dense.mean(axis=0)
     dense -= centres
-    # By its deviation alone, a column that is rarely set would shout when it is.
+    # By its deviation alone, a column that is rarely set would be huge when it is.
     scales = np.maximum(dense.std(axis=0), np.abs(dense).max(axis=0) / 10)
     scales[scales < 1e-30] = 1
     dense /= scales
@@ -166,13 +166,13 @@ def _hold_out(labels: Array, groups: Array | None, random: np.random.Generator) 
 
 
 @dataclass(frozen=True, eq=False)
-class _Examples:
+class _WeightedRows:
     rows: Rows
     labels: Array
     weights: Array
 
-    def take(self, chosen: Array) -> "_Examples":
-        return _Examples(self.rows.take(chosen), self.labels[chosen], self.weights[chosen])
+    def take(self, chosen: Array) -> "_WeightedRows":
+        return _WeightedRows(self.rows.take(chosen), self.labels[chosen], self.weights[chosen])
 
     def loss(self, scores: Array) -> float:
         return float(
@@ -180,27 +180,27 @@ class _Examples:
         )
 
 
-class _Run:
+class _Learner:
     """A network in training, from a fresh start."""
 
-    def __init__(self, sizes: tuple[int, ...], style: _Style, seed: int) -> None:
+    def __init__(self, sizes: tuple[int, ...], settings: _Hyperparameters, seed: int) -> None:
         self.random = np.random.default_rng(seed)
         layers = [self.random.random(shape, np.float32) for shape in pairwise(sizes)]
-        spreads = [style.first_spread, *((6 / sum(layer.shape)) ** 0.5 for layer in layers[1:])]
+        spreads = [settings.first_spread, *((6 / sum(layer.shape)) ** 0.5 for layer in layers[1:])]
         for layer, spread in zip(layers, spreads, strict=True):
             layer -= 0.5
             layer *= 2 * spread
         self.network = Network(tuple(layers), tuple(np.zeros(n, np.float32) for n in sizes[1:]))
-        self._descent = Descent(self.network, style.dropout, self.random)
-        self._batch = style.batch
+        self._descent = Descent(self.network, settings.dropout, self.random)
+        self._batch = settings.batch
 
-    def train_epoch(self, examples: _Examples, rate: float) -> None:
-        for start in range(0, len(examples.rows), self._batch):
+    def train_epoch(self, data: _WeightedRows, rate: float) -> None:
+        for start in range(0, len(data.rows), self._batch):
             stop = start + self._batch
             gradients = self._descent.gradients(
-                examples.rows.slice(start, stop),
-                examples.labels[start:stop],
-                examples.weights[start:stop],
+                data.rows.slice(start, stop),
+                data.labels[start:stop],
+                data.weights[start:stop],
             )
             self._descent.step(gradients, rate)
 
@@ -208,12 +208,12 @@ class _Run:
 class _Schedule:
     """Chooses each epoch's rate, and when to stop, from the losses so far."""
 
-    def __init__(self, style: _Style, steps_per_epoch: int) -> None:
-        self.rate = style.rate
+    def __init__(self, settings: _Hyperparameters, steps_per_epoch: int) -> None:
+        self.rate = settings.rate
         self.rates: list[float] = []
         self.best_epoch = 0
         self._best_loss = np.inf
-        self._patience = max(style.patience, -(-_PATIENCE_STEPS // steps_per_epoch))
+        self._patience = max(settings.patience, -(-_PATIENCE_STEPS // steps_per_epoch))
         self._waited = self._stalls = 0
 
     @property
@@ -234,7 +234,7 @@ class _Schedule:
         return False
 
 
-class _Progress:
+class _OpenEndedProgress:
     """Reports shares of what is left, since nobody knows beforehand how long training takes."""
 
     def __init__(self, advance: Callable[[float], None]) -> None:

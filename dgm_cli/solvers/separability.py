@@ -12,38 +12,30 @@ from scipy.sparse import csr_array, hstack
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
+from dgm_cli.solvers.classifier import NotSeparableError
 from dgm_cli.solvers.gram import Kernel, Landmarks
-from dgm_cli.solvers.threads import Pulse
+from dgm_cli.solvers.threads import Progress
 
 _MAX_GRAM_ROWS = 4_000
-_REMEDY = "Leave out --hard-margin to use the soft margin."
-
-
-class NotSeparableError(DataError):
-    """`classes` holds two classes, or one that cannot be separated from all the rest.
-
-    `twins` holds two equal rows of different classes, if that is the reason.
-    """
-
-    def __init__(self, classes: tuple[int, ...], twins: tuple[int, int] | None = None) -> None:
-        super().__init__(f"the classes are not separable. {_REMEDY}")
-        self.classes, self.twins = classes, twins
 
 
 class UndecidedError(DataError):
     def __init__(self) -> None:
-        super().__init__(f"if there is a hard margin, it is too thin to compute. {_REMEDY}")
+        super().__init__(
+            "if there is a hard margin, it is too thin to compute. "
+            "Leave out --hard-margin to use the soft margin."
+        )
 
 
-def refuse_twins(rows: Rows, labels: Array) -> None:
+def refuse_equal_rows(rows: Rows, labels: Array) -> None:
     """No kernel separates equal rows."""
     matrix = rows.keep_entries(rows.data != 0).to_scipy().sorted_indices()
     first_with: dict[bytes, int] = {}
     for row, (start, stop) in enumerate(pairwise(matrix.indptr.tolist())):
         content = matrix.indices[start:stop].tobytes() + matrix.data[start:stop].tobytes()
-        twin = first_with.setdefault(content, row)
-        if labels[twin] != labels[row]:
-            raise NotSeparableError(tuple(sorted(labels[[twin, row]].tolist())), (twin, row))
+        first = first_with.setdefault(content, row)
+        if labels[first] != labels[row]:
+            raise NotSeparableError(tuple(sorted(labels[[first, row]].tolist())), (first, row))
 
 
 def column_sizes(rows: Rows) -> Array:
@@ -53,7 +45,7 @@ def column_sizes(rows: Rows) -> Array:
     return np.where(sizes > 0, sizes, 1)
 
 
-def refuted_in_feature_space(rows: Rows, signs: Array, kernel: Kernel, pulse: Pulse) -> bool:
+def refuted_in_feature_space(rows: Rows, signs: Array, kernel: Kernel, progress: Progress) -> bool:
     """Whether the linear program fails on points whose dot products are the kernel's values.
 
     Of many rows it takes a sample: what cannot separate those cannot separate all.
@@ -64,10 +56,10 @@ def refuted_in_feature_space(rows: Rows, signs: Array, kernel: Kernel, pulse: Pu
     if rank == len(rows):
         return False  # independent points can be split in every way
     points = Rows.from_dense(np.triu(factor[:rank]).T)
-    return separating_direction(points, signs[sample][order - 1], pulse) is None
+    return separating_direction(points, signs[sample][order - 1], progress) is None
 
 
-def separating_direction(rows: Rows, signs: Array, pulse: Pulse) -> Array | None:
+def separating_direction(rows: Rows, signs: Array, progress: Progress) -> Array | None:
     """Some w with y (w·x + b) ≥ 1 on every row, or None if there is none.
 
     The program minimises s ≥ 0 subject to y (w·x + b) + s ≥ 1. As w and b can be scaled at will,
@@ -89,7 +81,7 @@ def separating_direction(rows: Rows, signs: Array, pulse: Pulse) -> Array | None
     solver = Thread(target=ask, daemon=True)
     solver.start()
     while solver.is_alive():
-        pulse(0.0)
+        progress(0.0)
         solver.join(0.1)
     solution = answers[0].x if answers and answers[0].success else None
     if solution is None:

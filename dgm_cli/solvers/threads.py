@@ -8,22 +8,23 @@ from typing import TypeVar
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-Pulse = Callable[[float], None]  # told often how far a fit is, from 0 to 1; may raise to stop it
+# A fit calls this often with how far it is, from 0 to 1. The call raises if the fit must stop.
+Progress = Callable[[float], None]
 
 
 def run_in_threads(
-    fit: Callable[[Task, Pulse], Outcome],
+    fit: Callable[[Task, Progress], Outcome],
     tasks: Sequence[Task],
     jobs: int,
     advance: Callable[[float], None],
 ) -> list[Outcome]:
-    """Fit each task, on threads that stop at their next pulse after a failure or Ctrl-C."""
+    """Fit each task, on threads that stop at their next report after a failure or Ctrl-C."""
     stopped, reporting = Event(), Lock()
 
     def run(task: Task) -> Outcome:
         reported = 0.0
 
-        def pulse(done: float) -> None:
+        def progress(done: float) -> None:
             nonlocal reported
             if stopped.is_set():
                 raise CancelledError
@@ -32,9 +33,9 @@ def run_in_threads(
                     advance((done - reported) / len(tasks))
                 reported = done
 
-        pulse(0.0)
-        outcome = fit(task, pulse)
-        pulse(1.0)
+        progress(0.0)
+        outcome = fit(task, progress)
+        progress(1.0)
         return outcome
 
     if not tasks:

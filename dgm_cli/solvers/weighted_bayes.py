@@ -16,7 +16,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, require
 
 BODY, HEADERS, ROUTE = range(3)
-_BLOCK_WEIGHTS = (1.0, 1.0, 0.3)  # the route misleads as soon as spam finds another
+_BLOCK_WEIGHTS = (1.0, 1.0, 0.3)  # the route misleads once spam arrives by another one
 ALPHA = 0.01
 PRIOR_WEIGHT = 200.0  # k: as much as eight words that were each seen once
 

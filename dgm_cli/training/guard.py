@@ -8,15 +8,14 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError, MissingError
-from dgm_cli.features.blocks import Counter
-from dgm_cli.features.table_space import NotANumberError
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.table import NotANumberError
+from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import label_key, listed
 from dgm_cli.metrics.confusion import wilson_interval
 from dgm_cli.model.judging import judge
 from dgm_cli.model.model import HeldOutCounts, Model, load_model
-from dgm_cli.model.recipe import NetworkMethod
 from dgm_cli.records import Reporter, counted
-from dgm_cli.training.examples import TrainingSet
 from dgm_cli.training.summary import spamlike_ham_remark
 
 _ALMOST_NOTHING = 0.1  # of the spam
@@ -61,9 +60,7 @@ def _old_model(path: Path, reporter: Reporter) -> Model | None:
 
 def _own_faults(new: Model) -> Iterator[str]:
     if not new.insight.converged:
-        is_network = isinstance(new.recipe.method, NetworkMethod)
-        remedy = "Raise --epochs." if is_network else "Lower -C, or scale the features."
-        yield f"the solver stopped before it converged. {remedy}"
+        yield f"the solver stopped before it converged. {new.recipe.method.convergence_advice}"
     if new.positive is None:
         return
     counts = new.insight.held_out
@@ -155,7 +152,7 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
     if not len(earliest):
         return
     compared = np.random.default_rng(0).permutation(earliest)[:_MOST_COMPARED]
-    documents = Counter(training.corpus(np.sort(compared)))
+    documents = FeatureCounter(training.corpus(np.sort(compared)))
     try:
         differing = np.count_nonzero(_answers(old, documents) != _answers(new, documents))
     except NotANumberError as error:
@@ -173,7 +170,7 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
         )
 
 
-def _answers(model: Model, documents: Counter) -> Array:
-    rows = model.space.encode(documents, np.arange(len(documents.corpus)))
+def _answers(model: Model, documents: FeatureCounter) -> Array:
+    rows = model.space.transform(documents, np.arange(len(documents.corpus)))
     classes = judge(model, model.classifier.scores(rows)).classes
     return np.asarray(np.array([label_key(label) for label in model.labels])[classes])

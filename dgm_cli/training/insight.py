@@ -7,16 +7,12 @@ import numpy as np
 
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array
-from dgm_cli.features.blocks import READABLE_KINDS
-from dgm_cli.features.ranking import best
-from dgm_cli.features.table_space import TableSpace
-from dgm_cli.model.judging import weights_of
-from dgm_cli.model.model import Insight, SetAside, Strongest
-from dgm_cli.model.recipe import Recipe
-from dgm_cli.solvers.classifier import Classifier
-from dgm_cli.training.examples import TrainingSet
-from dgm_cli.training.feature_fit import Features
-from dgm_cli.training.fit import Fit
+from dgm_cli.features.block import EncodedDataset, highest
+from dgm_cli.features.counter import READABLE_KINDS
+from dgm_cli.features.training_set import TrainingSet
+from dgm_cli.methods.base import Fit
+from dgm_cli.model.judging import feature_weights
+from dgm_cli.model.model import Insight, SetAside, StrongestFeatures
 
 _CANDIDATES = 4_000
 _MOST_KEPT = 50  # features of each class
@@ -25,13 +21,13 @@ _HEADING_WORDS = 12
 
 
 def gather_insight(
-    training: TrainingSet, recipe: Recipe, features: Features, fit: Fit, set_aside: Array
+    training: TrainingSet, dataset: EncodedDataset, fit: Fit, set_aside: Array
 ) -> Insight:
-    """`set_aside` has the ascending numbers of the examples that were not learned from."""
-    support = None if fit.support is None else features.examples.numbers[fit.support]
+    """`set_aside` has the ascending numbers of the rows that were not learned from."""
+    support = None if fit.support is None else dataset.documents[fit.support]
     return Insight(
-        documents=tuple(training.examples.class_sizes.tolist()),
-        strongest=_strongest(training, recipe, features, fit.classifier),
+        documents=tuple(np.bincount(training.classes).tolist()),
+        strongest=_strongest(training, dataset, fit),
         converged=fit.converged,
         margins=() if fit.margins is None else tuple(fit.margins.tolist()),
         support_count=0 if support is None else len(support),
@@ -43,10 +39,10 @@ def gather_insight(
     )
 
 
-def _described(training: TrainingSet, examples: Array) -> tuple[SetAside, ...]:
-    labels = [training.labels[number] for number in training.classes[examples]]
-    texts = map(_heading, training.corpus(examples).tokens())
-    return tuple(map(SetAside, training.names(examples), labels, texts))
+def _described(training: TrainingSet, rows: Array) -> tuple[SetAside, ...]:
+    labels = [training.labels[number] for number in training.classes[rows]]
+    texts = map(_heading, training.corpus(rows).tokens())
+    return tuple(map(SetAside, training.names(rows), labels, texts))
 
 
 def _heading(terms: list[str]) -> str:
@@ -57,47 +53,38 @@ def _heading(terms: list[str]) -> str:
     return " ".join([*senders[:1], *words[:_HEADING_WORDS]])
 
 
-def _strongest(
-    training: TrainingSet, recipe: Recipe, features: Features, classifier: Classifier
-) -> Strongest:
+def _strongest(training: TrainingSet, dataset: EncodedDataset, fit: Fit) -> StrongestFeatures:
     """The weightiest of the features that are typical of a class; a rare word's weight is noise."""
-    space, classes = features.space, features.examples.classes
-    is_table = isinstance(space, TableSpace)
+    space, is_table = dataset.features, dataset.features.is_table
     chosen: list[tuple[int, int, float]] = []
-    typical = list(_typical(features, max(_CANDIDATES // classes, 2)))
+    typical = _typical(dataset, max(_CANDIDATES // dataset.classes, 2))
     for label, columns in enumerate(typical):
-        weights = weights_of(recipe, classifier, columns, space.width)[:, label]
-        ranked = best(np.abs(weights) if is_table else weights, _MOST_KEPT)
+        weights = feature_weights(fit.method, fit.classifier, columns, space.width)[:, label]
+        ranked = highest(np.abs(weights) if is_table else weights, _MOST_KEPT)
         chosen += [(label, columns[n], weights[n]) for n in ranked if is_table or weights[n] > 0]
     names: dict[int, str] = {}
     wanted = np.unique(np.array([column for _, column, _ in chosen], int))
     for chunk in training.sample.chunks():
         names |= space.names(chunk.counter, wanted)
     chosen = [entry for entry in chosen if entry[1] in names]
-    return Strongest(
+    return StrongestFeatures(
         Strings.of(names[column] for _, column, _ in chosen),
         np.array([label for label, _, _ in chosen], np.int32),
         np.array([weight for _, _, weight in chosen], np.float64),
     )
 
 
-def _typical(features: Features, count: int) -> Iterator[Array]:
+def _typical(dataset: EncodedDataset, count: int) -> Iterator[Array]:
     """For each class, the features that most of its documents have and few of the others'."""
-    present, sizes = features.present, features.examples.class_sizes
-    everywhere, space = present.column_sums(), features.space
-    is_table = isinstance(space, TableSpace)
-    readable = (
-        np.ones(space.width, bool)
-        if isinstance(space, TableSpace)
-        else space.of_kinds(READABLE_KINDS)
-    )
+    presence, sizes, space = dataset.presence, dataset.class_sizes, dataset.features
+    everywhere, readable = presence.column_sums(), space.of_kinds(READABLE_KINDS) | space.is_table
     for label, size in enumerate(sizes.tolist()):
-        if is_table and space.width <= count:
+        if space.is_table and space.width <= count:
             yield np.arange(space.width)
             continue
-        row = present.slice(label, label + 1)
+        row = presence.slice(label, label + 1)
         inside = row.data / size
         outside = (everywhere[row.indices] - row.data + 1) / (sizes.sum() - size + 1)
         typicality = inside * np.log(inside / outside)
         kept = readable[row.indices]
-        yield row.indices[kept][best(typicality[kept], count, [row.indices[kept]])]
+        yield row.indices[kept][highest(typicality[kept], count, [row.indices[kept]])]

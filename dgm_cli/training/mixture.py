@@ -19,6 +19,8 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 
+LARGEST_SCORE = 1e30  # stands in for the infinite scores of an unsmoothed model
+
 # Scores are rescaled so that the folder's median is 0 and the other folder's is 1, if it is far.
 _HIGHEST = 6.0
 _LEAST_SEPARATION = 2  # standard deviations
@@ -37,7 +39,7 @@ _TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
-class Folder:
+class FolderScores:
     """The mail of one label."""
 
     scores: Array  # held out, and finite
@@ -48,7 +50,7 @@ class Folder:
     def size(self) -> float:
         return float(self.weights.sum())
 
-    def mirrored(self) -> "Folder":
+    def mirrored(self) -> "FolderScores":
         return replace(self, scores=-self.scores)
 
     def quantile(self, shares: Array | float) -> Array:
@@ -70,7 +72,7 @@ class Tail:
         return float(np.interp(-np.log(share), -np.log(self.shares_above + _TINY), self.scores))
 
 
-def fit_tail(own: Folder, other: Folder, least_share: float = 0.0) -> Tail | None:
+def fit_tail(own: FolderScores, other: FolderScores, least_share: float = 0.0) -> Tail | None:
     """None unless `other` scores higher. The tail takes in `least_share` of the folder at least."""
     if not own.size or not other.size:
         return None
@@ -111,19 +113,19 @@ def fit_tail(own: Folder, other: Folder, least_share: float = 0.0) -> Tail | Non
     return Tail(origin + unit * edges[:-1], np.cumsum(shares[::-1])[::-1], doubts)
 
 
-def _rescaled(folder: Folder, origin: float, unit: float) -> Folder:
+def _rescaled(folder: FolderScores, origin: float, unit: float) -> FolderScores:
     reach = _HIGHEST * unit
     return replace(folder, scores=np.clip(folder.scores - origin, -reach, reach) / unit)
 
 
-def _start_of_tail(own: Folder, least_share: float) -> float:
+def _start_of_tail(own: FolderScores, least_share: float) -> float:
     """u. Half of the hidden mail lies above the other folder's median, and it all needs room."""
     hidden = 2 * own.weights[(own.scores > 1) & ~own.vouched].sum() / own.size
     share = max(_TAIL_PER_ROOT / own.size**0.5, least_share) + min(hidden, _MOST_HIDDEN)
     return float(own.quantile(1 - min(share, 0.5)))
 
 
-def _smoothed(other: Folder, start: float) -> tuple[Array, Array]:
+def _smoothed(other: FolderScores, start: float) -> tuple[Array, Array]:
     """The edges of the tail's cells, and the share of the other folder above each.
 
     A logistic kernel smooths the scores, with Silverman's bandwidth.

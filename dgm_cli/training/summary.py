@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dgm_cli.labels import listed
-from dgm_cli.model.command_line import command_line
 from dgm_cli.model.model import HeldOutCounts, Model
 from dgm_cli.records import Reporter, counted
 from dgm_cli.training.thresholds import ham_needed
@@ -18,7 +17,7 @@ def report_model(model: Model, destination: Path, unlabelled: int, reporter: Rep
         f"Trained on {trained_on}{skipped}, "
         f"{len(model.labels):,} labels and {counted(model.space.width, 'feature')}, as"
     )
-    reporter.note(f"  {command_line(model)}")
+    reporter.note(f"  {model.command_line}")
     result = ""
     if counts := insight.held_out:
         for remark in _remarks(model, counts):

@@ -1,41 +1,31 @@
-"""Training a classifier on a store."""
+"""Training a classifier on a store: choose a recipe, fit it, calibrate it, vet it and save it."""
 
 import errno
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError
-from dgm_cli.features.examples import Examples
-from dgm_cli.features.table_space import TableSpace
-from dgm_cli.features.text_space import TextSpace
+from dgm_cli.features.block import EncodedDataset
+from dgm_cli.features.dataset import Dataset
+from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.files import write_failure
+from dgm_cli.methods.base import Fit, GivenOptions, Recipe
 from dgm_cli.model.judging import positive_class
 from dgm_cli.model.model import MODEL_FILE, Model, save_model
-from dgm_cli.model.recipe import Recipe
 from dgm_cli.parallel.workers import Workers
-from dgm_cli.records import SILENT, Layout, Reporter
+from dgm_cli.records import Reporter
+from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.store.snapshot import open_store
-from dgm_cli.training.choosing import Trial, choose, search, uncalibrated
-from dgm_cli.training.defaults import Options
-from dgm_cli.training.examples import TrainingSet
-from dgm_cli.training.faults import naming_classes, naming_rows
-from dgm_cli.training.feature_fit import Features, fit_features, require_features
-from dgm_cli.training.fit import Fit
-from dgm_cli.training.fitting import fit_method
+from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.guard import vet_model
 from dgm_cli.training.insight import gather_insight
-from dgm_cli.training.recipe_checks import check_recipe
-from dgm_cli.training.recipe_options import recipe_options
+from dgm_cli.training.request import RunOptions, TrainingRequest, candidate_recipes, interpret
+from dgm_cli.training.search import Trial, best_of, tune
 from dgm_cli.training.summary import report_model
-from dgm_cli.training.thresholds import SPAM_FOLDS
-from dgm_cli.training.validation import FOLDS, HeldOut, Validation
-from dgm_cli.training.verdicts import (
+from dgm_cli.training.thresholds import (
     NOTHING_IS_SPAM,
     count_verdicts,
     with_min_probability,
@@ -43,165 +33,159 @@ from dgm_cli.training.verdicts import (
 )
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels, suspects_beyond_sample
 
-Starter = Callable[[TrainingSet, Options], list[Recipe]]
 
-
-def train(
-    store: Path,
-    destination: Path,
-    starter: Starter,
-    *,
-    tune: bool = False,
-    tune_time: float = 60.0,
-    min_accuracy: float | None = None,
-    guard: bool = False,
-    jobs: int | None = None,
-    cluster: str | None = None,
-    reporter: Reporter = SILENT,
-    **given: Any,
-) -> Model:
-    """Fit one of the `starter`'s recipes, changed by the `given` options, and save the model.
-
-    On any failure the model at `destination` stays as it was.
-    """
+def train(store: Path, destination: Path, request: TrainingRequest, reporter: Reporter) -> Model:
+    """On any failure, the model at `destination` stays as it was."""
+    run = request.run
+    if run.tune is False and run.tune_time is not None:
+        reporter.warn("tune_time has no effect, since tune is False. Leave out one of them.")
     if destination.suffix.lower() != ".joblib":  # that name says it is a model, however damaged
         MODEL_FILE.refuse_foreign(destination)
-    workers = Workers(jobs, cluster).reached()
+    workers = Workers(run.jobs, run.cluster).reached()
     with open_store(store) as snapshot:
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
-        training = TrainingSet.of(snapshot, given.get("seed", 0), reporter)
-        options = recipe_options(given, snapshot.analysis, training.labels)
-        with naming_rows(training):
-            recipes = list(
-                dict.fromkeys(r.with_options(options) for r in starter(training, options))
-            )
-            for recipe in recipes:
-                check_recipe(recipe, options, training)
-            run = _Run(training, recipes[0], workers, reporter)
-            model = run.train(recipes, options, tune_time if tune else None, min_accuracy, guard)
-        faults = vet_model(model, destination, training, reporter, guard=guard)
+        training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
+        given = interpret(request.given, training)
+        with training.naming_bad_cells():
+            recipes = candidate_recipes(given, training, reporter)
+            model = _Trainer(training, given, run, workers, reporter).train(recipes)
+        faults = vet_model(model, destination, training, reporter, guard=run.guard)
     save_model(model, destination)
     for fault in faults:
         reporter.warn(fault)
-    unlabelled = len(snapshot) - len(training.classes)
-    report_model(model, destination, unlabelled, reporter)
+    report_model(model, destination, len(snapshot) - len(training), reporter)
     return model
 
 
-class _Run:
+class _Trainer:
     def __init__(
-        self, training: TrainingSet, first: Recipe, workers: Workers, reporter: Reporter
-    ) -> None:
-        self._training, self._workers, self._reporter = training, workers, reporter
-        self._positive = positive_class(training.labels, first.positive)
-        self._first = first
-
-    def train(
         self,
-        recipes: list[Recipe],
-        options: Options,
-        tune_for: float | None,
-        min_accuracy: float | None,
-        guard: bool,
-    ) -> Model:
-        recipe, trial = recipes[0], None
-        is_checked = min_accuracy is not None or recipe.min_precision is not None
-        if is_checked or tune_for is not None:
-            self._require_folds()
-        sets_aside = recipe.positive is not None and not recipe.trust_labels
-        set_aside = np.zeros(len(self._training.classes), bool)
-        if (len(recipes) > 1 or tune_for is not None or sets_aside) and self._validation.used:
-            trial = choose(recipes, self._validation, self._reporter)
-            if sets_aside:
-                trial, set_aside = self._set_aside(trial)
-            if tune_for is not None:
-                trial = self._tune(trial, options, tune_for)
-            recipe = trial.recipe
+        training: TrainingSet,
+        given: GivenOptions,
+        run: RunOptions,
+        workers: Workers,
+        reporter: Reporter,
+    ) -> None:
+        self._training, self._given, self._run = training, given, run
+        self._workers, self._reporter = workers, reporter
+        self._positive = positive_class(training.labels, given.recipe.positive)
+        self._set_aside = np.zeros(len(training), bool)  # rows that look mislabelled
 
-        features, fit = self._fit(recipe, self._training.examples.take(~set_aside))
-        recipe = replace(recipe, method=fit.method)
-        model = Model(
-            self._training.labels,
-            self._training.snapshot.analysis,
-            self._training.form,
-            _layout(self._training, features.space),
-            recipe,
-            features.space,
-            fit.classifier,
-            uncalibrated(recipe),
-            NOTHING_IS_SPAM if recipe.positive else None,
-            gather_insight(self._training, recipe, features, fit, np.flatnonzero(set_aside)),
-        )
-        own_trial = _own_trial(recipe, features, fit)
-        del features  # its matrix would double the memory that the folds take
-        if trial is None and (recipe.calibrate or recipe.positive or is_checked or guard):
-            trial = own_trial or self._validate(recipe)
-        if trial is None:
-            return model
-        _require_accuracy(trial, min_accuracy)
-        return _with_held_out_results(model, trial)
-
-    @cached_property
-    def _validation(self) -> Validation:
-        """Dealt when first needed: a textbook method may need no folds, and so no copies found."""
-        first, sample = self._first, self._training.sample
-        # A threshold wants every score that it can get.
-        count = SPAM_FOLDS if first.positive else FOLDS if first.min_precision else None
-        return Validation.of(sample, self._positive, first.seed, self._workers, count)
-
-    def _fit(self, recipe: Recipe, examples: Examples) -> tuple[Features, Fit]:
-        with self._reporter.progress("Training", 1) as advance:
-            features = fit_features(recipe.features, examples)
-            require_features(features, recipe.features)
-            advance(0.2)
-            with naming_classes(self._training, recipe):
-                cores = self._workers.cores
-                fit = fit_method(
-                    recipe, features, self._positive, cores, lambda x: advance(0.8 * x)
-                )
-        return features, fit
-
-    def _set_aside(self, trial: Trial) -> tuple[Trial, Array]:
-        """The trial without the mail that looks mislabelled, and a mask of it among all mail."""
-        recipe, training = trial.recipe, self._training
-        trial, self._validation = set_aside_wrong_labels(
-            trial, self._validation, lambda folds: choose([recipe], folds, self._reporter)
-        )
-        set_aside = np.zeros(len(training.classes), bool)
-        if training.examples.is_streamed:
-            features, fit = self._fit(recipe, training.sample.take(~self._validation.set_aside))
-            set_aside = suspects_beyond_sample(training, trial, features, fit, self._positive)
-        set_aside[training.sampled] = self._validation.set_aside
-        return trial, set_aside
-
-    def _tune(self, trial: Trial, fixed: Options, seconds: float) -> Trial:
-        if trial.recipe.method.is_open:
-            _, fit = self._fit(trial.recipe, self._training.examples)
-            trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
-        return search(trial, fixed, self._validation, seconds, self._reporter)
-
-    def _validate(self, recipe: Recipe) -> Trial | None:
-        if self._validation.used:
-            return choose([recipe], self._validation, self._reporter)
-        self._reporter.note(
-            "No label has two documents that differ, so nothing was held out or calibrated."
-        )
-        return None
-
-    def _require_folds(self) -> None:
-        if not self._validation.used:
+    def train(self, recipes: list[Recipe]) -> Model:
+        recipe, run = recipes[0], self._run
+        has_minimum = run.min_accuracy is not None or recipe.min_precision is not None
+        if (has_minimum or run.tuning_seconds is not None) and not self._folds.held_out_folds:
             raise DataError(
                 "--tune, --min-accuracy and --min-precision hold documents out, but no label has "
                 "more than one, copies aside. Tokenize more documents."
             )
 
+        # 1. Choose the recipe by cross-validation, if there is anything to choose.
+        trial = self._choose(recipes)
+        recipe = trial.recipe if trial else recipe
 
-def _own_trial(recipe: Recipe, features: Features, fit: Fit) -> Trial | None:
-    """The rows that a network held out, though too few to set a threshold on."""
+        # 2. Fit it on all the rows.
+        dataset, fit = self._fit(recipe, self._training.dataset.take(~self._set_aside))
+        recipe = replace(recipe, method=fit.method)
+        model = self._uncalibrated_model(recipe, dataset, fit)
+        solvers_trial = _trial_by_solver(recipe, dataset, fit)
+        del dataset  # its matrix would double the memory that the folds take
+
+        # 3. Set the probabilities and the thresholds from held-out scores.
+        if trial is None and (recipe.calibrate or recipe.positive or has_minimum or run.guard):
+            trial = solvers_trial or self._cross_validate(recipe)
+        if trial is None:
+            return model
+        _require_accuracy(trial, run.min_accuracy)
+        return _with_held_out_results(model, trial)
+
+    @cached_property
+    def _folds(self) -> CrossValidation:
+        """Made when first needed, since finding copies is slow and a textbook fit needs none."""
+        asked = self._given.recipe
+        # A threshold needs a held-out score for every document.
+        count = SPAM_FOLDS if asked.positive else FOLDS if asked.min_precision else None
+        return CrossValidation.of(
+            self._training.sample, self._positive, asked.seed, self._workers, count
+        )
+
+    def _choose(self, recipes: list[Recipe]) -> Trial | None:
+        doubts_labels = recipes[0].positive is not None and not recipes[0].trust_labels
+        seconds = self._run.tuning_seconds
+        has_choice = len(recipes) > 1 or doubts_labels or seconds is not None
+        if not has_choice or not self._folds.held_out_folds:
+            return None
+        trial = best_of(recipes, self._folds, self._reporter)
+        if doubts_labels:
+            trial = self._without_wrong_labels(trial)
+        if seconds is None:
+            return trial
+        if trial.recipe.method.has_unsettled_options:  # the search needs values to start from
+            _, fit = self._fit(trial.recipe, self._training.dataset)
+            trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
+        return tune(trial, self._given, self._folds, seconds, self._reporter)
+
+    def _without_wrong_labels(self, trial: Trial) -> Trial:
+        recipe, training = trial.recipe, self._training
+        trial, self._folds = set_aside_wrong_labels(
+            trial, self._folds, lambda folds: best_of([recipe], folds, self._reporter)
+        )
+        if training.dataset.is_streamed:
+            sample, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
+            self._set_aside = suspects_beyond_sample(
+                training, trial, sample.features, fit, self._positive
+            )
+        self._set_aside[training.is_sampled] = self._folds.set_aside
+        return trial
+
+    def _fit(self, recipe: Recipe, rows: Dataset) -> tuple[EncodedDataset, Fit]:
+        with self._reporter.progress("Training", 1) as advance:
+            dataset = recipe.fit_features(rows)
+            _require_features(dataset, recipe)
+            advance(0.2)
+            settings = recipe.fit_settings(
+                self._positive, self._workers.cores, lambda share: advance(0.8 * share)
+            )
+            with recipe.method.naming_errors(self._training):
+                return dataset, recipe.method.fit(dataset, settings)
+
+    def _uncalibrated_model(self, recipe: Recipe, dataset: EncodedDataset, fit: Fit) -> Model:
+        training, layout = self._training, self._training.snapshot.manifest.layout
+        return Model(
+            labels=training.labels,
+            analysis=training.snapshot.analysis,
+            form=training.form,
+            layout=dataset.features.needed_layout(layout) if layout else None,
+            recipe=recipe,
+            space=dataset.features,
+            classifier=fit.classifier,
+            calibration=Calibration(recipe.method.default_sharpness(dataset.classes)),
+            verdicts=NOTHING_IS_SPAM if recipe.positive else None,
+            insight=gather_insight(training, dataset, fit, np.flatnonzero(self._set_aside)),
+        )
+
+    def _cross_validate(self, recipe: Recipe) -> Trial | None:
+        if self._folds.held_out_folds:
+            return best_of([recipe], self._folds, self._reporter)
+        self._reporter.note(
+            "No label has two documents that differ, so nothing was held out or calibrated."
+        )
+        return None
+
+
+def _require_features(dataset: EncodedDataset, recipe: Recipe) -> None:
+    if not dataset.features.width:
+        filters = [typed[0] for typed in map(recipe.typed, ("only", "min_documents")) if typed]
+        to_check = " and ".join(filters) or "`dgm tokenize --print SOURCE`"
+        raise DataError(f"the labelled documents have no feature to learn from. Check {to_check}.")
+
+
+def _trial_by_solver(recipe: Recipe, dataset: Dataset, fit: Fit) -> Trial | None:
+    """The rows that a solver held out for itself will do, unless a threshold needs more."""
     if fit.held_out is None or recipe.positive or recipe.min_precision:
         return None
-    return Trial.of(recipe, HeldOut.of(features.examples, *fit.held_out))
+    return Trial.of(recipe, HeldOut.of(dataset, *fit.held_out))
 
 
 def _require_accuracy(trial: Trial, least: float | None) -> None:
@@ -221,11 +205,3 @@ def _with_held_out_results(model: Model, trial: Trial) -> Model:
     counts = count_verdicts(model, kept)
     insight = replace(model.insight, held_out_accuracy=trial.accuracy, held_out=counts)
     return replace(model, insight=insight)
-
-
-def _layout(training: TrainingSet, space: TextSpace | TableSpace) -> Layout | None:
-    """Prediction needs only the columns that the model kept."""
-    layout = training.snapshot.manifest.layout
-    if layout and isinstance(space, TableSpace):
-        return replace(layout, attribute_columns=tuple(a.name for a in space.attributes))
-    return layout

@@ -6,44 +6,44 @@ from dataclasses import replace
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.training.choosing import Trial
-from dgm_cli.training.examples import TrainingSet
-from dgm_cli.training.feature_fit import Features
-from dgm_cli.training.fit import Fit
-from dgm_cli.training.mixture import Folder, fit_tail
-from dgm_cli.training.validation import HeldOut, Validation
+from dgm_cli.features.block import FeatureBlock
+from dgm_cli.features.training_set import TrainingSet
+from dgm_cli.methods.base import Fit
+from dgm_cli.training.cross_validation import CrossValidation, HeldOut
+from dgm_cli.training.mixture import FolderScores, fit_tail
+from dgm_cli.training.search import Trial
 
 _MOST_ROUNDS = 2
 _SMALL_FOLDER, _MOST_DOUBT_NEEDED = 120, 0.85
 _FEWEST_TO_JUDGE_BY = 10  # different mails in each folder
-_SERIES = 3  # copies; so many are not all overlooked
+_SERIES = 3  # copies; nobody misfiles so many in the same way
 
 
 def set_aside_wrong_labels(
-    trial: Trial, validation: Validation, try_on: Callable[[Validation], Trial]
-) -> tuple[Trial, Validation]:
+    trial: Trial, folds: CrossValidation, try_on: Callable[[CrossValidation], Trial]
+) -> tuple[Trial, CrossValidation]:
     """Score the mail again without the suspects, since wrong labels hide each other.
 
     Every mail is scored each time, so one that was suspected unjustly can come back.
     """
     for _ in range(_MOST_ROUNDS):
-        set_aside = np.zeros(len(validation.examples), bool)
-        set_aside[trial.held_out.positions] = _suspects(trial.shifted, validation.positive)
-        if np.array_equal(set_aside, validation.set_aside):
+        set_aside = np.zeros(len(folds.dataset), bool)
+        set_aside[trial.held_out.rows] = _suspects(trial.shifted, folds.positive)
+        if np.array_equal(set_aside, folds.set_aside):
             break
-        validation = replace(validation, set_aside=set_aside)
-        trial = try_on(validation)
-    return trial, validation
+        folds = replace(folds, set_aside=set_aside)
+        trial = try_on(folds)
+    return trial, folds
 
 
 def suspects_beyond_sample(
-    training: TrainingSet, trial: Trial, features: Features, fit: Fit, positive: int
+    training: TrainingSet, trial: Trial, features: FeatureBlock, fit: Fit, positive: int
 ) -> Array:
-    """A mask over a store too large for folds. To a `fit` on its sample, the rest is held out."""
-    batches = (features.space.encode(c.counter, c.rows) for c in training.examples.chunks())
+    """For a store too large for folds. `fit` saw only its sample, so the rest is held out."""
+    batches = (features.transform(c.counter, c.documents) for c in training.dataset.chunks())
     scores = np.concatenate([fit.classifier.scores(rows) for rows in batches])
-    scores[np.flatnonzero(training.sampled)[trial.held_out.positions]] = trial.held_out.scores
-    everything = HeldOut.of(training.examples, np.arange(len(scores)), scores)
+    scores[np.flatnonzero(training.is_sampled)[trial.held_out.rows]] = trial.held_out.scores
+    everything = HeldOut.of(training.dataset, np.arange(len(scores)), scores)
     return _suspects(everything.shifted(trial.calibration), positive)
 
 
@@ -57,7 +57,7 @@ def _suspects(held_out: HeldOut, positive: int) -> Array:
     return np.asarray(is_suspect & ~_is_series(held_out))
 
 
-def _belongs_elsewhere(own: Folder, other: Folder) -> Array:
+def _belongs_elsewhere(own: FolderScores, other: FolderScores) -> Array:
     """A small folder needs more doubt, since its one odd mail may be its only receipt."""
     tail = fit_tail(own, other)
     if tail is None:
@@ -72,5 +72,5 @@ def _is_series(held_out: HeldOut) -> Array:
     good mail. These are the very mails that it must learn.
     """
     copies = np.bincount(held_out.groups)[held_out.groups]
-    filed_alike = held_out.sum_of_copies(np.ones(len(held_out)))
+    filed_alike = held_out.sum_over_copies(np.ones(len(held_out)))
     return np.asarray((filed_alike >= _SERIES) & (2 * filed_alike > copies))

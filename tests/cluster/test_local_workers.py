@@ -12,7 +12,7 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 
 from dgm_cli.errors import DataError
-from dgm_cli.features.table_space import NotANumberError
+from dgm_cli.features.table import NotANumberError
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Source, SourceFile
 from dgm_cli.sources.file_list import FileList

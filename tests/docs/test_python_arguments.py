@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import dgm_cli
-from dgm_cli.training.trainers import BayesOptions, NetworkOptions, SvmOptions
+from dgm_cli.methods.registry import method_class
+from dgm_cli.training.request import trainer_options
 
-OPTIONS = {"nb": BayesOptions, "svm": SvmOptions, "nn": NetworkOptions}
 Spelling = enum.Enum("Spelling", {"KIND": "bernoulli", "LABEL": "a"}, type=str)
 
 
@@ -94,9 +94,9 @@ def test_wrong_values_are_named(dgm, trainer, options, named):
         getattr(dgm_cli, f"train_{trainer}")(dgm.store, dgm.model, **options)
 
 
-@pytest.mark.parametrize("trainer", OPTIONS)
+@pytest.mark.parametrize("trainer", ["nb", "svm", "nn"])
 def test_every_argument_of_a_trainer_is_checked(dgm, trainer):
-    for name in ["store", "model", *OPTIONS[trainer].__annotations__]:
+    for name in ["store", "model", *trainer_options(method_class(f"train-{trainer}"))]:
         given = {"store": dgm.store, "model": dgm.model, name: object()}
         with refused(name):
             getattr(dgm_cli, f"train_{trainer}")(**given)

@@ -10,9 +10,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from dgm_cli.evaluation.cross_validate import cross_validate
-from dgm_cli.model.model import Verdicts, load_model, save_model
+from dgm_cli.features import training_set
+from dgm_cli.model.model import SpamThresholds, load_model, save_model
 from dgm_cli.solvers.calibration import Calibration
-from dgm_cli.training import examples
 from tests.evaluation.texts import ANIMALS, MAIL, noisy_rows, train_on, tsv, word
 
 
@@ -50,7 +50,9 @@ def test_shuffled_labels_score_chance_even_with_selection(dgm, trainer):
 
 def test_the_models_own_calibration_and_thresholds_are_not_used(spam, tmp_path):
     model = load_model(spam.model)
-    spoilt = replace(model, calibration=Calibration(1e-3, (9.0, 0.0)), verdicts=Verdicts(-9, -9))
+    spoilt = replace(
+        model, calibration=Calibration(1e-3, (9.0, 0.0)), verdicts=SpamThresholds(-9, -9)
+    )
     save_model(spoilt, tmp_path / "spoilt.joblib")
     result = spam("evaluate", "--cv", "4", "--model", tmp_path / "spoilt.joblib")
     assert result.stdout == spam("evaluate", "--cv", "4").stdout
@@ -76,7 +78,7 @@ def test_the_seed_cuts_the_folds_and_jobs_change_nothing(animals):
 def test_a_store_too_large_for_memory_gives_the_same_figures(animals, monkeypatch):
     model = load_model(animals.model)
     in_memory = cross_validate(model, animals.store, 3)
-    monkeypatch.setattr(examples, "_MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(training_set, "_MOST_IN_MEMORY", 0)
     assert cross_validate(model, animals.store, 3).facts() == in_memory.facts()
 
 

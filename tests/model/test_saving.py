@@ -33,7 +33,7 @@ def test_the_command_keeps_what_was_there(trained, name):
 
 def test_a_model_is_checked_as_it_would_be_on_loading(trained):
     before, model = files_of(trained), load_model(trained.model)
-    recipe = model.recipe.with_options({"calibrate": 1})  # only its type is wrong
+    recipe = replace(model.recipe, calibrate=1)  # only its type is wrong
     for broken in (replace(model, labels=("one",)), replace(model, recipe=recipe)):
         with pytest.raises(DataError, match="new model could not be loaded"):
             save_model(broken, trained.model)

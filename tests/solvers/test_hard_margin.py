@@ -6,10 +6,10 @@ from scipy.optimize import linprog
 from sklearn.svm import SVC
 
 from dgm_cli.arrays.rows import Rows
+from dgm_cli.solvers.classifier import NotSeparableError
 from dgm_cli.solvers.gram import Kernel
 from dgm_cli.solvers.hard_margin import fit_hard_margin, fit_hard_margin_planes
 from dgm_cli.solvers.separability import (
-    NotSeparableError,
     UndecidedError,
     refuted_in_feature_space,
 )
@@ -119,7 +119,7 @@ def test_rbf_separates_random_labels_but_not_equal_rows():
     )
     with pytest.raises(NotSeparableError) as refusal:
         fit_hard_margin(shuffled, np.int32([2, 1, 0]), 3, Kernel("rbf"))
-    assert (refusal.value.classes, refusal.value.twins) == ((0, 2), (0, 2))
+    assert (refusal.value.classes, refusal.value.equal_rows) == ((0, 2), (0, 2))
 
 
 def test_each_class_stands_against_the_rest():

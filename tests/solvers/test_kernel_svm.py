@@ -49,7 +49,7 @@ def precise(monkeypatch):
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 def test_support_vectors_and_decisions_are_libsvms(kernel, sparse):
     points, labels = blobs(400, sparse=sparse)
-    ours = fit(points[:300], labels[:300], kernel, class_weights=np.array([1.0, 1.5]))
+    ours = fit(points[:300], labels[:300], kernel, row_weights=np.array([1.0, 1.5])[labels[:300]])
     theirs = libsvm(kernel, class_weight={0: 1, 1: 1.5}).fit(points[:300], labels[:300])
     assert ours.converged
     assert isinstance(ours.classifier.vectors.columns, Rows) == sparse

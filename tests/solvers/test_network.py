@@ -119,7 +119,7 @@ def test_equal_seeds_give_equal_networks_and_a_cut_short_run_says_so():
 def test_class_weights_settle_a_conflict():
     points, labels = [[1]] * 6, [0, 0, 0, 0, 1, 1]
     assert predict(fit(points, labels), [[1]]) == 0
-    assert predict(fit(points, labels, class_weights=np.array([1.0, 8.0])), [[1]]) == 1
+    assert predict(fit(points, labels, row_weights=np.array([1.0, 8.0])[labels]), [[1]]) == 1
 
 
 def test_a_class_may_have_one_row_or_none():

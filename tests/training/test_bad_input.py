@@ -4,9 +4,9 @@ import pickle
 
 import pytest
 
+from dgm_cli import train_svm
 from dgm_cli.errors import DataError
 from dgm_cli.solvers import kernel_svm
-from dgm_cli.training.trainers import train_svm
 from tests.training.data import FIVE, drawn_rows, sheet
 
 TABLE = sheet(*drawn_rows(["a", "b", "c"], 30))

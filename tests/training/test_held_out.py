@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgm_cli.training.folds import NEVER_HELD_OUT, stratified_folds
+from dgm_cli.training.cross_validation import NEVER_HELD_OUT, stratified_folds
 from tests.training.data import drawn_rows, drawn_texts, lines, sheet, tsv
 from tests.training.mailboxes import Post
 

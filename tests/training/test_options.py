@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from dgm_cli.training.trainers import train_nb
+from dgm_cli import train_nb
 from tests.training.data import (
     drawn_texts,
     lines,

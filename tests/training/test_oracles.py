@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from dgm_cli.analysis.analyse import analyse_texts
-from dgm_cli.features.blocks import Counter
+from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.model.model import load_model
 from tests.training.data import (
     drawn_rows,
@@ -146,9 +146,9 @@ def test_ranking_columns(table, by):
 
 def encoded(model, texts):
     """The model's dense rows for the texts, and its columns' names."""
-    counter, space = Counter(analyse_texts(texts, model.analysis)), model.space
+    counter, space = FeatureCounter(analyse_texts(texts, model.analysis)), model.space
     names = space.names(counter, np.arange(space.width))
-    return space.encode(counter, np.arange(len(texts))).to_dense(), names
+    return space.transform(counter, np.arange(len(texts))).to_dense(), names
 
 
 def test_tfidf_rows(text):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from dgm_cli import train_nb, train_nn, train_svm
 from dgm_cli.analysis.analyse import analyse_texts
-from dgm_cli.features.blocks import Counter
+from dgm_cli.features import training_set
+from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.store.snapshot import open_store
-from dgm_cli.training import examples
 from dgm_cli.training.rank import rank_features
-from dgm_cli.training.trainers import train_nb, train_nn, train_svm
 from tests.training.data import drawn_texts, tsv
 
 NEW = drawn_texts(["a", "b", "c"], 20, seed=9)[1]
@@ -27,9 +27,9 @@ def store(dgm_in):
 
 
 def stream(store, monkeypatch):
-    monkeypatch.setattr(examples, "_MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(training_set, "_MOST_IN_MEMORY", 0)
     with open_store(store) as snapshot:
-        assert examples.TrainingSet.of(snapshot).examples.is_streamed
+        assert training_set.TrainingSet.of(snapshot).dataset.is_streamed
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ def stream(store, monkeypatch):
 def test_training(store, tmp_path, monkeypatch, trainer, options):
     def scores():
         model = trainer(store, tmp_path / "model", **options)
-        counter = Counter(analyse_texts(NEW, model.analysis))
-        return model.classifier.scores(model.space.encode(counter, np.arange(len(NEW))))
+        counter = FeatureCounter(analyse_texts(NEW, model.analysis))
+        return model.classifier.scores(model.space.transform(counter, np.arange(len(NEW))))
 
     in_memory = scores()
     stream(store, monkeypatch)

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from dgm_cli.training import examples
-from dgm_cli.training.trainers import train_nb
+from dgm_cli import train_nb
+from dgm_cli.features import training_set
 from tests.training.data import FIVE, printed_command
 from tests.training.mailboxes import Post, account, learn
 
@@ -92,8 +92,8 @@ def test_cross_validation_measures_the_recipe_as_it_is_trained(untidy):
 
 
 def test_in_a_store_too_large_for_memory_all_mail_is_looked_at(untidy, monkeypatch):
-    monkeypatch.setattr(examples, "_MOST_IN_MEMORY", 0)
-    monkeypatch.setattr(examples, "FULL_WEIGHT", 20_000)
+    monkeypatch.setattr(training_set, "_MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(training_set, "FULL_WEIGHT", 20_000)
     model = train_nb(untidy.store, untidy.folder / "streamed")
     assert model.insight.held_out.documents < 350
     listed = {untidy.folder / mail.id for mail in model.insight.set_aside}

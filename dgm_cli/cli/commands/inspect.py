@@ -11,9 +11,11 @@ def run(
     *,
     location: ModelLocation,
     top: Annotated[
-        int,
-        typer.Option(min=0, metavar="K", help="Features and support vectors to name; 0 for all."),
-    ] = 10,
+        int | None,
+        typer.Option(
+            min=0, metavar="K", help="Features and support vectors to name; 0 for all. Default: 10."
+        ),
+    ] = None,
     set_aside: Annotated[
         bool,
         typer.Option("--set-aside", help="List only the mail that training took for mislabelled."),
@@ -33,6 +35,9 @@ def run(
     from dgm_cli.model.model import load_model
 
     model = load_model(location.path)
+    if set_aside and top is not None:
+        reporter.warn("--top has no effect: --set-aside lists all such mail. Leave it out.")
+    top = 10 if top is None else top
     if set_aside:
         output.write(("id", "label", "text"), list_set_aside(model))
     elif output.chosen is Format.TABLE:

@@ -31,8 +31,9 @@ def run(
       echo "cheap pills" | dgm predict --explain
       dgm predict survey.xlsx --keep-columns > labelled.csv
     """
+    from dgm_cli.model.judging import find_verdict
     from dgm_cli.model.model import load_model
-    from dgm_cli.model.predict import Request, classify, find_verdict
+    from dgm_cli.model.predict import Request, classify
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path)

@@ -3,10 +3,13 @@ from typing import Annotated
 import typer
 
 from dgm_cli.choices import Ranking
-from dgm_cli.cli.options import DEFAULT_STORE, Store
+from dgm_cli.cli.options import DEFAULT_STORE, Store, typer_option
 from dgm_cli.cli.output import Output
-from dgm_cli.cli.training_options import Bins, Categorical
+from dgm_cli.features.recipe import FeatureRecipe
+from dgm_cli.options import options_of
 from dgm_cli.records import Reporter
+
+_OF_TRAINERS = options_of(FeatureRecipe)
 
 
 def run(
@@ -18,8 +21,8 @@ def run(
         str | None,
         typer.Option("--label", metavar="LABEL", help="Those that mark this label out."),
     ] = None,
-    bins: Bins = None,
-    categorical: Categorical = None,
+    bins: Annotated[list[str] | None, typer_option(_OF_TRAINERS["bins"])] = None,
+    categorical: Annotated[list[str] | None, typer_option(_OF_TRAINERS["categorical"])] = None,
     output: Output,
     reporter: Reporter,
 ) -> None:

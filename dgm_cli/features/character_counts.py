@@ -1,4 +1,4 @@
-"""Features made of characters, which carry over to words that training never saw."""
+"""Counting the features that are made of characters, which carry over to words never seen."""
 
 from collections.abc import Iterable
 
@@ -8,8 +8,13 @@ from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, take_spans
 from dgm_cli.arrays.vocabulary import TermKind
-from dgm_cli.features.counted import Counted, Share
-from dgm_cli.features.hashing import extend_keys, sequence_keys, windows
+from dgm_cli.features.word_counts import (
+    FeatureCounts,
+    SourceWord,
+    extend_keys,
+    sequence_keys,
+    windows,
+)
 from dgm_cli.kernels.keys import number_keys
 from dgm_cli.kernels.sparse import count_parts
 
@@ -18,8 +23,8 @@ _EDGE = ord(" ")
 _SYLLABLE_BOUNDS = (0x3400, 0xA000, 0xAC00, 0xD7A4, 0x20000, 0x40000)  # Han, Hangul, more Han
 
 
-def count_character_ngrams(corpus: Corpus, counts: Rows, shortest: int) -> Counted:
-    """Runs of characters inside a word, its edges included; syllables have their own block."""
+def count_character_ngrams(corpus: Corpus, counts: Rows, shortest: int) -> FeatureCounts:
+    """Runs of characters inside a word, its edges included; syllables have their own kind."""
     vocabulary = corpus.vocabulary
     characters, offsets = vocabulary.terms.code_points()
     is_word = (vocabulary.kinds == TermKind.WORD) & ~_is_syllable(characters[offsets[:-1]])
@@ -51,17 +56,17 @@ def count_character_ngrams(corpus: Corpus, counts: Rows, shortest: int) -> Count
         run = "".join(map(chr, edged[start : start + shortest + extra].tolist()))
         return f"*{run}*".replace("* ", "").replace(" *", "").join("[]")
 
-    def shares() -> Iterable[Share]:
+    def source_words() -> Iterable[SourceWord]:
         for term, times in zip(counts.indices.tolist(), counts.data.tolist(), strict=True):
             word = vocabulary.terms[term]
             columns = parts[part_offsets[term] : part_offsets[term + 1]].tolist()
             yield from ((column, word, times) for column in columns)
 
     rows = Rows(indptr, indices, totals, len(firsts))
-    return Counted(keys[firsts], rows, name, shares)
+    return FeatureCounts(keys[firsts], rows, name, source_words)
 
 
-def count_syllables(prose: Corpus, size: int) -> Counted:
+def count_syllables(prose: Corpus, size: int) -> FeatureCounts:
     """Runs of Chinese or Korean characters, wherever the words were taken to end."""
     terms = prose.vocabulary.terms
     characters, term_offsets = terms.code_points()
@@ -84,7 +89,7 @@ def count_syllables(prose: Corpus, size: int) -> Counted:
     def name(start: int) -> str:
         return "[*" + "".join(map(chr, text[start : start + size].tolist())) + "*]"
 
-    return Counted.of_occurrences(keys, offsets, starts, name, words)
+    return FeatureCounts.of_occurrences(keys, offsets, starts, name, words)
 
 
 def _is_syllable(codes: Array) -> Array:

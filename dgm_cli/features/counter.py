@@ -9,36 +9,41 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.features.cells import Cells, count_values
-from dgm_cli.features.character_blocks import count_character_ngrams, count_syllables
-from dgm_cli.features.counted import Counted
-from dgm_cli.features.word_blocks import count_lengths, count_ngrams, count_openings, count_terms
+from dgm_cli.features.character_counts import count_character_ngrams, count_syllables
+from dgm_cli.features.word_counts import (
+    FeatureCounts,
+    count_lengths,
+    count_ngrams,
+    count_openings,
+    count_terms,
+)
 
 _MARKUP = ("html:",)
 _ROUTE = ("received:", "to:")
 
 
-class Block(NamedTuple):
-    kind: str  # a key of `COUNTERS`; model files hold it
-    size: int = 1
+class FeatureKind(NamedTuple):
+    name: str  # a key of `COUNTERS`; model files hold it
+    size: int = 1  # of its n-grams
 
 
-class Counter:
-    """Counts blocks in one corpus."""
+class FeatureCounter:
+    """Counts each kind of feature in one corpus, and remembers the counts."""
 
     def __init__(self, corpus: Corpus, counts: Rows | None = None) -> None:
         self.corpus = corpus
         self.term_counts = corpus.counts() if counts is None else counts
-        self._counted: dict[Block, Counted] = {}
+        self._counted: dict[FeatureKind, FeatureCounts] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Counter, (self.corpus,)  # counting again is quicker than sending the counts
+        return FeatureCounter, (self.corpus,)  # counting again is quicker than sending the counts
 
-    def count(self, block: Block) -> Counted:
-        if block not in self._counted:
-            self._counted[block] = COUNTERS[block.kind](self, block.size)
-        return self._counted[block]
+    def count(self, kind: FeatureKind) -> FeatureCounts:
+        if kind not in self._counted:
+            self._counted[kind] = COUNTERS[kind.name](self, kind.size)
+        return self._counted[kind]
 
-    def terms(self, chosen: Array) -> Counted:
+    def terms(self, chosen: Array) -> FeatureCounts:
         return count_terms(self.corpus, self.term_counts, chosen)
 
     def kinds(self, *kinds: TermKind) -> Array:
@@ -63,7 +68,7 @@ class Counter:
         return Cells.of(self.corpus)
 
 
-COUNTERS: dict[str, Callable[[Counter, int], Counted]] = {
+COUNTERS: dict[str, Callable[[FeatureCounter, int], FeatureCounts]] = {
     "words": lambda c, _: c.terms(c.kinds(TermKind.WORD)),
     "tokens": lambda c, _: c.terms(c.kinds(TermKind.WORD, TermKind.PUNCTUATION)),
     "markup": lambda c, _: c.terms(c.fields(_MARKUP)),

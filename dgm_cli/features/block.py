@@ -1,0 +1,118 @@
+"""What every kind of fitted features offers, and a dataset seen through them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.dataset import Chunk, Dataset
+from dgm_cli.features.recipe import FeatureRecipe
+from dgm_cli.records import Layout
+from dgm_cli.solvers.log_ratios import LogRatios
+
+_DIGITS = 12  # scores that are equal on paper may differ past this
+
+
+class FeatureBlock(ABC):
+    """Columns that are fitted on training documents, and then computed for any documents.
+
+    A block is a frozen dataclass, which the model file holds as it is.
+    """
+
+    is_table: ClassVar[bool] = False  # whether its columns are a table's, rather than counts
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, recipe: FeatureRecipe, dataset: Dataset) -> EncodedDataset:
+        """Choose and weigh the columns. The fitted block is the result's `features`."""
+
+    @abstractmethod
+    def transform(self, counter: FeatureCounter, documents: Array) -> Rows:
+        """Float32 rows for the numbered documents. A dense block sets every column of a row."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `ValueError` unless the arrays that a file gave fit each other."""
+
+    @abstractmethod
+    def names(self, counter: FeatureCounter, columns: Array) -> dict[int, str]:
+        """What the given columns are called, as far as these documents have them."""
+
+    def credit(self, counter: FeatureCounter, amounts: dict[int, float]) -> dict[str, float]:
+        """For `--explain`: an amount for each column of one document, by names that users know."""
+        names = self.names(counter, np.array(list(amounts), int))
+        return {names[column]: amount for column, amount in amounts.items()}
+
+    def of_kinds(self, kinds: Container[str]) -> Array:
+        """A mask of the columns that count these kinds of text feature."""
+        return np.zeros(self.width, bool)
+
+    def needed_layout(self, layout: Layout) -> Layout:
+        """Which of the training sheet's columns prediction needs."""
+        return layout
+
+    def facts(self) -> dict[str, Any]:
+        """What `inspect` says of the block."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedDataset(Dataset):
+    """A dataset with the features that were fitted on it. Several methods can share one."""
+
+    features: FeatureBlock
+    presence: Rows  # (classes, features): how many rows of each class have each feature
+    log_ratios: LogRatios | None  # under naive Bayes weighting
+
+    @staticmethod
+    def fitted(
+        dataset: Dataset, features: FeatureBlock, presence: Rows, ratios: LogRatios | None = None
+    ) -> EncodedDataset:
+        inherited = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
+        return EncodedDataset(**inherited, features=features, presence=presence, log_ratios=ratios)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The matrix X."""
+        return self.transform(self)
+
+    def batches(self) -> Iterator[tuple[Chunk, Rows]]:
+        """X in parts, so that a streamed store's is never all in memory."""
+        for chunk in self.chunks():
+            if self.is_streamed:
+                yield chunk, self.features.transform(chunk.counter, chunk.documents)
+            else:
+                yield chunk, self.rows
+
+    def transform(self, other: Dataset) -> Rows:
+        """Another dataset's rows, in these features."""
+        chunks = other.chunks()
+        return Rows.stack([self.features.transform(c.counter, c.documents) for c in chunks])
+
+
+def highest(scores: Array, count: int, tiebreaks: Sequence[Array] = ()) -> Array:
+    """The positions of the highest scores, best first; equal ones go by `tiebreaks`, ascending."""
+    rounded = scores.round(_DIGITS)
+    contenders = highest_with_ties(rounded, count)
+    keys = [*(tiebreak[contenders] for tiebreak in reversed(tiebreaks)), -rounded[contenders]]
+    return contenders[np.lexsort(keys)[:count]]
+
+
+def highest_with_ties(scores: Array, count: int) -> Array:
+    """The positions of the highest scores, and of all that tie with the last of them."""
+    if not 0 < count < len(scores):
+        return np.arange(min(count, len(scores)))
+    rounded = scores.round(_DIGITS)
+    return np.flatnonzero(rounded >= np.partition(rounded, -count)[-count])

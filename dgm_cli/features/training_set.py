@@ -1,0 +1,157 @@
+"""The labelled documents of a store, as a dataset and by name."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.types import Array
+from dgm_cli.errors import DataError
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.dataset import Dataset, one_hot
+from dgm_cli.features.recipe import FeatureRecipe
+from dgm_cli.features.table import NotANumberError
+from dgm_cli.records import SILENT, Form, Reporter
+from dgm_cli.store.segment import FULL_WEIGHT
+from dgm_cli.store.snapshot import Snapshot
+
+_MOST_IN_MEMORY = 1.5 * FULL_WEIGHT  # tokens
+# Past so many tokens, a kind of feature would take more memory than it is worth.
+_MOST_FOR_CHARACTERS, _MOST_FOR_PAIRS = 15_000_000, 60_000_000
+_LEAST_SAMPLED = 200  # documents of a class
+_DENSE_SHARE = 0.25  # LIBSVM vectors that fill this share of their columns are a table
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    snapshot: Snapshot
+    labels: tuple[str, ...]  # sorted; a class's number is its place here
+    labelled: Array  # a mask over the snapshot's documents; those that it picks are the rows
+    classes: Array  # int32: each row's class
+    form: Form
+    seed: int
+    reporter: Reporter
+
+    @staticmethod
+    def of(snapshot: Snapshot, seed: int = 0, reporter: Reporter = SILENT) -> "TrainingSet":
+        snapshot.require_documents()
+        labels = tuple(snapshot.label_counts())
+        if not labels:
+            raise DataError(
+                f"no document in the store {snapshot.path} has a label. "
+                "Tokenize LABEL=PATH, a folder for each label, or a file with a label column."
+            )
+        if len(labels) == 1:
+            raise DataError(
+                f"the store {snapshot.path} has only one label, {labels[0]!r}, and it takes two "
+                "classes to tell apart. Tokenize documents with another label."
+            )
+        numbers = {label: number for number, label in enumerate(labels)}
+        class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
+        labelled = snapshot.roster.labels >= 0
+        classes = class_of_code[snapshot.roster.labels[labelled]].astype(np.int32)
+        form = snapshot.roster.take(labelled).commonest_form()
+        return TrainingSet(snapshot, labels, labelled, classes, form, seed, reporter)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def tokens(self) -> float:
+        """About how many the labelled documents have."""
+        segments = self.snapshot.manifest.segments
+        stored = sum(entry.documents for entry in segments)
+        return sum(entry.weight for entry in segments) * len(self) / stored
+
+    @cached_property
+    def plain_features(self) -> FeatureRecipe:
+        """The textbook's. LIBSVM lines that leave most columns out are taken for word counts."""
+        if self.form is not Form.VECTOR:
+            return FeatureRecipe()
+        (chunk,) = self.dataset.chunks()
+        cells = chunk.counter.cells
+        size = max(len(cells.corpus) * len(cells.columns), 1)
+        return FeatureRecipe(sparse_vectors=len(cells.corpus.sequence) / size < _DENSE_SHARE)
+
+    @property
+    def rich_features(self) -> FeatureRecipe:
+        """Every kind of text feature that a store of this size can afford."""
+        if self.form.is_tabular:
+            return self.plain_features
+        return FeatureRecipe(
+            ngrams=2 if self.tokens <= _MOST_FOR_PAIRS else 1,
+            char_ngrams=self.tokens <= _MOST_FOR_CHARACTERS,
+            punctuation=True,
+        )
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """All the rows. The text of a large store is streamed."""
+        if self.tokens <= _MOST_IN_MEMORY or self.form.is_tabular:
+            return self._in_memory(np.ones(len(self), bool))
+
+        def counters() -> Iterator[FeatureCounter]:
+            with self.reporter.progress("Documents", len(self)) as advance:
+                for segment in self.snapshot.segments(self.labelled):
+                    yield FeatureCounter(segment.corpus, segment.counts)
+                    advance(len(segment.corpus))
+
+        label_matrix = one_hot(self.classes, len(self.labels))
+        vouched = self.snapshot.roster.vouched[self.labelled]
+        return Dataset.of(counters, label_matrix, vouched, self.form, is_streamed=True)
+
+    @cached_property
+    def sample(self) -> Dataset:
+        """As many rows as fit in memory, for choosing a recipe and for held-out scores."""
+        return self._in_memory(self.is_sampled) if self.dataset.is_streamed else self.dataset
+
+    @cached_property
+    def is_sampled(self) -> Array:
+        """A mask of the sample's rows: the same share of each class, but more of a small one."""
+        if not self.dataset.is_streamed:
+            return np.ones(len(self), bool)
+        share = FULL_WEIGHT / self.tokens
+        least = min(_LEAST_SAMPLED, max(2, int(share * len(self) / len(self.labels))))
+        order = np.random.default_rng(self.seed).permutation(len(self))
+        order = order[np.argsort(self.classes[order], kind="stable")]
+        sizes = np.bincount(self.classes)
+        ranks_in_class = np.arange(len(self)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        chosen = np.zeros(len(self), bool)
+        chosen[order] = ranks_in_class < np.maximum(share * sizes, least)[self.classes[order]]
+        return chosen
+
+    def names(self, rows: Array | Sequence[int]) -> list[str]:
+        """The ids of the rows with these numbers."""
+        return list(self.snapshot.names(self.labelled).take(np.asarray(rows)))
+
+    def corpus(self, rows: Array) -> Corpus:
+        """The terms of the rows with these ascending numbers."""
+        return self.snapshot.corpus(self._documents(rows))
+
+    @contextmanager
+    def naming_bad_cells(self) -> Iterator[None]:
+        """Features know a row only by its number. This puts its id in their error."""
+        try:
+            yield
+        except NotANumberError as error:
+            (name,) = self.names([error.row])
+            raise DataError(
+                f"{name}: {error}. Mend it and tokenize again with --sync, "
+                f"or give --categorical {error.column!r}."
+            ) from None
+
+    def _documents(self, rows: Array) -> Array:
+        """A mask over the snapshot's documents, from the rows' mask or numbers."""
+        wanted = np.zeros(len(self.labelled), bool)
+        wanted[np.flatnonzero(self.labelled)[rows]] = True
+        return wanted
+
+    def _in_memory(self, chosen: Array) -> Dataset:
+        wanted = self._documents(chosen)
+        counter = FeatureCounter(*self.snapshot.counted(wanted))
+        label_matrix = one_hot(self.classes[chosen], len(self.labels))
+        vouched = self.snapshot.roster.vouched[wanted]
+        return Dataset.of(lambda: [counter], label_matrix, vouched, self.form)

@@ -1,0 +1,275 @@
+"""What a learning method must offer, and the recipe that joins one to its features."""
+
+from __future__ import annotations
+
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, fields, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
+
+from dgm_cli.errors import UsageError
+from dgm_cli.features.recipe import FeatureRecipe, Weighting
+from dgm_cli.options import SEED, TEXT, Choice, Flag, Option, Share, options_of
+from dgm_cli.records import Analysis, Form
+
+if TYPE_CHECKING:
+    from dgm_cli.arrays.rows import Rows
+    from dgm_cli.arrays.types import Array
+    from dgm_cli.features.block import EncodedDataset
+    from dgm_cli.features.dataset import Dataset
+    from dgm_cli.features.training_set import TrainingSet
+    from dgm_cli.solvers.classifier import Classifier
+
+Part = TypeVar("Part", "Recipe", "Method", FeatureRecipe)
+
+TRAINING_PANEL = "Training"
+
+
+class Method(ABC):
+    """A frozen dataclass whose fields are the method's options. The model file holds it."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    command: ClassVar[str]  # as `registry.py` lists it
+    help: ClassVar[str]
+    extra_feature_options: ClassVar[tuple[str, ...]] = ()  # of `FeatureRecipe.FOR_SOME_METHODS`
+
+    # Choosing a recipe. `self` has the user's values here, and the defaults for the rest.
+
+    def interpret(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
+        """Settle the options that need the store, such as a file of words."""
+        return given
+
+    @abstractmethod
+    def default_recipes(self, given: GivenOptions, training: TrainingSet) -> list[Recipe]:
+        """One recipe, or several for cross-validation to choose from.
+
+        The caller lays the given options over each.
+        """
+
+    # Checking and tuning one. From here on, `self` is `recipe.method`.
+
+    def validate(self, recipe: Recipe, given: GivenOptions, classes: int) -> None:
+        """Raise `UsageError` if options contradict each other or the data."""
+        return
+
+    def unused_options(self, recipe: Recipe, given: GivenOptions) -> Iterator[tuple[str, str]]:
+        """Options that would change nothing in this recipe, each with the reason."""
+        return iter(())
+
+    @property
+    def two_label_option(self) -> str | None:
+        """The option, as it is typed, that limits the method to two labels."""
+        return None
+
+    @abstractmethod
+    def neighbours(self, recipe: Recipe) -> Iterator[Recipe]:
+        """For `--tune`: the recipe with one option changed, the most promising first."""
+
+    @property
+    def weightings_to_try(self) -> Sequence[Weighting]:
+        return ()
+
+    @abstractmethod
+    def printed_options(self, form: Form) -> list[str]:
+        """The options whose default depends on the data, so a printed command must give them."""
+
+    implies_trust_labels: ClassVar[bool] = False  # whether giving those options does
+
+    # Fitting.
+
+    @abstractmethod
+    def fit(self, dataset: EncodedDataset, settings: FitSettings) -> Fit: ...
+
+    @property
+    @abstractmethod
+    def has_unsettled_options(self) -> bool:
+        """Whether `fit` has yet to take some option's value from the data."""
+
+    def naming_errors(self, training: TrainingSet) -> AbstractContextManager[None]:
+        """Solvers know rows and classes by number. This puts their names in a fit's errors."""
+        return nullcontext()
+
+    convergence_advice: ClassVar[str] = ""
+
+    # What the classifier's scores mean.
+
+    @property
+    @abstractmethod
+    def gives_logits(self) -> bool:
+        """Whether only the differences between scores matter, or else each has a meaningful 0."""
+
+    def default_sharpness(self, classes: int) -> float:
+        """Without calibration, the probabilities are softmax(this × scores)."""
+        return 1.0
+
+    def allows_shift(self, features: FeatureRecipe) -> bool:
+        """Whether calibration may move the boundary. A textbook model keeps its own."""
+        return features.weighting is Weighting.NB
+
+    ties_go_to_positive: ClassVar[bool] = False  # of two labels; otherwise, to the first
+
+    def margins(
+        self, classifier: Classifier, widths: Sequence[float], row: Rows, label: int, score: float
+    ) -> tuple[float, float] | None:
+        """A row's functional and geometric margin, from each machine's `Fit.margins`."""
+        return None
+
+    def machines(self, classes: int) -> int:
+        """How many margins a fit gives."""
+        return 0
+
+
+class FitSettings(NamedTuple):
+    is_balanced: bool
+    positive: int  # the class that is spam, or else the last one
+    seed: int
+    threads: int
+    advance: Callable[[float], None]  # to call with shares of the work, which sum to 1
+
+    def row_weights(self, dataset: Dataset) -> Array:
+        return dataset.balanced_weights() if self.is_balanced else dataset.weights
+
+
+class Fit(NamedTuple):
+    method: Method  # with every option settled
+    classifier: Classifier
+    converged: bool = True
+    support: Array | None = None  # the rows that are support vectors
+    margins: Array | None = None  # 1/‖w‖ of each machine
+    epochs: int | None = None
+    held_out: tuple[Array, Array] | None = None  # rows that the solver held out, and their scores
+
+
+class ClassWeight(StrEnum):
+    NONE = "none"
+    BALANCED = "balanced"
+
+
+def _option(values: Any, help: str, metavar: str | None = None) -> Option:
+    return Option(values, help, metavar, TRAINING_PANEL)
+
+
+_ON_OR_OFF = Flag(has_negative=True)
+_FP_RATE = Share("a share above 0 and below 1, such as 0.001", excluded=(0, 1))
+_PRECISION = Share("a share above 0 and at most 1, such as 0.95", excluded=(0,))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides what training makes of some documents."""
+
+    method: Method
+    features: FeatureRecipe
+    class_weight: Annotated[
+        ClassWeight,
+        _option(Choice(ClassWeight), "With `balanced`, a small class counts like a large one."),
+    ] = ClassWeight.NONE
+    calibrate: Annotated[bool, _option(_ON_OR_OFF, "Fit probabilities to held-out scores.")] = True
+    positive: Annotated[
+        str | None, _option(TEXT, "Which of two labels is spam. Default: spam.", "LABEL")
+    ] = None
+    max_fp_rate: Annotated[
+        float, _option(_FP_RATE, "Of ham called spam. Default: 0.001.", "RATE")
+    ] = 0.001
+    trust_labels: Annotated[
+        bool, _option(_ON_OR_OFF, "Set no mail aside as mislabelled. A named method implies it.")
+    ] = True
+    min_precision: Annotated[
+        float | None,
+        _option(
+            _PRECISION,
+            "Say `unsure` as often as it takes for other verdicts to be this right.",
+            "SHARE",
+        ),
+    ] = None
+    seed: Annotated[int, SEED] = 0
+
+    @property
+    def is_balanced(self) -> bool:
+        return self.class_weight is ClassWeight.BALANCED
+
+    def fit_features(self, dataset: Dataset) -> EncodedDataset:
+        from dgm_cli.features.table import TableBlock
+        from dgm_cli.features.text import TextBlock
+
+        block = TableBlock if self.features.is_for_table(dataset.form) else TextBlock
+        return block.fit(self.features, dataset)
+
+    def fit_settings(
+        self, positive: int, threads: int, advance: Callable[[float], None]
+    ) -> FitSettings:
+        return FitSettings(self.is_balanced, positive, self.seed, threads, advance)
+
+    def command_line(self, form: Form) -> str:
+        """The command that trains this very recipe, whatever the data."""
+        printed = self.method.printed_options(form)
+        if not form.is_tabular:
+            printed += ["ngrams", "char_ngrams", "punctuation"]
+        if not self.features.is_for_table(form):
+            printed.append("weighting")
+        if form is Form.MAIL:
+            printed.append("class_weight")
+        printed.append("calibrate")
+        if self.positive and not (self.trust_labels and self.method.implies_trust_labels):
+            printed.append("trust_labels")
+        for part in self._parts():
+            changed = (
+                field.name for field in fields(part) if vars(part)[field.name] != field.default
+            )
+            printed += [name for name in changed if name in options_of(type(part))]
+        words = [word for name in dict.fromkeys(printed) for word in self.typed(name)]
+        return shlex.join(["dgm", self.method.command, *words])
+
+    def typed(self, name: str) -> list[str]:
+        """One option's flag and value, as they are typed. `name` is its field's."""
+        part = next(part for part in self._parts() if name in vars(part))
+        option, value = options_of(type(part))[name], vars(part)[name]
+        return [] if value is None else option.values.words(option.flag, value)
+
+    def _parts(self) -> tuple[FeatureRecipe, Method, Recipe]:
+        return self.features, self.method, self
+
+
+@dataclass(frozen=True)
+class GivenOptions:
+    """What the user asked for."""
+
+    recipe: Recipe  # with the user's values, and the fields' defaults for the rest
+    names: frozenset[str]  # of the fields that the user set
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        return replace(
+            self._copied(self.recipe, recipe),
+            method=self._copied(self.recipe.method, recipe.method),
+            features=self._copied(self.recipe.features, recipe.features),
+        )
+
+    def refuse(self, names: Iterable[str], meant_for: str) -> None:
+        """Raise `UsageError` if one of these was given, unless as `--no-…`."""
+        for name in filter(self.__contains__, names):
+            flag = self.recipe.typed(name)[0]
+            if not flag.startswith("--no-"):
+                raise UsageError(f"{flag} is for {meant_for}. Leave it out.")
+
+    def _copied(self, source: Part, target: Part) -> Part:
+        return replace(
+            target, **{name: vars(source)[name] for name in self.names & vars(source).keys()}
+        )
+
+
+def trusts_labels(given: GivenOptions, training: TrainingSet) -> bool:
+    """By default only a spam model for text doubts them. In a table, classes overlap by nature."""
+    return given.recipe.positive is None or training.form.is_tabular
+
+
+def steps_around(value: float) -> list[float]:
+    """For `--tune`: about three times the value, and a third of it."""
+    steps = (float(f"{value * factor:.1g}") for factor in (10**0.5, 10**-0.5))
+    return [step for step in steps if 1e-6 <= step <= 1e4]

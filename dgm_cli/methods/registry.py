@@ -1,0 +1,53 @@
+"""The list of methods. Each is imported when it is asked for, which keeps the start quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from dgm_cli.methods.base import Method
+
+
+class Entry(NamedTuple):
+    method: str  # its class, in `methods`
+    classifiers: dict[str, str]  # what it can fit, in `solvers`, by the name that model files use
+
+
+METHODS = {
+    "train-nb": Entry(
+        "bayes.Bayes",
+        {
+            "naive-bayes": "naive_bayes.NaiveBayes",
+            "fisher": "fisher.FisherClassifier",
+            "weighted-bayes": "weighted_bayes.WeightedBayes",
+        },
+    ),
+    "train-svm": Entry(
+        "svm.Svm", {"linear": "linear.Linear", "kernel-vote": "kernel_vote.KernelVote"}
+    ),
+    "train-nn": Entry("network.NeuralNetwork", {"network": "network.Network"}),
+}
+
+
+def method_class(command: str) -> type["Method"]:
+    method: type[Method] = _import_class("methods", METHODS[command].method)
+    return method
+
+
+def kind_of(method: "Method", classifier: object) -> str:
+    """What a model file calls this classifier."""
+    classifiers = METHODS[method.command].classifiers
+    name = type(classifier).__name__
+    return next(kind for kind, path in classifiers.items() if path.endswith(f".{name}"))
+
+
+def classes_of(kind: object) -> tuple[type["Method"], type]:
+    """The method and the classifier that a model file's kind stands for."""
+    for command, entry in METHODS.items():
+        if isinstance(kind, str) and kind in entry.classifiers:
+            return method_class(command), _import_class("solvers", entry.classifiers[kind])
+    raise ValueError("its classifier is unknown")
+
+
+def _import_class(package: str, path: str) -> Any:
+    module, name = path.split(".")
+    return getattr(import_module(f"dgm_cli.{package}.{module}"), name)
