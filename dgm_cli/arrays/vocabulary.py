@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -53,6 +54,14 @@ class Vocabulary:
     def find(self, other: Vocabulary) -> Array:
         """This vocabulary's number for each of the other's terms, or -1."""
         return find_keys(self.keys, other.keys)
+
+    def highest(self, values: Array, count: int) -> list[int]:
+        """The numbers of the `count` terms of highest value (0 for all), ties alphabetically."""
+        count = min(count or len(values), len(values))
+        candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+        spellings = self.terms.take(candidates)
+        ranked = zip((-values[candidates]).tolist(), spellings, candidates.tolist(), strict=True)
+        return [number for _, _, number in heapq.nsmallest(count, ranked)]
 
     def take(self, numbers: Array) -> Vocabulary:
         """The terms with these ascending numbers."""

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from dgm_cli.choices import Estimate, Smoothing
 from dgm_cli.cli.options import DEFAULT_STORE, Store, in_panel, prior
 from dgm_cli.errors import UsageError
 
 if TYPE_CHECKING:
-    from dgm_cli.language.model import LanguageOptions
+    from dgm_cli.language.build import LanguageOptions
 _option = in_panel("Language model")
 
 
 @dataclass(frozen=True)
-class Modelling:
+class LanguageFlags:
     store: Store = DEFAULT_STORE
     order: Annotated[
         int | None,
@@ -49,9 +49,18 @@ class Modelling:
     model: Annotated[str | None, _option("--model", "-m", hidden=True)] = None
 
     def options(self) -> "LanguageOptions":
-        from dgm_cli.language.model import LanguageOptions
+        from dgm_cli.language.build import LanguageOptions
 
-        given: dict[str, Any] = vars(self) | {"alpha": prior(self.alpha)}
-        if given.pop("model") is not None:
+        alpha = prior(self.alpha)
+        if self.model is not None:
             raise UsageError("--model names a classifier. Name a saved language model with --lm.")
-        return LanguageOptions(**given)
+        return LanguageOptions(
+            self.store,
+            self.order,
+            self.smoothing,
+            alpha,
+            self.estimate,
+            self.label,
+            self.save,
+            self.lm,
+        )

@@ -1,4 +1,4 @@
-"""How the labels' word distributions differ, and which words make them differ."""
+"""`compare`: how the labels' word distributions differ, and which words make them differ."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -14,16 +14,16 @@ from dgm_cli.choices import Estimate
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.kernels.sparse import count_items
 from dgm_cli.labels import find_label
-from dgm_cli.language.words import highest_words, stored_words
+from dgm_cli.language.stored_words import stored_words
 from dgm_cli.records import SILENT, Reporter, counted
 from dgm_cli.solvers.dirichlet import estimate_probabilities, fit_alpha
 from dgm_cli.solvers.information import divergence_terms, entropy
 from dgm_cli.store.snapshot import Snapshot, open_store
 
 
-class Cause(NamedTuple):
+class DivergentWord(NamedTuple):
     word: str
-    bits: float  # its term of the divergence
+    bits: float  # p log₂(p / q), its term of the divergence
     probability: float
     other_probability: float
 
@@ -36,10 +36,10 @@ class Comparison(NamedTuple):
     entropy: float
     cross_entropy: float
     kl_divergence: float
-    words: list[Cause]
+    words: list[DivergentWord]
 
 
-BY_WORD_COLUMNS = ("label", "other", *Cause._fields)
+BY_WORD_COLUMNS = ("label", "other", *DivergentWord._fields)
 
 
 def compare(
@@ -50,13 +50,13 @@ def compare(
     top: int = 5,
     reporter: Reporter = SILENT,
 ) -> Iterator[list[Comparison]]:
-    """For each label of the pair, or else of the store, its comparison with each of the others.
+    """For each of the two named labels, or else every label, its comparisons with the others.
 
     Counts are smoothed by a symmetric Dirichlet prior, whose α is fitted unless it is given.
     """
     with open_store(store) as snapshot:
         labels = list(snapshot.label_counts())
-        chosen = _choose(snapshot, labels, pair)
+        chosen = _labels_to_compare(snapshot, labels, pair)
         vocabulary, counts = _counts_by_label(snapshot, labels)
     prior = fit_alpha(counts) if alpha is None else alpha
     reporter.note(
@@ -74,9 +74,9 @@ def compare(
         bits = float(entropy(p))
         comparisons = []
         for other in (other for other in chosen if other != label):
-            divergence, causes = _divergence(p, distribution(other), vocabulary, top)
+            divergence, words = _divergence(p, distribution(other), vocabulary, top)
             names = labels[label], labels[other]
-            comparisons.append(Comparison(*names, bits, bits + divergence, divergence, causes))
+            comparisons.append(Comparison(*names, bits, bits + divergence, divergence, words))
             is_infinite |= divergence == np.inf
         yield comparisons
     if is_infinite:
@@ -87,16 +87,16 @@ def compare(
 
 
 def rows_by_pair(comparisons: Iterable[Comparison]) -> list[tuple[object, ...]]:
-    """With the words as a plain list."""
-    return [(*pair[:-1], [cause.word for cause in pair.words]) for pair in comparisons]
+    """A row for each comparison, whose last column lists the words alone."""
+    return [(*pair[:-1], [word.word for word in pair.words]) for pair in comparisons]
 
 
 def rows_by_word(batches: Iterable[list[Comparison]]) -> Iterator[tuple[object, ...]]:
     for pair in chain.from_iterable(batches):
-        yield from ((pair.label, pair.other, *cause) for cause in pair.words)
+        yield from ((pair.label, pair.other, *word) for word in pair.words)
 
 
-def _choose(snapshot: Snapshot, labels: list[str], pair: Sequence[str]) -> list[int]:
+def _labels_to_compare(snapshot: Snapshot, labels: list[str], pair: Sequence[str]) -> list[int]:
     snapshot.require_documents()
     if len(labels) < 2:
         raise DataError(
@@ -118,12 +118,14 @@ def _counts_by_label(snapshot: Snapshot, labels: list[str]) -> tuple[Vocabulary,
     return vocabulary, Rows(*count_items(words, label_offsets, len(vocabulary)), len(vocabulary))
 
 
-def _divergence(p: Array, q: Array, vocabulary: Vocabulary, top: int) -> tuple[float, list[Cause]]:
+def _divergence(
+    p: Array, q: Array, vocabulary: Vocabulary, top: int
+) -> tuple[float, list[DivergentWord]]:
     """KL(p‖q), and the words that add most to it."""
     terms = divergence_terms(p, q)
-    causes = [
-        Cause(vocabulary.terms[word], float(terms[word]), float(p[word]), float(q[word]))
-        for word in highest_words(terms, vocabulary, top)
+    words = [
+        DivergentWord(vocabulary.terms[word], float(terms[word]), float(p[word]), float(q[word]))
+        for word in vocabulary.highest(terms, top)
         if terms[word] > 0
     ]
-    return max(0.0, float(terms.sum())), causes
+    return max(0.0, float(terms.sum())), words

@@ -1,4 +1,4 @@
-"""What a language model expects next, and text drawn from it."""
+"""`lm-next`: the likeliest words after a context, or text drawn from the model."""
 
 import re
 from collections.abc import Iterator
@@ -11,30 +11,25 @@ from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import UsageError
-from dgm_cli.language.file import LanguageModel
-from dgm_cli.language.model import (
-    LanguageOptions,
-    describe,
-    language_model,
-    save_if_asked,
-)
-from dgm_cli.language.words import highest_words
+from dgm_cli.language.build import DEFAULT_ORDER, LanguageOptions, announce_and_save, build_or_load
+from dgm_cli.language.language_model import LanguageModel
 from dgm_cli.parallel.workers import ALONE
-from dgm_cli.records import SILENT, STDIN, Reporter, Source
+from dgm_cli.records import SILENT, STDIN, Reporter, Source, counted
 from dgm_cli.solvers.language.ngrams import UNKNOWN
 
+_DEFAULT_TOP = 10
 _CREDIBLE_MASS = 0.95
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"  # kana and Chinese characters
 
-Answer = tuple[str | float, ...]
+_Row = tuple[str | float, ...]
 
 
-class Question(NamedTuple):
-    """What to say about each context."""
+class Query(NamedTuple):
+    """What to print for each context."""
 
-    top: int = 10  # 0 for every word
+    top: int | None = None  # how many of the likeliest words; 0 for all
     interval: bool = False
-    generate: int | None = None  # at most this many words, instead of the likeliest ones
+    generate: int | None = None  # draw at most this many words instead
     seed: int = 0
 
     @property
@@ -44,76 +39,85 @@ class Question(NamedTuple):
         return ("word", "probability", *(("low", "high") if self.interval else ()))
 
 
-def answer(
-    context: str, question: Question, options: LanguageOptions, reporter: Reporter = SILENT
-) -> list[Answer]:
-    """The rows for one context, which is the end of a text and may be empty."""
-    # Drawn words lengthen the context; but with no context and no order, it is a bag of words.
-    uses_any_order = question.generate and (context or options.order or options.lm)
-    whole = language_model(options, reporter, None if uses_any_order else context)
-    (words,) = _numbered(whole, [context])
-    model = whole if uses_any_order else whole.up_to(len(words) + 1)
-    _check(question, model)
-    reporter.note(describe(model))
-    save_if_asked(whole, options, reporter)
+def next_words(
+    context: str, query: Query, options: LanguageOptions, reporter: Reporter = SILENT
+) -> list[_Row]:
+    """The rows for one context, which is the last words of a text and may be empty."""
+    # Drawn words lengthen the context, so generating can use the model's full order. With no
+    # context and no order named, though, words are drawn from the bag of words.
+    uses_full_order = query.generate and (context or options.order or options.lm)
+    full = build_or_load(options, reporter, None if uses_full_order else context)
+    corpus = _analyse(full, [context])
+    (words,) = _as_numbers(full, corpus)
+    model = full if uses_full_order else full.up_to(len(words) + 1)
+    _check(query, model, reporter)
+    default_would_do = options.lm or model.order <= DEFAULT_ORDER
+    if options.order and options.order > model.order and default_would_do and not options.save:
+        reporter.warn(
+            f"--order {options.order} has no effect: a context of {counted(len(words), 'word')} "
+            f"is answered at order {model.order}. Give more words."
+        )
+    announce_and_save(
+        full, options, reporter, order_used=model.order, shows_intervals=query.interval
+    )
 
-    looked_at = words[::-1][: model.estimator.order - 1]
-    if UNKNOWN in looked_at:
-        (spelt,) = _words(model, [context]).tokens()
-        unseen = spelt[::-1][looked_at.index(UNKNOWN)]
+    latest_first = words[::-1][: model.order - 1]
+    if UNKNOWN in latest_first:
+        unseen = corpus.tokens()[0][-1 - latest_first.index(UNKNOWN)]
         reporter.note(f"The model does not know {unseen!r}, so only the words after it count.")
-    return _rows(model, words, question, 0)
+    return _rows(model, words, query, 0)
 
 
-def answer_lines(
-    question: Question, options: LanguageOptions, reporter: Reporter = SILENT
-) -> Iterator[list[Answer]]:
+def next_words_for_stdin(
+    query: Query, options: LanguageOptions, reporter: Reporter = SILENT
+) -> Iterator[list[_Row]]:
     """The rows for each line of standard input as it arrives, with the line as a last column."""
     from dgm_cli.sources.inputs import Inputs
     from dgm_cli.sources.options import InputFormat, ReadOptions
     from dgm_cli.sources.reader import Reader
 
-    model = language_model(options, reporter)
-    _check(question, model)
-    reporter.note(describe(model))
-    save_if_asked(model, options, reporter)
-    places = count()
+    model = build_or_load(options, reporter)
+    _check(query, model, reporter)
+    announce_and_save(model, options, reporter, shows_intervals=query.interval)
+    line_numbers = count()
     inputs = Inputs((Source(STDIN),), ReadOptions(InputFormat.LINES))
     for lines in Reader(inputs, ALONE, reporter).run(lambda batch: [line.text for line in batch]):
-        for line, words in zip(lines, _numbered(model, lines), strict=True):
-            yield [(*row, line) for row in _rows(model, words, question, next(places))]
+        for line, words in zip(lines, _as_numbers(model, _analyse(model, lines)), strict=True):
+            yield [(*row, line) for row in _rows(model, words, query, next(line_numbers))]
 
 
-def _check(question: Question, model: LanguageModel) -> None:
-    if question.interval and question.generate:
+def _check(query: Query, model: LanguageModel, reporter: Reporter) -> None:
+    if query.interval and query.generate:
         raise UsageError("--generate prints text, which has no --interval. Leave one out.")
-    if question.interval and (model.estimator.order > 1 or not len(model.estimator.prior)):
+    if query.interval and (model.order > 1 or not len(model.estimator.prior)):
         raise UsageError(
             "--interval is for the Dirichlet bag-of-words model. "
             "Give --order 1, and a model built without --smoothing kneser-ney."
         )
+    if query.generate and query.top is not None:
+        reporter.warn("--top has no effect with --generate, which draws from all the words.")
 
 
-def _words(model: LanguageModel, texts: list[str]) -> Corpus:
+def _analyse(model: LanguageModel, texts: list[str]) -> Corpus:
     return analyse_texts(texts, model.analysis).keep_kinds(TermKind.WORD)
 
 
-def _numbered(model: LanguageModel, texts: list[str]) -> list[list[int]]:
-    corpus = _words(model, texts)
-    words = model.number(corpus.vocabulary)[0][corpus.sequence].tolist()
+def _as_numbers(model: LanguageModel, corpus: Corpus) -> list[list[int]]:
+    words = model.word_numbers(corpus.vocabulary)[0][corpus.sequence].tolist()
     return [words[start:stop] for start, stop in pairwise(corpus.offsets.tolist())]
 
 
-def _rows(model: LanguageModel, context: list[int], question: Question, place: int) -> list[Answer]:
-    """`place` tells the contexts of one run apart, so that equal ones draw different texts."""
+def _rows(model: LanguageModel, context: list[int], query: Query, line_number: int) -> list[_Row]:
+    """The line number is part of the seed, so that equal contexts draw different texts."""
     terms = model.vocabulary.terms
-    if question.generate:
-        random = np.random.default_rng([question.seed, place])
-        drawn = model.estimator.generate(context, question.generate, random)
+    if query.generate:
+        random = np.random.default_rng([query.seed, line_number])
+        drawn = model.estimator.generate(context, query.generate, random)
         spaced = " ".join(terms[word] for word in drawn)
         return [(re.sub(f"(?<={_UNSPACED}) (?={_UNSPACED})", "", spaced),)]
     probabilities = model.estimator.next_probabilities(context)
-    words = np.array(highest_words(probabilities, model.vocabulary, question.top))
-    bounds = model.estimator.intervals(words, _CREDIBLE_MASS) if question.interval else ()
+    top = _DEFAULT_TOP if query.top is None else query.top
+    words = np.array(model.vocabulary.highest(probabilities, top))
+    bounds = model.estimator.intervals(words, _CREDIBLE_MASS) if query.interval else ()
     columns = [column.tolist() for column in (probabilities[words], *bounds)]
     return list(zip(terms.take(words), *columns, strict=True))

@@ -234,6 +234,37 @@ def test_wrong_options_get_a_remedy(five, options, remedy):
     assert not result.stdout
 
 
+@pytest.mark.parametrize(
+    ("options", "unused"),
+    [
+        ("--generate 5 cheap", "--top 10"),
+        ("--generate 5 -", "--top 1"),
+        ("--estimate mle", "--alpha 3"),
+        ("--estimate mle -", "--alpha 3"),
+        ("", "--order 2"),
+        ("cheap loan", "--order 5"),
+    ],
+)
+def test_an_option_without_effect_warns_and_changes_nothing(five, options, unused):
+    result = five("lm-next", "-q", *options.split(), *unused.split(), stdin="cheap\n")
+    assert re.fullmatch(f"dgm: warning: {unused.split()[0]} .*has no effect.*\n", result.stderr)
+    assert result.stdout == five("lm-next", *options.split(), stdin="cheap\n").stdout
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--estimate mle --alpha 3 --interval",
+        "--estimate mle --alpha 3 --order 5 --save {}",
+        "--order 5 loan meeting today",  # answered at order 4, which the default would not be
+        "--order 5 --generate 3",
+        "--order 5 -",
+    ],
+)
+def test_options_that_have_an_effect_do_not_warn(five, tmp_path, options):
+    assert five("lm-next", "-q", *options.format(tmp_path / "a.lm").split()).stderr == ""
+
+
 def test_stores_without_words(dgm):
     assert "dgm tokenize" in dgm("lm-next", code=66).stderr
     dgm("tokenize", f"marks={dgm.write('a.txt', '?!')}")

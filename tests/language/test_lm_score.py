@@ -68,6 +68,13 @@ def test_infinite_perplexity_is_explained(five):
     assert five.json(*options, stdin="zebra")[0]["perplexity"] is None
 
 
+def test_alpha_has_no_effect_on_maximum_likelihood(five):
+    options = "lm-score", "--estimate", "mle", "-q"
+    result = five(*options, "--alpha", 3, stdin="cheap loan")
+    assert "--alpha has no effect" in result.stderr
+    assert result.stdout == five(*options, stdin="cheap loan").stdout
+
+
 def test_nothing_to_score(five):
     assert "no document to score" in five("lm-score", code=65).stderr
     assert five("lm-score", "--each").stdout == ""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dgm_cli.errors import DataError
-from dgm_cli.language.file import load_language_model, save_language_model
+from dgm_cli.language.language_model import load_language_model, save_language_model
 from dgm_cli.model.model import load_model, save_model
 from tests.store.stores import ROWS
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from dgm_cli.arrays.types import offsets_of
 from dgm_cli.choices import Estimate, Smoothing
+from dgm_cli.solvers.language.ngram_model import NgramRecipe, fit_ngram_model
 from dgm_cli.solvers.language.ngrams import UNKNOWN, stream_of
-from dgm_cli.solvers.language.recipe import NgramRecipe, fit_ngram_model
 
 START = "start"
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.language_options import Modelling
+from dgm_cli.cli.language_options import LanguageFlags
 from dgm_cli.cli.options import Seed
 from dgm_cli.cli.output import Output
 from dgm_cli.records import STDIN, Reporter
@@ -16,7 +16,9 @@ def run(
             metavar="[WORD]...", help="The end of a text, or - for one on each line of stdin."
         ),
     ] = None,
-    top: Annotated[int, typer.Option(min=0, metavar="K", help="How many words; 0 for all.")] = 10,
+    top: Annotated[
+        int | None, typer.Option(min=0, metavar="K", help="How many words; 0 for all. Default: 10.")
+    ] = None,
     interval: Annotated[
         bool, typer.Option("--interval", help="Add 95% credible intervals, at order 1.")
     ] = False,
@@ -25,7 +27,7 @@ def run(
         typer.Option(min=1, metavar="N", help="Draw words until the text ends, at most N."),
     ] = None,
     seed: Seed = 0,
-    modelling: Modelling,
+    flags: LanguageFlags,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -38,11 +40,11 @@ def run(
       dgm lm-next --order 1 --interval
       dgm lm-next --label spam --order 3 --generate 30
     """
-    from dgm_cli.language.next_words import Question, answer, answer_lines
+    from dgm_cli.language.next_words import Query, next_words, next_words_for_stdin
 
-    question, options = Question(top, interval, generate, seed), modelling.options()
+    query, options = Query(top, interval, generate, seed), flags.options()
     if words == [STDIN]:
-        output.stream((*question.columns, "context"), answer_lines(question, options, reporter))
+        output.stream((*query.columns, "context"), next_words_for_stdin(query, options, reporter))
     else:
-        rows = answer(" ".join(words or ()), question, options, reporter)
-        output.write(question.columns, rows, bars=None if generate else "probability")
+        rows = next_words(" ".join(words or ()), query, options, reporter)
+        output.write(query.columns, rows, bars=None if generate else "probability")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.language_options import Modelling
+from dgm_cli.cli.language_options import LanguageFlags
 from dgm_cli.cli.options import ParallelOptions
 from dgm_cli.cli.output import Output
 from dgm_cli.cli.source_options import Reading
@@ -15,8 +15,8 @@ def run(
     each: Annotated[
         bool, typer.Option("--each", help="A row for each document, with its id.")
     ] = False,
-    modelling: Modelling,
-    spreading: ParallelOptions,
+    flags: LanguageFlags,
+    parallel: ParallelOptions,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -28,10 +28,10 @@ def run(
       dgm lm-score test.txt --order 5
       dgm lm-score ~/Maildir --label ham --each
     """
-    from dgm_cli.language.score import Score, score_each, total
+    from dgm_cli.language.perplexity import Score, score_documents, total_score
 
-    batches = score_each(reading.inputs(), modelling.options(), spreading.workers, reporter)
+    batches = score_documents(reading.inputs(), flags.options(), parallel.workers, reporter)
     if each:
         output.stream(Score._fields, batches)
     else:
-        output.write(Score._fields[:-1], [total(batches)[:-1]])
+        output.write(Score._fields[:-1], [total_score(batches)[:-1]])  # a total has no id

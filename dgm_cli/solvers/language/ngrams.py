@@ -1,7 +1,8 @@
-"""N-gram counts as a trie of sorted arrays, which is searched where it lies on disk.
+"""N-gram counts, as a trie of sorted arrays that can be searched in a memory-mapped file.
 
-Texts come as one stream of outcomes: words are numbered from 0, and the last number is the
-boundary, which ends each text and so opens the next. No n-gram reaches across a boundary.
+Texts come as one stream of outcomes. An outcome is a word, numbered from 0, or the boundary, which
+has the last number. The boundary ends each text and is the first context of the next. No n-gram
+reaches across a boundary.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,7 +42,7 @@ class Ngrams:
         return self.outcomes - 1
 
     def check(self) -> None:
-        """Any key stands for some word, so shapes are enough and no table has to be read."""
+        """Every key decodes to a valid word, so checking shapes is enough and reads no table."""
         require(self.tables and self.outcomes > 1, "there are no words")
         for table in self.tables:
             size = len(table.keys)
@@ -52,15 +53,15 @@ class Ngrams:
     def counts(self, order: int, by_predecessors: bool) -> list[Array]:
         """The counts that a model of this order takes from each table.
 
-        A shorter n-gram matters when the longer one is new, and the variety of places it has
-        been seen in tells more about that than its frequency does.
+        With `by_predecessors`, the shorter n-grams get Kneser and Ney's continuation counts: the
+        number of distinct words seen before them, which better predicts their use in a new context.
         """
         *shorter, longest = self.tables[:order]
         counts = [table.predecessors if by_predecessors else table.occurrences for table in shorter]
         return [*counts, longest.occurrences]
 
     def followers(self, context: Sequence[int]) -> tuple[Array, slice]:
-        """The outcomes seen after exactly these words, and where their table has them."""
+        """The outcomes seen after exactly these words, and their slice of the next table."""
         number = 0
         for table, word in zip(self.tables, context, strict=False):
             number = int(self._find(table, np.array([number]), np.array([word]))[0])

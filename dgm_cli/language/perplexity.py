@@ -1,4 +1,4 @@
-"""How well a language model predicts documents."""
+"""`lm-score`: how well a language model predicts documents."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -10,13 +10,8 @@ from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import DataError
-from dgm_cli.language.file import LanguageModel
-from dgm_cli.language.model import (
-    LanguageOptions,
-    describe,
-    language_model,
-    save_if_asked,
-)
+from dgm_cli.language.build import LanguageOptions, announce_and_save, build_or_load
+from dgm_cli.language.language_model import LanguageModel
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Analysis, Document, Reporter, counted
 from dgm_cli.solvers.language.ngrams import stream_of
@@ -26,7 +21,7 @@ from dgm_cli.sources.reader import Reader
 
 class Score(NamedTuple):
     tokens: int  # the words, and one end for each document
-    unknown: int
+    unknown: int  # words outside the vocabulary
     cross_entropy: float  # bits per token
     perplexity: float
     id: str | None = None  # of the document; None for a total
@@ -37,16 +32,15 @@ class Score(NamedTuple):
             return Score(tokens, unknown, bits / tokens, float(np.exp2(bits / tokens)), id)
 
 
-def score_each(
+def score_documents(
     inputs: Inputs, options: LanguageOptions, workers: Workers = ALONE, reporter: Reporter = SILENT
 ) -> Iterator[list[Score]]:
     """Batches of the documents' scores, in input order."""
-    model = language_model(options, reporter)
-    reporter.note(describe(model))
-    save_if_asked(model, options, reporter)
+    model = build_or_load(options, reporter)
+    announce_and_save(model, options, reporter)
     inputs = inputs.read_with(trained_form=model.form, trained_layout=model.layout)
     impossible = 0
-    for ids, corpus in Reader(inputs, workers, reporter).run(partial(_words, model.analysis)):
+    for ids, corpus in Reader(inputs, workers, reporter).run(partial(_analyse, model.analysis)):
         scores = _score(model, ids, corpus)
         impossible += sum(score.cross_entropy == np.inf for score in scores)
         yield scores
@@ -57,7 +51,7 @@ def score_each(
         )
 
 
-def total(batches: Iterable[list[Score]]) -> Score:
+def total_score(batches: Iterable[list[Score]]) -> Score:
     tokens, unknown, bits = 0, 0, 0.0
     for scores in batches:
         for score in scores:
@@ -69,7 +63,7 @@ def total(batches: Iterable[list[Score]]) -> Score:
     return Score.of(tokens, unknown, bits)
 
 
-def _words(analysis: Analysis, documents: list[Document]) -> tuple[list[str], Corpus]:
+def _analyse(analysis: Analysis, documents: list[Document]) -> tuple[list[str], Corpus]:
     corpus = analyse(documents, analysis).keep_kinds(TermKind.WORD)
     return [document.id for document in documents], corpus
 
@@ -77,11 +71,11 @@ def _words(analysis: Analysis, documents: list[Document]) -> tuple[list[str], Co
 def _score(model: LanguageModel, ids: list[str], corpus: Corpus) -> list[Score]:
     if not ids:
         return []
-    numbers, is_unknown = model.number(corpus.vocabulary)
+    numbers, is_unknown = model.word_numbers(corpus.vocabulary)
     stream = stream_of(numbers[corpus.sequence], corpus.offsets, len(model.vocabulary))
     with np.errstate(divide="ignore"):
-        surprise = 0.0 - np.log2(model.estimator.probabilities(stream))
-    bits = np.add.reduceat(surprise, corpus.offsets[:-1] + np.arange(len(ids)))
+        token_bits = 0.0 - np.log2(model.estimator.probabilities(stream))
+    bits = np.add.reduceat(token_bits, corpus.offsets[:-1] + np.arange(len(ids)))
     tokens = np.diff(corpus.offsets) + 1
     unknown = np.diff(np.flatnonzero(is_unknown[corpus.sequence]).searchsorted(corpus.offsets))
     return list(map(Score.of, tokens.tolist(), unknown.tolist(), bits.tolist(), ids))

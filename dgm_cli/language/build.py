@@ -1,4 +1,4 @@
-"""Getting a language model: built from the store, or read from a file."""
+"""From the options of `lm-next` and `lm-score` to a model, built from the store or loaded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,24 +7,26 @@ from typing import Literal
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse_texts
-from dgm_cli.arrays.types import take_spans
-from dgm_cli.arrays.vocabulary import TermKind
+from dgm_cli.analysis.word_lists import read_word_alphas
+from dgm_cli.arrays.types import Array, take_spans
+from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
 from dgm_cli.choices import Estimate, Smoothing
 from dgm_cli.errors import DataError, UsageError
-from dgm_cli.language.file import (
+from dgm_cli.labels import listed
+from dgm_cli.language.language_model import (
     LANGUAGE_FILE,
     LanguageModel,
     load_language_model,
     save_language_model,
 )
-from dgm_cli.language.words import read_prior, stored_words
-from dgm_cli.records import Reporter, counted
+from dgm_cli.language.stored_words import stored_words
+from dgm_cli.records import Analysis, Reporter
 from dgm_cli.solvers.dirichlet import pseudo_counts
+from dgm_cli.solvers.language.ngram_model import LAPLACE, NgramRecipe, fit_ngram_model
 from dgm_cli.solvers.language.ngrams import stream_of
-from dgm_cli.solvers.language.recipe import NgramRecipe, fit_ngram_model
 from dgm_cli.store.snapshot import Snapshot, open_store
 
-_DEFAULT_ORDER = 3
+DEFAULT_ORDER = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class LanguageOptions:
                 f"--alpha auto fits the posterior mean, not --estimate {self.estimate}. "
                 "Give --alpha a number, or leave out --estimate."
             )
-        if isinstance(self.alpha, int | float):  # refuse it before any counting
+        if isinstance(self.alpha, int | float):  # refuse a bad α before any counting
             pseudo_counts(self.alpha, self.estimate or Estimate.MEAN)
 
     @property
@@ -63,18 +65,15 @@ class LanguageOptions:
         return self.alpha is not None or self.estimate is not None
 
 
-def language_model(
+def build_or_load(
     options: LanguageOptions, reporter: Reporter, context: str | None = None
 ) -> LanguageModel:
-    """The model that the options describe.
-
-    If it will only be asked about one `context`, no n-gram too long for that is counted.
-    """
+    """If the model will only be asked about one `context`, longer n-grams are not counted."""
     if options.lm:
-        return _lowered(load_language_model(options.lm), options.order, options.lm)
+        return _load(options.lm, options.order)
     if options.save:
         LANGUAGE_FILE.refuse_foreign(options.save)
-    order = options.order or _DEFAULT_ORDER
+    order = options.order or DEFAULT_ORDER
     with open_store(options.store) as snapshot:
         if context is not None and not options.save:
             words = analyse_texts([context], snapshot.analysis).keep_kinds(TermKind.WORD)
@@ -82,44 +81,33 @@ def language_model(
         return _build(snapshot, order, options, reporter)
 
 
-def save_if_asked(model: LanguageModel, options: LanguageOptions, reporter: Reporter) -> None:
+def announce_and_save(
+    model: LanguageModel,
+    options: LanguageOptions,
+    reporter: Reporter,
+    *,
+    order_used: int | None = None,
+    shows_intervals: bool = False,
+) -> None:
+    """Call it once the run is known to be valid, so that a refused one replaces no saved model."""
+    # Maximum likelihood has no prior. Intervals do, and a saved model may be asked for them later.
+    uses_prior = options.estimate != Estimate.MLE or shows_intervals or options.save
+    if options.alpha is not None and not uses_prior:
+        reporter.warn("--alpha has no effect with --estimate mle, which uses no prior.")
+    reporter.note(model.up_to(order_used or model.order).describe())
     if options.save:
         save_language_model(model, options.save)
-        reporter.note(f"Saved the model of order {model.estimator.order} as {options.save}.")
+        reporter.note(f"Saved the model of order {model.order} as {options.save}.")
 
 
-def describe(model: LanguageModel) -> str:
-    """A line that says what the model is."""
-    occurrences = model.estimator.ngrams.tables[0].occurrences
-    words, texts = int(occurrences[:-1].sum()), int(occurrences[-1])
-    labelled = f" labelled {model.label}" if model.label else ""
-    return (
-        f"Order {model.estimator.order}, {_method(model)}, from {counted(words, 'word')} in "
-        f"{counted(texts, 'document')}{labelled}; the vocabulary has {len(model.vocabulary):,}."
-    )
-
-
-def _method(model: LanguageModel) -> str:
-    interpolation, prior = model.estimator.interpolations[-1], model.estimator.prior
-    if interpolation.discounts.any():
-        return "Kneser-Ney"
-    if interpolation.escapes.any():
-        return "Dirichlet fitted on held-out text"
-    if model.estimate == Estimate.MLE:
-        return "maximum likelihood"
-    alpha = f"α = {prior[0]:.4g}" if prior.min() == prior.max() else "an α for each word"
-    return f"Dirichlet {'mode' if model.estimate == Estimate.MAP else 'mean'} with {alpha}"
-
-
-def _lowered(model: LanguageModel, order: int | None, path: Path) -> LanguageModel:
-    if order is None:
-        return model
-    if order > model.estimator.order:
+def _load(path: Path, order: int | None) -> LanguageModel:
+    model = load_language_model(path)
+    if order and order > model.order:
         raise UsageError(
-            f"{path} was saved with order {model.estimator.order}. "
+            f"{path} was saved with order {model.order}. "
             f"Lower --order, or save it again with --order {order}."
         )
-    return model.up_to(order)
+    return model.up_to(order or model.order)
 
 
 def _build(
@@ -137,15 +125,11 @@ def _build(
                 f"no document labelled {options.label} has a word in it. Choose another --label."
             )
 
-    alpha = options.alpha
-    recipe = NgramRecipe(
-        order,
-        Smoothing.DIRICHLET if options.implies_dirichlet else options.smoothing,
-        read_prior(alpha, vocabulary, snapshot.analysis, reporter)
-        if isinstance(alpha, Path)
-        else alpha,
-        options.estimate or Estimate.MEAN,
-    )
+    alpha: float | Array | Path | Literal["auto"] | None = options.alpha
+    if isinstance(alpha, Path):
+        alpha = _read_prior(alpha, vocabulary, snapshot.analysis, reporter)
+    smoothing = Smoothing.DIRICHLET if options.implies_dirichlet else options.smoothing
+    recipe = NgramRecipe(order, smoothing, alpha, options.estimate or Estimate.MEAN)
     return LanguageModel(
         snapshot.analysis,
         roster.commonest_form(),
@@ -155,3 +139,18 @@ def _build(
         vocabulary,
         fit_ngram_model(stream_of(words, offsets, len(vocabulary)), len(vocabulary), recipe),
     )
+
+
+def _read_prior(
+    path: Path, vocabulary: Vocabulary, analysis: Analysis, reporter: Reporter
+) -> Array:
+    """Each word's α, from lines of a word and a number. A word that is not listed gets 1."""
+    alphas = read_word_alphas(path, analysis)
+    distinct, places = Vocabulary.of(alphas)
+    numbers = vocabulary.find(distinct)[places]
+    if absent := [word for word, number in zip(alphas, numbers, strict=True) if number < 0]:
+        reporter.warn(f"{path}: ignored what is not in the vocabulary: {listed(absent)}.")
+
+    prior = np.full(len(vocabulary), LAPLACE)
+    prior[numbers[numbers >= 0]] = np.array(list(alphas.values()))[numbers >= 0]
+    return prior

@@ -1,0 +1,90 @@
+"""A language model: n-grams with the vocabulary and analysis to read new text, and its file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dgm_cli.arrays.file import FileFormat
+from dgm_cli.arrays.plain import from_plain, to_plain
+from dgm_cli.arrays.types import Array
+from dgm_cli.arrays.vocabulary import UNKNOWN_WORD, Vocabulary
+from dgm_cli.choices import Estimate
+from dgm_cli.model.file import ModelFile, Origin
+from dgm_cli.records import Analysis, Form, Layout, counted
+from dgm_cli.solvers.language.ngram_model import NgramModel
+
+LANGUAGE_FILE = ModelFile(
+    FileFormat("dgm-language-model", 1),
+    "language model",
+    "Write one with `dgm lm-next --save FILE`.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageModel:
+    analysis: Analysis
+    form: Form  # of most of the training documents
+    layout: Layout | None
+    label: str | None  # the `--label` that chose the training documents, if any
+    estimate: Estimate
+    vocabulary: Vocabulary
+    estimator: NgramModel
+
+    @property
+    def order(self) -> int:
+        return self.estimator.order
+
+    def check(self) -> None:
+        self.vocabulary.check()
+        self.estimator.check(len(self.vocabulary))
+
+    def up_to(self, order: int) -> "LanguageModel":
+        return replace(self, estimator=self.estimator.up_to(order))
+
+    def word_numbers(self, words: Vocabulary) -> tuple[Array, Array]:
+        """The model's number for each of these words, and a mask of those it does not know.
+
+        An unknown word gets the number of `<unk>` if the model has that word, and otherwise -1.
+        """
+        numbers = self.vocabulary.find(words)
+        unk = self.vocabulary.find(Vocabulary.of([UNKNOWN_WORD])[0])[0]
+        unknown = numbers < 0
+        if self.analysis.vocabulary is not None:  # the analysis has replaced them already
+            unknown |= numbers == unk
+        return np.where(unknown, unk, numbers), unknown
+
+    def describe(self) -> str:
+        occurrences = self.estimator.ngrams.tables[0].occurrences
+        words, texts = int(occurrences[:-1].sum()), int(occurrences[-1])
+        labelled = f" labelled {self.label}" if self.label else ""
+        return (
+            f"Order {self.order}, {self._smoothing_name()}, from {counted(words, 'word')} in "
+            f"{counted(texts, 'document')}{labelled}; the vocabulary has {len(self.vocabulary):,}."
+        )
+
+    def _smoothing_name(self) -> str:
+        interpolation, prior = self.estimator.interpolations[-1], self.estimator.prior
+        if interpolation.discounts.any():
+            return "Kneser-Ney"
+        if interpolation.escapes.any():
+            return "Dirichlet fitted on held-out text"
+        if self.estimate == Estimate.MLE:
+            return "maximum likelihood"
+        alpha = f"α = {prior[0]:.4g}" if prior.min() == prior.max() else "an α for each word"
+        return f"Dirichlet {'mode' if self.estimate == Estimate.MAP else 'mean'} with {alpha}"
+
+
+def save_language_model(model: LanguageModel, path: Path) -> None:
+    LANGUAGE_FILE.save(path, to_plain(model), _from_content)
+
+
+def load_language_model(path: Path) -> LanguageModel:
+    return LANGUAGE_FILE.load(path, _from_content)
+
+
+def _from_content(content: dict[str, Any], origin: Origin) -> LanguageModel:
+    model = from_plain(LanguageModel, content)
+    model.check()
+    return model
