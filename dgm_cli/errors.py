@@ -1,8 +1,8 @@
-"""What can go wrong that is not our bug. Each message says where, why and what to do."""
+"""The errors that are not bugs in dgm. Each message says where, why and what to do."""
 
 
 class DgmError(Exception):
-    """A failure that the user can mend."""
+    """A failure that the user can fix."""
 
 
 class CheckError(DgmError):
@@ -26,4 +26,4 @@ class StorageError(DgmError):
 
 
 class BusyError(DgmError):
-    """Something is taken or out of reach for now; the same command may succeed later."""
+    """Something is locked or unreachable for now; the same command may succeed later."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dgm_cli.errors import UsageError
 
 MAX_LABELS = 10_000
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 def label_key(label: str) -> str:
@@ -14,13 +14,13 @@ def label_key(label: str) -> str:
 
 
 def match_label(label: str, labels: Sequence[str]) -> str | None:
-    """How `labels` spells this one, if it is among them."""
+    """The member of `labels` that is the same label, or None."""
     key = label_key(label)
     return next((known for known in labels if label_key(known) == key), None)
 
 
 def find_label(label: str, labels: Sequence[str], owner: str) -> str:
-    """How `labels` spells the one that the user named."""
+    """Like `match_label`, but raises if there is none. The message names the `owner`."""
     found = match_label(label, labels)
     if found is None:
         choices = f"Choose from: {listed(labels)}." if labels else "It has no labels at all."
@@ -30,5 +30,5 @@ def find_label(label: str, labels: Sequence[str], owner: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     """The names for a message, cut short if there are many."""
-    rest = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

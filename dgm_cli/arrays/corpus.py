@@ -1,4 +1,4 @@
-"""Documents as sequences of terms: what analysis gives, the store keeps and features start from."""
+"""Documents as sequences of term numbers. Analysis makes them, and the store keeps them."""
 
 from __future__ import annotations
 

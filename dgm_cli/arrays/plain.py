@@ -1,7 +1,7 @@
 """Frozen dataclasses to and from plain dicts, lists, numbers, strings and arrays.
 
 Files hold only the plain form, so they name no class and survive any refactoring that keeps the
-field names. A field that a file lacks takes its default, which is how formats grow.
+field names. A field that a file lacks takes its default, so a format can gain fields.
 """
 
 import dataclasses
@@ -26,8 +26,8 @@ def to_plain(value: object) -> Any:
         return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if isinstance(value, Enum):
         return value.value
-    # Pickle marks objects that it meets twice. With one object for each string and each dtype,
-    # equal values give equal bytes.
+    # Pickle writes a back-reference for an object that it has met before. Sharing one object for
+    # each string and dtype makes equal models give equal bytes.
     if type(value) is str:
         return sys.intern(value)
     if isinstance(value, np.ndarray):

@@ -1,4 +1,4 @@
-"""A sparse matrix in scipy's CSR layout, for code that cannot wait for scipy to import."""
+"""A sparse matrix in scipy's CSR layout, without scipy, which is slow to import."""
 
 from __future__ import annotations
 
@@ -89,9 +89,10 @@ class Rows:
     def sum_by(
         self, groups: Array, count: int, *, rows: Array | None = None, presence: bool = False
     ) -> Rows:
-        """Float64 (count, width) sums of the rows in each group, or how many have each column.
+        """The float64 sum of the rows in each of `count` groups.
 
-        `groups` gives the group of each row, or of each of the distinct numbered `rows`.
+        `groups` gives each row's group. If `rows` numbers some distinct rows, only those are summed
+        and `groups` is parallel to it. With `presence`, every entry counts as 1.
         """
         order = np.argsort(groups, kind="stable")
         summed = sum_groups(

@@ -1,4 +1,4 @@
-"""Many strings in two arrays, which load at once where a list would be built item by item."""
+"""Many strings in two arrays. Unlike a list, they can be mapped from a file without parsing."""
 
 from __future__ import annotations
 

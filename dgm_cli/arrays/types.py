@@ -1,4 +1,7 @@
-"""Arrays, offsets into them, and the checks that make arrays from a file safe to use."""
+"""Arrays, offsets into them, and the checks that make arrays from a file safe to use.
+
+Offsets cut an array into spans: span i is `array[offsets[i]:offsets[i + 1]]`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,14 +15,14 @@ Array = NDArray[Any]
 
 
 def offsets_of(lengths: Array) -> Array:
-    """Where each of consecutive spans starts, and where the last one ends."""
+    """The offsets of consecutive spans with these lengths."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
 
 
 def spans(offsets: Array, chosen: Array) -> tuple[Array, Array]:
-    """The offsets of the chosen spans once packed together, and where their items are now."""
+    """The offsets of the chosen spans once packed together, and their items' old positions."""
     starts = offsets[:-1][chosen]
     lengths = offsets[1:][chosen] - starts
     packed = offsets_of(lengths)
@@ -50,7 +53,7 @@ def check_array(array: Array, dtype: type[np.generic], *shape: int) -> None:
 
 
 def check_magnitude(numbers: Array) -> None:
-    """Small enough that no sum of products overflows; NaN is not."""
+    """Refuse NaN, and numbers so large that a sum of products could overflow."""
     is_small = numbers.min(initial=0) >= -1e30 and numbers.max(initial=0) <= 1e30
     require(is_small, "a number is out of range")
 

@@ -27,7 +27,7 @@ class TermKind(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Terms numbered in order of key, so that the numbers depend on the set and nothing else."""
+    """Terms numbered in order of key, so that equal sets of terms get equal numbers."""
 
     keys: Array  # uint64, ascending
     kinds: Array  # uint8 `TermKind`
@@ -46,7 +46,7 @@ class Vocabulary:
         return [term.replace(CELL_SEPARATOR, "=", 1) for term in self.terms]
 
     def of_kinds(self, *kinds: TermKind) -> Array:
-        """A mask of the terms."""
+        """A mask of the terms that are of these kinds."""
         wanted = np.zeros(256, bool)
         wanted[list(kinds)] = True
         return np.asarray(wanted[self.kinds])

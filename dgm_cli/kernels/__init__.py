@@ -14,7 +14,7 @@ PLAIN_TWINS: dict[str, Callable[..., Any]] = {}
 
 
 def compiled_twin(plain: Kernel) -> Kernel:
-    """Stand the compiled kernel of the same name in for this one, if it was built."""
+    """Replace this function by the compiled one of the same name, if that was built."""
     PLAIN_TWINS[plain.__name__] = plain
     if not _compiled_wanted():
         return plain

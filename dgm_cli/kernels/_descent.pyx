@@ -6,7 +6,8 @@ cdef extern from *:
     """
     typedef float four_floats __attribute__((vector_size(16), aligned(4)));
     """
-    # To Cython it is one number, of any type but `float`, which would get no code of its own.
+    # Cython has no vector type, so we tell it that this is a number. Calling it `float` would
+    # merge it with the other member of `Lanes`.
     # The C compiler does each sum or product in all four lanes.
     ctypedef double four_floats
     void __builtin_prefetch(const void *) nogil
@@ -36,7 +37,7 @@ cdef void sweep_lanes(
     cdef Lanes *bias = plane + 2 * features
     cdef Lanes *feature
     cdef Lanes even, odd, step
-    cdef Lanes found  # and `lanes` is the same thing, a lane at a time
+    cdef Lanes found  # `lanes` views it as separate floats
     cdef float *lanes = <float *>&found
     cdef Py_ssize_t turn, i, j, k, start, stop
     cdef double alpha

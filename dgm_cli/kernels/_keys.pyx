@@ -8,7 +8,7 @@ cdef extern from *:
     void __builtin_prefetch(const void *) nogil
 
 cdef enum:
-    LOOKAHEAD = 16  # keys land at random, so memory is asked for this many turns early
+    LOOKAHEAD = 16  # slots are hit at random, so each is prefetched this many keys early
     BATCH = 32
     GUESSES = 4
     STEPS = 16
@@ -41,7 +41,7 @@ def number_keys(const uint64_t[::1] keys):
 cdef inline int32_t find(
     const uint64_t *known, int64_t count, uint64_t key, int64_t probe
 ) noexcept nogil:
-    """Walk from a good guess, then bisect, so that any array is searched safely."""
+    """Step from the guess `probe`, then bisect, so that unevenly spread keys stay quick too."""
     cdef int64_t low = 0, high = count - 1, turn = 0
     while low <= high:
         if turn >= STEPS:
@@ -57,10 +57,10 @@ cdef inline int32_t find(
 
 
 def find_keys(const uint64_t[::1] known, const uint64_t[::1] wanted):
-    """Interpolation search, a batch of keys at a time so that their waits for memory overlap."""
+    """Interpolation search, a batch of keys at a time so that their cache misses overlap."""
     cdef int32_t[::1] positions = np.full(wanted.shape[0], -1, np.int32)
     cdef int64_t last = known.shape[0] - 1
-    cdef double density = known.shape[0] / 9007199254740992.0  # to a step of a key's top 53 bits
+    cdef double density = known.shape[0] / 9007199254740992.0  # keys per unit of the top 53 bits
     cdef int64_t probes[BATCH]
     cdef int64_t distance
     cdef Py_ssize_t size, i, guess, start = 0

@@ -68,7 +68,7 @@ cdef inline uint64_t seed(int kind, Text prefix) noexcept:
 
 
 cdef inline Py_ssize_t word_end(Text text, Py_ssize_t i, char first) except -1:
-    """Where the word ends whose first character, of class `first`, stands before `i`."""
+    """The end of the word that starts just before `i`, with a character of class `first`."""
     cdef char previous = first, current = class_at(text, i)
     if first == b"L" or first == b"D":
         while (

@@ -73,10 +73,10 @@ cdef struct Tally:
 
 
 cdef inline void tally(Tally *row, int32_t column, int32_t count) noexcept nogil:
-    """Whether a column is new is a coin toss, so no branch depends on it."""
+    """Branch-free, since the processor cannot predict whether a column is new."""
     cdef int32_t entry = row.entry_of[column]
     cdef bint is_new = entry == 0
-    row.indices[row.length] = column  # these two are overwritten if it is not
+    row.indices[row.length] = column  # overwritten later, with its count, if it is not new
     row.counts[row.length] = 0
     row.length += is_new
     entry += is_new * row.length
@@ -97,7 +97,7 @@ cdef inline int32_t end_row(Tally *row) noexcept nogil:
 def count_items(const int32_t[::1] items, const int64_t[::1] offsets, Py_ssize_t width):
     cdef Py_ssize_t row, i, rows = offsets.shape[0] - 1
     cdef int64_t[::1] indptr = np.zeros(rows + 1, np.int64)
-    # Pages that are never touched cost no memory, so the outputs are as long as they could be.
+    # Pages that are never touched cost no memory, so the outputs get their maximum length.
     cdef int32_t[::1] indices = np.empty(items.shape[0], np.int32)
     cdef int32_t[::1] counts = np.empty(items.shape[0], np.int32)
     cdef int32_t[::1] entry_of = np.zeros(width, np.int32)

@@ -20,7 +20,7 @@ cdef inline bint ends_name(uint32_t code) noexcept:
 
 
 cdef inline bint stands_at(Text text, Py_ssize_t i, const char *word) noexcept:
-    """In either case; `word` is in lower case."""
+    """Whether the lower-case `word` is at this position, ignoring case."""
     cdef uint32_t code
     while word[0]:
         code = peek(text, i)
@@ -50,7 +50,7 @@ cdef Py_ssize_t attributes_end(Text text, Py_ssize_t i) noexcept:
 
 
 cdef Py_ssize_t unseen_end(Text text, Py_ssize_t i) noexcept:
-    """Where the script, style sheet or title ends whose name is at `i`; 0 if there is none."""
+    """The end of the script, style or title element whose name is at `i`; 0 for any other."""
     cdef const char *closing
     cdef Py_ssize_t name_length
     if stands_at(text, i, b"title>"):
@@ -107,7 +107,7 @@ def collapse_spaces(str spaced):
     cdef bytearray buffer = bytearray(text.length * text.width)
     cdef char *kept = buffer
     cdef Py_ssize_t i, length = 0
-    cdef uint32_t code, gap = 0  # what stands for the white space since the last word
+    cdef uint32_t code, gap = 0  # gap: the space or newline to write before the next word
     for i in range(text.length):
         code = at(text, i)
         if Py_UNICODE_ISSPACE(code):

@@ -30,7 +30,7 @@ def feature_gradients(
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """The features in a batch, as they first appear, and their rows of batchᵀ · `deltas`.
 
-    `slots` is scratch space, one for each feature; it comes and goes filled with −1.
+    `slots` is scratch space, one for each feature; it holds −1 before and after the call.
     """
     features = indices[np.sort(np.unique(indices, return_index=True)[1])]
     slots[features] = np.arange(len(features))

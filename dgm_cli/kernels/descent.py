@@ -1,6 +1,6 @@
-"""The inner loop of dual coordinate descent. `estimators.linear_svm` states the problem.
+"""The inner loop of dual coordinate descent. `solvers.linear_svm` states the problem.
 
-One sweep serves several machines, each in a lane, so that they share every visit to memory.
+One sweep trains several SVMs, one in each SIMD lane, so that they share every memory access.
 `plane` is float32 (features + 1, 2, lanes): each feature's weights wⱼ, then its metrics mⱼ. The
 last feature is the bias, which is 1 in every row.
 """
@@ -31,9 +31,10 @@ def sweep(
     order: Array,
     gradients: Array,
 ) -> None:
-    """Minimise over each αᵢ in `order`, in place, noting the gradient that it had before.
+    """Minimise over each αᵢ in `order`, in place, and record its gradient before the step.
 
-    From `signs` on, arrays have a lane for each machine. A curvature of 0 is yet to be worked out.
+    The arrays from `signs` to `plane`, and `gradients`, have a lane for each SVM. A curvature of 0
+    has not been computed yet.
     """
     for i in order:
         columns = np.append(indices[indptr[i] : indptr[i + 1]], -1)

@@ -14,7 +14,7 @@ _FIELD_OR_STRAY = rf"(?!\Z)(?:({FIELD_NAME})[ \t]*+:[ \t]*+)?({FIELD_VALUE})\n?"
 def split_fields(block: str) -> list[tuple[str, str]]:
     """Each field's name, in lower case, and its value, still folded but without padding.
 
-    A line that is no field comes as it stands, with an empty name.
+    A line that is not a field is returned unchanged, with an empty name.
     """
     return [
         (name.lower(), value.rstrip(" \t\r") if name else value)

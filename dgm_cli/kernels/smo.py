@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from dgm_cli.kernels import compiled_twin
 
-FLATTEST = 1e-12  # stands in for the curvature between two rows that the kernel cannot tell apart
+FLATTEST = 1e-12  # the least curvature, for two rows that the kernel cannot tell apart
 
 
 @compiled_twin
@@ -42,7 +42,7 @@ def step_pairs(
 def sum_rows(
     matrix: NDArray[np.float64], rows: NDArray[np.int64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The weighted sum of the numbered rows. The twin spares the copy of them."""
+    """The weighted sum of the numbered rows. The compiled twin does not copy them."""
     return weights @ matrix[rows]
 
 

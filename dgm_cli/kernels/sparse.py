@@ -24,7 +24,7 @@ def gather_spans(items: Array, starts: Array, offsets: Array) -> Array:
 
 @compiled_twin
 def renumber(items: Array, numbers: Array) -> Array:
-    """Both are int32. Unlike its twin, numpy first makes an int64 copy of the items."""
+    """`numbers[items]`, both int32. The compiled twin avoids numpy's int64 copy of the items."""
     renumbered: Array = numbers[items]
     return renumbered
 
@@ -41,7 +41,7 @@ def move_entries(
 
 @compiled_twin
 def count_items(items: Array, offsets: Array, width: int) -> tuple[Array, Array, Array]:
-    """Count the items of each span as a row, in order of first appearance. Negative ones don't."""
+    """A row of counts for each span, in order of first appearance. Negative items are skipped."""
     rows = [
         Counter(item for item in items[start:stop].tolist() if item >= 0)
         for start, stop in pairwise(offsets)

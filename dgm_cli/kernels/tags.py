@@ -1,4 +1,4 @@
-"""Cutting HTML at its tags and closing up its text, in time linear in its length.
+"""Cutting HTML at its tags and collapsing its white space, in time linear in its length.
 
 Every pattern that opens a construct also accepts the end of the text as its close, so nothing is
 scanned twice.
@@ -21,7 +21,7 @@ _MARKUP = r"""(?asx)<(?:
 def split_tags(markup: str) -> tuple[list[str], list[str], list[str]]:
     """The texts around the tags, and each tag's name, in lower case, and attributes.
 
-    A comment, a declaration, and a whole script, style sheet or title are each a tag with neither.
+    A comment, a declaration, or a whole script, style or title is a tag without name or attributes.
     """
     pieces = re.split(_MARKUP, markup)
     names = [(name or "").lower() for name in pieces[1::3]]

@@ -1,4 +1,4 @@
-"""Turning blocks of counts into the rows that an estimator sees."""
+"""Turning blocks of counts into the rows that a classifier sees."""
 
 from collections.abc import Sequence
 from typing import Any
