@@ -3,7 +3,7 @@
 import re
 
 from dgm_cli.choices import Chinese
-from dgm_cli.spelling import composed, is_latin1, visible
+from dgm_cli.unicode import composed, is_latin1, visible
 
 # Jieba takes a hundred times the memory of a run, and aborts the process if there is none.
 _HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,100000}"

@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from dgm_cli.cli.reporting import ConsoleReporter
+from dgm_cli.cli.messages import ConsoleReporter
 from dgm_cli.files import user_path
 from dgm_cli.records import Reporter
 

@@ -1,16 +1,16 @@
-"""Keeping users' text as text on a terminal, in TSV, in JSON and in a spreadsheet."""
+"""Escaping users' text for a terminal, TSV, JSON and spreadsheets."""
 
 import re
 
-from dgm_cli.spelling import UNSAFE_TO_SHOW
+from dgm_cli.unicode import UNSAFE_TO_SHOW
 
 _NAMED = {"\t": r"\t", "\n": r"\n", "\r": r"\r", "\\": r"\\"}
-# A spreadsheet computes these, but leaves numbers and our own ids for standard input alone.
+# What a spreadsheet would run as a formula. Signed numbers, and ids like `-:12`, are harmless.
 _FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－＠]"
 
 
 def printable(text: str) -> str:
-    """One line that a terminal shows rather than obeys."""
+    """The text on one line, with its control characters escaped."""
     if text.isprintable():
         return text
     return re.sub(rf"[{UNSAFE_TO_SHOW}\ud800-\udfff]", _escape, text)
@@ -23,7 +23,7 @@ def tsv_text(text: str) -> str:
 
 
 def json_line(encoded: str) -> str:
-    """JSON may hold these raw, but then it is not always one line of valid UTF-8."""
+    """Escape what JSON allows raw, but which would break the line or make it invalid UTF-8."""
     if encoded.isprintable():
         return encoded
     return re.sub(rf"[{UNSAFE_TO_SHOW}\ud800-\udfff]", lambda m: rf"\u{ord(m[0]):04x}", encoded)

@@ -1,17 +1,27 @@
-"""Results on standard output, in the format that was asked for."""
+"""Results on standard output: `--format`, and a writer for each format."""
 
+import json
+import math
+import shutil
 import sys
+from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
+from dgm_cli.cli.escaping import json_line, printable, spreadsheet_text, tsv_text
+from dgm_cli.cli.messages import ConsoleReporter, warn
 from dgm_cli.cli.options import in_panel
-from dgm_cli.cli.reporting import ConsoleReporter
 from dgm_cli.cli.standard_streams import until_reader_leaves
-from dgm_cli.cli.writers import CsvWriter, ExcelWriter, JsonWriter, Row, RowWriter, TsvWriter
+from dgm_cli.cli.terminal import BOLD, CYAN, align_left, align_right, bar, display_width, styled
 
+Row = Sequence[Any]
 output_option = in_panel("Output")
+
+_GAP = "  "
+_MAX_BAR = 30  # columns
 
 
 class Format(StrEnum):
@@ -30,6 +40,10 @@ class Output:
         False
     )
 
+    def __post_init__(self) -> None:
+        if self.header and self.format is Format.JSONL:
+            warn("--header has no effect with --format jsonl, where each line names its fields.")
+
     @property
     def chosen(self) -> Format:
         return self.format or (Format.TABLE if sys.stdout.isatty() else Format.TSV)
@@ -37,7 +51,7 @@ class Output:
     def write(
         self, columns: Sequence[str], rows: Iterable[Row], *, bars: str | None = None
     ) -> None:
-        """Print rows that are all at hand. A table draws the column `bars` as bars too."""
+        """Print all the rows at once. A table also draws the column named `bars` as bars."""
         self.stream(columns, [list(rows)], bars=bars)
 
     def stream(
@@ -48,13 +62,13 @@ class Output:
         bars: str | None = None,
         for_excel: bool = False,
     ) -> None:
-        """Print each batch of rows as soon as it arrives, and take no more once nobody reads."""
+        """Print each batch of rows as it arrives. Stop when the pipe's reader has gone."""
         as_sheet = for_excel and self.format in (None, Format.CSV)
         writer = ExcelWriter(columns) if as_sheet else self._writer(columns, bars)
         with until_reader_leaves():
             for rows in batches:
                 if sys.stdout.isatty():
-                    ConsoleReporter.make_way()
+                    ConsoleReporter.stop_progress()
                 writer.write(rows)
                 sys.stdout.flush()
             writer.write([])  # the header, if there was no batch
@@ -64,12 +78,10 @@ class Output:
         if self.chosen is Format.JSONL:
             self.write(list(facts), [list(facts.values())])
         else:
-            self.write(("name", "value"), named_values("", facts))
+            self.write(("name", "value"), flatten_facts(facts))
 
-    def _writer(self, columns: Sequence[str], bars: str | None) -> RowWriter:
+    def _writer(self, columns: Sequence[str], bars: str | None) -> "RowWriter":
         if self.chosen is Format.TABLE:
-            from dgm_cli.cli.table import TableWriter
-
             return TableWriter(columns, bars)
         if self.chosen is Format.JSONL:
             return JsonWriter(columns)
@@ -78,9 +90,153 @@ class Output:
         return TsvWriter(columns if self.header else ())
 
 
-def named_values(prefix: str, facts: Mapping[str, Any]) -> Iterable[Row]:
+def flatten_facts(facts: Mapping[str, Any], prefix: str = "") -> Iterable[Row]:
     for name, value in facts.items():
         if isinstance(value, Mapping):
-            yield from named_values(f"{prefix}{name}.", value)
+            yield from flatten_facts(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
+
+
+class RowWriter(ABC):
+    """Writes the header with the first rows, so that a command that fails early prints nothing."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._header: list[Row] = [columns] if columns else []
+
+    def write(self, rows: Sequence[Row]) -> None:
+        header, self._header = self._header, []
+        sys.stdout.write("".join(map(self._line, [*header, *rows])))
+
+    @abstractmethod
+    def _line(self, row: Row) -> str: ...
+
+
+class TableWriter(RowWriter):
+    """Aligned for people. Unlike Rich's tables, it streams and is quick at any length."""
+
+    def __init__(self, columns: Sequence[str], bars: str | None = None) -> None:
+        super().__init__(columns)
+        self._columns = columns
+        self._widths = [display_width(printable(column)) for column in columns]
+        self._numeric = [False] * len(columns)
+        self._bar_column = columns.index(bars) if bars else None
+        self._longest_bar = 0.0
+
+    def write(self, rows: Sequence[Row]) -> None:
+        for number, values in enumerate(zip(*rows, strict=True)):
+            widest = max(display_width(readable(value)) for value in values)
+            self._widths[number] = max(self._widths[number], widest)
+            self._numeric[number] = not any(isinstance(v, str | list | Mapping) for v in values)
+            if number == self._bar_column:
+                self._longest_bar = max((abs(v) for v in values if math.isfinite(v)), default=0)
+        super().write(rows)
+
+    def _line(self, row: Row) -> str:
+        cells = []
+        for value, width, numeric in zip(row, self._widths, self._numeric, strict=True):
+            cells.append((align_right if numeric else align_left)(readable(value), width))
+        line = _GAP.join(cells)
+        if row is self._columns:
+            return styled(line.rstrip(), BOLD) + "\n"
+        if self._bar_column is not None and self._longest_bar:
+            room = min(_MAX_BAR, shutil.get_terminal_size().columns - display_width(line + _GAP))
+            share = min(abs(row[self._bar_column]) / self._longest_bar, 1)
+            line += _GAP + styled(bar(share * max(room, 0)), CYAN)
+        return line.rstrip() + "\n"
+
+
+class TsvWriter(RowWriter):
+    def _line(self, row: Row) -> str:
+        return "\t".join([tsv_text(_as_text(value)) for value in row]) + "\n"
+
+
+class CsvWriter(RowWriter):
+    _line_end = "\n"
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        super().__init__(columns)
+        self._to_terminal = sys.stdout.isatty()
+
+    def _line(self, row: Row) -> str:
+        return ",".join(map(self._cell, row)) + self._line_end
+
+    def _cell(self, value: Any) -> str:
+        text = _as_text(value)
+        if isinstance(value, int | float):
+            return text
+        text = spreadsheet_text(printable(text) if self._to_terminal else text)
+        # Where Excel's separator is a semicolon or a tab, an unquoted one would start a new cell.
+        if any(special in text for special in ',;\t"\r\n'):
+            return '"' + text.replace('"', '""') + '"'
+        return text
+
+
+class ExcelWriter(CsvWriter):
+    """Without a byte-order mark, Excel reads UTF-8 in the system's legacy encoding."""
+
+    _line_end = "\r\n"
+
+    def write(self, rows: Sequence[Row]) -> None:
+        if self._header and not self._to_terminal:
+            sys.stdout.write("\ufeff")
+        super().write(rows)
+
+
+class JsonWriter(RowWriter):
+    def __init__(self, columns: Sequence[str]) -> None:
+        super().__init__(())
+        self._columns = _unique_keys(columns)
+        self._encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+    def _line(self, row: Row) -> str:
+        record = dict(zip(self._columns, row, strict=True))
+        try:
+            return json_line(self._encode(record)) + "\n"
+        except ValueError:
+            return json_line(self._encode(_finite(record))) + "\n"
+
+
+def readable(value: Any) -> str:
+    """A value as a table shows it: rounded, and with thousands separated."""
+    if isinstance(value, float):
+        return f"{value:.2e}" if 0 < abs(value) < 0.00005 else f"{value:,.4f}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{printable(name)} {readable(item)}" for name, item in value.items())
+    return f"{value:,}" if type(value) is int else printable(_as_text(value))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {_as_text(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(map(_as_text, value))
+    return "" if value is None else str(value)
+
+
+def _unique_keys(columns: Sequence[str]) -> list[str]:
+    """A sheet's headings may repeat, and an object's keys may not."""
+    taken, times = set(columns), Counter[str]()
+    names = []
+    for column in columns:
+        times[column] += 1
+        name = column
+        while times[column] > 1 and (name := f"{column}_{times[column]}") in taken:
+            times[column] += 1
+        names.append(name)
+    return names
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity, so it becomes null."""
+    if isinstance(value, Mapping):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,4 +1,4 @@
-"""How a progress bar looks."""
+"""The progress bar. It has its own module because Rich is slow to import."""
 
 from rich.console import Console
 from rich.filesize import decimal

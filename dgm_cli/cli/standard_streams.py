@@ -24,21 +24,21 @@ class _ReaderLeftError(StorageError):
     """Unlike a `BrokenPipeError`, it can only be about standard output."""
 
 
-class _Stream(io.FileIO):
+class _BlockingStream(io.FileIO):
     def write(self, data: "ReadableBuffer") -> int:
         while (written := super().write(data)) is None:  # our parent left it non-blocking
             select.select([], [self], [])
         return written
 
 
-class _Messages(_Stream):
+class _Stderr(_BlockingStream):
     def write(self, data: "ReadableBuffer") -> int:
         with suppress(OSError):
             return super().write(data)
         return memoryview(data).nbytes
 
 
-class _Results(_Stream):
+class _Stdout(_BlockingStream):
     needs_reader: ClassVar[bool] = False
 
     def write(self, data: "ReadableBuffer") -> int:
@@ -61,38 +61,38 @@ class _Results(_Stream):
 
 
 def open_standard_streams() -> None:
-    """Call it before any file is opened, which could take the number of a closed stream."""
+    """Call it before any file is opened, which could take a closed stream's descriptor."""
     for descriptor in (0, 1, 2):
         try:
             os.fstat(descriptor)
         except OSError:
-            os.set_inheritable(_stand_in(descriptor), True)
+            os.set_inheritable(_placeholder(descriptor), True)
     # UTF-8 whatever the locale says; and a file name that is not UTF-8 goes out as it came in.
-    results = io.BufferedWriter(_Results(1, "w", closefd=False))
-    messages = io.BufferedWriter(_Messages(2, "w", closefd=False))
+    results = io.BufferedWriter(_Stdout(1, "w", closefd=False))
+    messages = io.BufferedWriter(_Stderr(2, "w", closefd=False))
     sys.stdout = io.TextIOWrapper(results, "utf-8", "surrogateescape", line_buffering=os.isatty(1))
     sys.stderr = io.TextIOWrapper(messages, "utf-8", "backslashreplace", line_buffering=True)
 
 
-def _stand_in(descriptor: int) -> int:
-    """It takes the lowest free number, which is this one. Input and output must still fail."""
+def _placeholder(descriptor: int) -> int:
+    """Occupy a closed descriptor, the lowest free one. Using stdin or stdout must still fail."""
     if descriptor == 0:
         import socket
 
-        # One that is not connected. /dev/null would read as empty under the name /dev/stdin.
+        # An unconnected socket, since /dev/null would read as empty when opened as /dev/stdin.
         return socket.socket(socket.AF_UNIX).detach()
     return os.open(os.devnull, os.O_RDONLY if descriptor == 1 else os.O_WRONLY)
 
 
 @contextmanager
 def reader_required() -> Iterator[None]:
-    """Fail unless all that the block prints is handed on."""
-    before, _Results.needs_reader = _Results.needs_reader, True
+    """Make a closed pipe an error for everything that the block prints."""
+    before, _Stdout.needs_reader = _Stdout.needs_reader, True
     try:
         yield
         sys.stdout.flush()
     finally:
-        _Results.needs_reader = before
+        _Stdout.needs_reader = before
 
 
 @contextmanager
@@ -103,15 +103,15 @@ def until_reader_leaves() -> Iterator[None]:
 
 
 def is_from_closed_input(error: BaseException) -> bool:
-    """Whether this error, or the one behind it, came of reading a closed standard input."""
+    """Whether this error, or the one behind it, came from reading a closed standard input."""
     cause = error.__cause__ or error
     if sys.stdin is not None or not isinstance(cause, OSError) or cause.filename:
         return False
-    return cause.errno in (errno.EINVAL, errno.ENOTCONN)  # from the stand-in, on Linux and BSD
+    return cause.errno in (errno.EINVAL, errno.ENOTCONN)  # from the placeholder, on Linux and BSD
 
 
 def flush_or_discard_results() -> None:
-    """After a failure. Python would try a broken stream again as it exits, and complain."""
+    """Call it after a failure, or Python retries a broken stdout as it exits, and complains."""
     try:
         sys.stdout.flush()
     except StorageError:

@@ -1,1 +1,1 @@
-"""Folds, metrics, thresholds and reports."""
+"""Measuring a model: on test documents or by cross-validation, and the HTML report."""

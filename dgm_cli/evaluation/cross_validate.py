@@ -15,9 +15,8 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
-from dgm_cli.evaluation.outcomes import Mistake
-from dgm_cli.evaluation.summary import Evaluation
-from dgm_cli.evaluation.tally import FIGURES_ONLY, Caveats, Tally, Wanted, snippet
+from dgm_cli.evaluation.collector import FIGURES_ONLY, Extras, ResultCollector, WarningLog, snippet
+from dgm_cli.evaluation.results import Evaluation, Mistake
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.judging import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
@@ -41,11 +40,11 @@ def cross_validate(
     store: Path,
     folds: int,
     seed: int = 0,
-    wanted: Wanted = FIGURES_ONLY,
+    wanted: Extras = FIGURES_ONLY,
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
 ) -> Evaluation:
-    caveats = Caveats(reporter)
+    caveats = WarningLog(reporter)
     with open_store(store) as snapshot:
         training = TrainingSet.of(snapshot, seed, reporter)
         model = _for_this_store(model, training, caveats)
@@ -62,7 +61,7 @@ def cross_validate(
             if model.positive and not model.recipe.trust_labels:
                 held_out = _without_wrong_labels(held_out, validation, model, reporter)
 
-        tally = Tally(wanted)
+        tally = ResultCollector(wanted)
         for judge, rows in _judges(model, held_out, validation.folds[held_out.positions], seed):
             part = held_out.take(rows)
             tally.add(judge, part.scores, part.labels, partial(_placed, model, part))
@@ -84,10 +83,10 @@ def cross_validate(
             f"{twins:,} of the {found.documents:,} documents had an exact copy among those trained "
             "on, which flatters the figures unless new documents repeat as often."
         )
-    return replace(found, folds=folds, caveats=caveats.said)
+    return replace(found, folds=folds, caveats=caveats.messages)
 
 
-def _for_this_store(model: Model, training: TrainingSet, caveats: Caveats) -> Model:
+def _for_this_store(model: Model, training: TrainingSet, caveats: WarningLog) -> Model:
     """The store may have changed since training, or be another one."""
     store, labels, method = training.snapshot.path, training.labels, model.recipe.method
     if training.form.is_tabular != model.form.is_tabular:

@@ -1,4 +1,4 @@
-"""Measuring a model on labelled documents."""
+"""`evaluate`: measuring a model on labelled documents, or its recipe by cross-validation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError, DgmError
-from dgm_cli.evaluation.summary import Evaluation
-from dgm_cli.evaluation.tally import FIGURES_ONLY, Caveats, Tally, Wanted
+from dgm_cli.evaluation.collector import Extras, ResultCollector, WarningLog
+from dgm_cli.evaluation.results import Evaluation, cross_validation_note
 from dgm_cli.labels import label_key, listed
 from dgm_cli.model.judging import rows_at_a_time
-from dgm_cli.model.model import Model
+from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import as_trained, encode
 from dgm_cli.model.shared_model import WithModel
 from dgm_cli.parallel.workers import ALONE, Workers
@@ -24,14 +24,58 @@ from dgm_cli.sources.reader import Reader
 from dgm_cli.store.snapshot import open_store
 
 
-class _Batch(NamedTuple):
-    tally: Tally
-    untrained: list[str]  # the labels that its truths number after the model's
+def evaluate(
+    model_path: Path,
+    store: Path,
+    tested_on: Inputs | int,
+    *,
+    mistakes: int | None = 0,
+    min_probability: float | None = None,
+    report: Path | None = None,
+    seed: int = 0,
+    workers: Workers = ALONE,
+    reporter: Reporter = SILENT,
+) -> Evaluation:
+    """Test on labelled documents, or on this number of folds of the store.
+
+    It keeps the `mistakes` most confident mistakes, or all if that is None.
+    """
+    if report:
+        from dgm_cli.evaluation.report import check_can_write_report, write_report
+
+        check_can_write_report(report)
+    model, extras = load_model(model_path), Extras(mistakes, bool(report), min_probability)
+    if isinstance(tested_on, int):
+        from dgm_cli.evaluation.cross_validate import cross_validate
+
+        evaluation = cross_validate(model, store, tested_on, seed, extras, workers, reporter)
+    else:
+        evaluation = _test_on_documents(model, tested_on, store, extras, workers, reporter)
+    if note := cross_validation_note(evaluation):
+        reporter.note(note)
+    if report:
+        write_report(evaluation, model, report)
+        reporter.note(f"Wrote {report}.")
+    return evaluation
+
+
+def require_accuracy(evaluation: Evaluation, minimum: float | None) -> None:
+    if minimum is not None and evaluation.accuracy < minimum:
+        raise CheckError(
+            f"accuracy is {evaluation.accuracy:.2%} ({evaluation.confusion.correct:,} of "
+            f"{evaluation.documents:,}), below --min-accuracy {100 * minimum:g}%. "
+            "See the mistakes with --errors."
+        )
+
+
+class _TestedBatch(NamedTuple):
+    collector: ResultCollector
+    untrained: list[str]  # labels that the model never learned, as this batch numbered them
     digests: Array
     unlabelled: int
 
 
-class _Classes:
+class _LabelNumbers:
     """Numbers labels as the model does, in any letter case, and then those it never learned."""
 
     def __init__(self, trained: Sequence[str]) -> None:
@@ -45,59 +89,48 @@ class _Classes:
         return number
 
 
-def evaluate(
-    model: Model,
-    inputs: Inputs,
-    store: Path | None = None,
-    wanted: Wanted = FIGURES_ONLY,
-    workers: Workers = ALONE,
-    reporter: Reporter = SILENT,
+def _test_on_documents(
+    model: Model, inputs: Inputs, store: Path, extras: Extras, workers: Workers, reporter: Reporter
 ) -> Evaluation:
-    """The `store`, if there is one, is only searched for the tested documents."""
+    """The store is only searched for the test documents, to warn if they were trained on."""
     reader = Reader(as_trained(inputs, model).read_with(needs_labels=True), workers, reporter)
-    stored = _training_digests(store) if store else None
-    tally, classes, trained = Tally(wanted), _Classes(model.labels), len(model.labels)
-    unlabelled = seen = 0
-    for batch in reader.run(WithModel(model, partial(_test, wanted=wanted))):
+    stored = _training_digests(store)
+    collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
+    trained = len(model.labels)
+    unlabelled = in_training = 0
+    for batch in reader.run(WithModel(model, partial(_test_batch, extras=extras))):
+        # Each batch numbered the unknown labels for itself. Give them common numbers.
         numbers = np.array([*range(trained), *map(classes.number, batch.untrained)])
-        for outcomes in batch.tally.outcomes:
+        for outcomes in batch.collector.outcomes:
             outcomes.truths[:] = numbers[outcomes.truths]
-        tally.absorb(batch.tally)
+        collector.merge(batch.collector)
         unlabelled += batch.unlabelled
-        seen += 0 if stored is None else _count_among(batch.digests, stored)
+        in_training += 0 if stored is None else _count_among(batch.digests, stored)
 
     paths = ("standard input" if s.path == STDIN else s.path for s in inputs.sources)
     subject = listed(list(dict.fromkeys(paths))) or "the list of files"
-    if not tally.outcomes:
+    if not collector.outcomes:
         raise _nothing_to_test(subject, unlabelled)
     skipped, untrained = unlabelled + len(reader.skipped), classes.labels[trained:]
-    found = tally.evaluation(model, untrained, subject, skipped, None if stored is None else seen)
+    overlap = None if stored is None else in_training
+    evaluation = collector.evaluation(model, untrained, subject, skipped, overlap)
 
-    caveats = Caveats(reporter)
+    warnings = WarningLog(reporter)
     if unlabelled:
-        caveats.warn(f"skipped {counted(unlabelled, 'document')} with no label.")
-    if seen:
-        caveats.warn(
-            f"the training store {store} holds {seen:,} of the "
-            f"{counted(found.documents, 'test document')}, which flatters a model trained on "
+        warnings.warn(f"skipped {counted(unlabelled, 'document')} with no label.")
+    if in_training:
+        warnings.warn(
+            f"the training store {store} holds {in_training:,} of the "
+            f"{counted(evaluation.documents, 'test document')}, which flatters a model trained on "
             "them. Test on other documents, or use --cv 5."
         )
-    _warn_of_labels(found, caveats)
-    return replace(found, caveats=caveats.said)
+    _warn_of_labels(evaluation, warnings)
+    return replace(evaluation, caveats=warnings.messages)
 
 
-def require_accuracy(evaluation: Evaluation, least: float | None) -> None:
-    if least is not None and evaluation.accuracy < least:
-        raise CheckError(
-            f"accuracy is {evaluation.accuracy:.2%} ({evaluation.confusion.correct:,} of "
-            f"{evaluation.documents:,}), below --min-accuracy {100 * least:g}%. "
-            "See the mistakes with --errors."
-        )
-
-
-def _test(model: Model, documents: list[Document], wanted: Wanted) -> _Batch:
+def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _TestedBatch:
     tested = [document for document in documents if document.label is not None]
-    tally, classes, step = Tally(wanted), _Classes(model.labels), rows_at_a_time(model)
+    collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
     truths = np.array([classes.number(document.label or "") for document in tested])
 
     def describe(start: int, row: int) -> tuple[str, str, str]:
@@ -107,16 +140,18 @@ def _test(model: Model, documents: list[Document], wanted: Wanted) -> _Batch:
 
     if tested:
         _, rows = encode(model, tested)
+        step = rows_at_a_time(model)
         for start in range(0, len(tested), step):
-            part, own = rows.slice(start, start + step), truths[start : start + step]
+            part, part_truths = rows.slice(start, start + step), truths[start : start + step]
             scores = model.classifier.scores(part)
-            tally.add(model, scores, own, partial(describe, start))
+            collector.add(model, scores, part_truths, partial(describe, start))
     digests = np.array([document.digest for document in tested], np.int64)
-    return _Batch(tally, classes.labels[len(model.labels) :], digests, len(documents) - len(tested))
+    untrained = classes.labels[len(model.labels) :]
+    return _TestedBatch(collector, untrained, digests, len(documents) - len(tested))
 
 
 def _training_digests(store: Path) -> Array | None:
-    """Sorted. A model needs no store, so one that is missing or unusable is no fault."""
+    """Sorted. None if the store is missing or unusable, which is no error: a model needs none."""
     try:
         with open_store(store) as snapshot:
             return np.unique(snapshot.roster.digests[snapshot.roster.labels >= 0])
@@ -137,18 +172,20 @@ def _nothing_to_test(subject: str, unlabelled: int) -> DataError:
     )
 
 
-def _warn_of_labels(found: Evaluation, caveats: Caveats) -> None:
-    classes = found.confusion.classes
-    if found.untrained:
-        documents = counted(sum(classes[label].support for label in found.untrained), "document")
-        caveats.warn(
-            f"the model never learned {listed(list(map(repr, found.untrained)))}: {documents} "
-            f"counted as wrong, and left out of the log loss. It knows {listed(found.labels)}."
+def _warn_of_labels(evaluation: Evaluation, warnings: WarningLog) -> None:
+    classes = evaluation.confusion.classes
+    if evaluation.untrained:
+        documents = counted(
+            sum(classes[label].support for label in evaluation.untrained), "document"
         )
-    present = [label for label in found.labels if label in classes and classes[label].support]
+        warnings.warn(
+            f"the model never learned {listed(list(map(repr, evaluation.untrained)))}: {documents} "
+            f"counted as wrong, and left out of the log loss. It knows {listed(evaluation.labels)}."
+        )
+    present = [label for label in evaluation.labels if label in classes and classes[label].support]
     if len(present) == 1:
-        lacking = ", and there is no ROC" if len(found.labels) == 2 else ""
-        caveats.warn(
+        lacking = ", and there is no ROC" if len(evaluation.labels) == 2 else ""
+        warnings.warn(
             f"of the model's labels only {present[0]!r} was tested, so precision and F1 say "
             f"little{lacking}. Add documents of the others."
         )

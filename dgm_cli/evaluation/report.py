@@ -1,22 +1,30 @@
-"""An evaluation as one web page that needs no other file, no script and no network."""
+"""`--report`: an evaluation as one web page that needs no other file, script or network."""
 
+import html
+import logging
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib import resources
+from importlib import import_module, resources
+from pathlib import Path
 
-from dgm_cli.evaluation import plots
-from dgm_cli.evaluation.markup import Markup, tag
-from dgm_cli.evaluation.plots import Curve
-from dgm_cli.evaluation.summary import Evaluation
-from dgm_cli.evaluation.wording import headlines, method, percent
-from dgm_cli.metrics.confusion import CALIBRATION_BINS, Confusion
+from dgm_cli.errors import StorageError, UsageError
+from dgm_cli.evaluation.results import Evaluation, cross_validation_note, headlines, percent
+from dgm_cli.files import replacing
+from dgm_cli.metrics.confusion import Confusion
+from dgm_cli.metrics.curves import CALIBRATION_BINS
+from dgm_cli.model.describe import describe_model
+from dgm_cli.model.model import Model
 from dgm_cli.records import counted
+from dgm_cli.unicode import UNSAFE_TO_SHOW
 
-_MOST_CLASSES = 60
-_MOST_UPRIGHT = 8  # labels across the matrix; more are turned on their side
-_MOST_ROOMY = 24
-_COMMONEST = 12
-_ROUND_PRECISIONS = (0.9, 0.95, 0.99)
-_HEAD = Markup(
+_FEATURES_PER_CLASS = 10
+_MAX_CLASSES = 60
+_MAX_UPRIGHT = 8  # with more labels, the matrix's column headings are turned on their side
+_MAX_FULL_SIZE = 24  # with more, its cells shrink
+_MOST_CONFUSED = 12
+_LEGEND_PRECISIONS = (0.9, 0.95, 0.99)
+_HEAD = (
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -24,98 +32,160 @@ _HEAD = Markup(
 )
 
 
-def page(found: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> str:
+def check_can_write_report(path: Path) -> None:
+    """Fail before the evaluation's work, rather than after it."""
+    # Otherwise matplotlib reports building its font cache, even under --quiet.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    try:
+        import_module("matplotlib.figure")
+    except ImportError as error:
+        raise UsageError(
+            f"--report needs matplotlib ({error}). "
+            "In dgm's clone, run `pip install '.[report]'`, or the same with pipx or uv."
+        ) from None
+    # `--report test.csv`, with the report's name forgotten, must not overwrite the test file.
+    if path.exists() and not (path.is_file() and path.suffix.lower() in (".html", ".htm")):
+        raise UsageError(f"--report would replace {path}, which is no page. Name a FILE.html.")
+    folder = path.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise StorageError(
+            f"cannot write {path}: its folder is missing or read-only. Name another place."
+        )
+
+
+def write_report(evaluation: Evaluation, model: Model, path: Path) -> None:
+    content = _page(evaluation, describe_model(model, _FEATURES_PER_CLASS)["strongest"])
+    with replacing(path) as stream:
+        stream.write(content.encode())
+
+
+class Markup(str):
+    """HTML that we wrote. `tag` escapes any other string."""
+
+
+def tag(element: str, *children: str, **attributes: str) -> Markup:
+    """`element` may name classes too, as in `td.number`."""
+    name, *classes = element.split(".")
+    named = {"class": " ".join(classes)} | attributes
+    opening = "".join(f' {key}="{_escaped(value)}"' for key, value in named.items() if value)
+    content = "".join(c if isinstance(c, Markup) else _escaped(c) for c in children)
+    return Markup(f"<{name}{opening}>{content}</{name}>")
+
+
+def _escaped(text: str) -> str:
+    unsafe = rf"[{UNSAFE_TO_SHOW}\ud800-\udfff]"  # UTF-8 cannot hold a lone surrogate
+    return html.escape(re.sub(unsafe, lambda match: ascii(match[0])[1:-1], text))
+
+
+def _page(evaluation: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> str:
     """`strongest` has the weights of each label's top features."""
     style = resources.files(__package__).joinpath("report.css").read_text("utf-8")
-    title = tag("title", f"Evaluation: {found.subject}")
+    title = tag("title", f"Evaluation: {evaluation.subject}")
     tiles = (
         tag("div", tag("dt", name), tag("dd.value", value), tag("dd", detail))
-        for name, value, detail in headlines(found)
+        for name, value, detail in headlines(evaluation)
     )
     body = tag(
         "body",
-        _header(found),
+        _header(evaluation),
         tag("dl.tiles", *tiles),
-        _section("Curves", "", tag("div.plots", *_figures(found))),
-        tag("div.pair", _confusion(found), _classes(found.confusion)),
-        _mistakes(found),
-        _features(found, strongest),
+        _section("Curves", "", tag("div.plots", *_figures(evaluation))),
+        tag("div.pair", _confusion(evaluation), _classes(evaluation.confusion)),
+        _mistakes(evaluation),
+        _features(evaluation, strongest),
     )
-    head = tag("head", _HEAD, title, tag("style", Markup(style)))
+    head = tag("head", Markup(_HEAD), title, tag("style", Markup(style)))
     return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _header(found: Evaluation) -> Markup:
+def _header(evaluation: Evaluation) -> Markup:
     return tag(
         "header",
         tag("h1", "Evaluation"),
-        tag("p.subject", tag("b", counted(found.documents, "document")), ": ", found.subject),
-        tag("code", found.recipe),
-        *(tag("p.note", note) for note in filter(None, [method(found)])),
-        *(tag("p.caveat", caveat[0].upper() + caveat[1:]) for caveat in found.caveats),
+        tag(
+            "p.subject",
+            tag("b", counted(evaluation.documents, "document")),
+            ": ",
+            evaluation.subject,
+        ),
+        tag("code", evaluation.recipe),
+        *(tag("p.note", note) for note in filter(None, [cross_validation_note(evaluation)])),
+        *(tag("p.caveat", caveat[0].upper() + caveat[1:]) for caveat in evaluation.caveats),
     )
 
 
-def _figures(found: Evaluation) -> Iterator[Markup]:
-    coloured = zip(found.rankings.items(), plots.COLOURS, strict=False)
-    curves = [Curve(label, colour, ranking) for (label, ranking), colour in coloured]
-    if pooled := found.pooled_ranking:
-        curves.append(Curve("all labels pooled", plots.GREY if curves else plots.BLUE, pooled))
+def _figures(evaluation: Evaluation) -> Iterator[Markup]:
+    from dgm_cli.evaluation import plots  # needs matplotlib, which is optional
+
+    coloured = zip(evaluation.score_counts.items(), plots.COLOURS, strict=False)
+    curves = [plots.Curve(label, colour, counts) for (label, counts), colour in coloured]
+    if pooled := evaluation.pooled_score_counts:
+        curves.append(
+            plots.Curve("all labels pooled", plots.GREY if curves else plots.BLUE, pooled)
+        )
     if curves:
-        areas = [_key(c.colour, c.name, f"{1 - c.ranking.area_above_roc:.4f}") for c in curves]
-        spam, verdict = found.spam_figures, None
+        areas = [
+            _legend_entry(c.colour, c.name, f"{1 - c.counts.area_above_roc:.4f}") for c in curves
+        ]
+        spam, verdict = evaluation.spam_figures, None
         if spam:
             verdict = spam.false_positive_rate or 0.0, spam.spam_recall or 0.0
-            areas.append(_key(plots.ORANGE, "the verdict’s threshold", ""))
+            areas.append(_legend_entry(plots.ORANGE, "the verdict’s threshold", ""))
         yield _figure("ROC", "with its area", plots.roc_plot(curves, verdict), areas)
-        means = [_key(c.colour, c.name, f"{c.ranking.average_precision:.4f}") for c in curves]
+        means = [
+            _legend_entry(c.colour, c.name, f"{c.counts.average_precision:.4f}") for c in curves
+        ]
         plot = plots.precision_recall_plot(curves)
         yield _figure("Precision and recall", "with average precision", plot, means)
     else:
         yield tag("p.note", "ROC and precision-recall curves need documents of both labels.")
-    key = _key(plots.BLUE, f"{CALIBRATION_BINS} bins, sized by documents", "")
-    plot = plots.reliability_plot(found.reliability)
+    key = _legend_entry(plots.BLUE, f"{CALIBRATION_BINS} bins, sized by documents", "")
+    plot = plots.reliability_plot(evaluation.reliability)
     yield _figure("Reliability", "ideally on the diagonal", plot, [key])
-    yield _coverage_figure(found)
+    yield _coverage_figure(evaluation)
 
 
-def _coverage_figure(found: Evaluation) -> Markup:
-    curve, chosen = found.coverage_curve, None
-    keys = []
-    for precision in _ROUND_PRECISIONS:
+def _coverage_figure(evaluation: Evaluation) -> Markup:
+    from dgm_cli.evaluation import plots
+
+    curve, chosen = evaluation.coverage_curve, None
+    legend = []
+    for precision in _LEGEND_PRECISIONS:
         coverage = curve.coverage[curve.precision >= precision].max(initial=0)
-        keys.append(
-            _key(plots.BLUE, f"coverage at {precision:.0%} precision", percent(coverage, 1))
+        legend.append(
+            _legend_entry(
+                plots.BLUE, f"coverage at {precision:.0%} precision", percent(coverage, 1)
+            )
         )
-    if found.coverage and found.coverage.covered_accuracy is not None:
-        chosen = found.coverage.coverage, found.coverage.covered_accuracy
-        least = f"{found.coverage.min_probability:.4g}"
-        keys.append(_key(plots.ORANGE, "the least probability", least))
+    if evaluation.coverage and evaluation.coverage.covered_accuracy is not None:
+        chosen = evaluation.coverage.coverage, evaluation.coverage.covered_accuracy
+        least = f"{evaluation.coverage.min_probability:.4g}"
+        legend.append(_legend_entry(plots.ORANGE, "the least probability", least))
     plot = plots.coverage_plot(curve, chosen)
-    return _figure("Precision and coverage", "surest answers first", plot, keys)
+    return _figure("Precision and coverage", "surest answers first", plot, legend)
 
 
-def _figure(title: str, remark: str, plot: Markup, keys: Iterable[Markup]) -> Markup:
+def _figure(title: str, remark: str, svg: str, legend: Iterable[Markup]) -> Markup:
     caption = tag("figcaption", tag("b", title), " ", remark)
-    return tag("figure", caption, plot, tag("ul.legend", *keys))
+    return tag("figure", caption, Markup(svg), tag("ul.legend", *legend))
 
 
-def _key(colour: str, name: str, figure: str) -> Markup:
+def _legend_entry(colour: str, name: str, figure: str) -> Markup:
     return tag("li", tag("i", style=f"background:{colour}"), _name(name), tag("span", figure))
 
 
-def _confusion(found: Evaluation) -> Markup:
-    confusion = found.confusion
+def _confusion(evaluation: Evaluation) -> Markup:
+    confusion = evaluation.confusion
     size, parts = len(confusion.labels), []
     note = f"{size:,} labels are too many for a matrix."
-    if size <= _MOST_CLASSES:
-        predicted = "likeliest label (not verdict)" if found.spam_figures else "predicted"
+    if size <= _MAX_CLASSES:
+        predicted = "likeliest label (not verdict)" if evaluation.spam_figures else "predicted"
         note = f"True label down, {predicted} across. Shaded by share of the row."
         parts.append(_matrix(confusion))
-    if size > _MOST_UPRIGHT and (cells := confusion.commonest(_COMMONEST)):
+    if size > _MAX_UPRIGHT and (cells := confusion.most_confused(_MOST_CONFUSED)):
         rows = [
-            (tag("td", _name(truth)), tag("td", _name(given)), tag("td.number", f"{count:,}"))
-            for truth, given, count in cells
+            (tag("td", _name(truth)), tag("td", _name(answer)), tag("td.number", f"{count:,}"))
+            for truth, answer, count in cells
         ]
         parts.append(_table("pairs", ("Most confused", "Taken for", "#Times"), rows))
     return _section("Confusion matrix", note, tag("div.beside", *parts))
@@ -127,7 +197,7 @@ def _matrix(confusion: Confusion) -> Markup:
     for truth, counts in zip(labels, confusion.matrix().tolist(), strict=True):
         cells = (_cell(truth, *each, sum(counts)) for each in zip(labels, counts, strict=True))
         rows.append(tag("tr", tag("th", _name(truth), scope="row"), *cells))
-    size = ".turned" * (len(labels) > _MOST_UPRIGHT) + ".dense" * (len(labels) > _MOST_ROOMY)
+    size = ".turned" * (len(labels) > _MAX_UPRIGHT) + ".dense" * (len(labels) > _MAX_FULL_SIZE)
     return tag("div.scroll", tag(f"table.matrix{size}", *rows))
 
 
@@ -141,24 +211,27 @@ def _cell(truth: str, predicted: str, count: int, total: int) -> Markup:
 
 
 def _classes(confusion: Confusion) -> Markup:
-    shown, total = confusion.costliest(_MOST_CLASSES), len(confusion.labels)
+    shown, total = confusion.most_missed(_MAX_CLASSES), len(confusion.labels)
     rows = [
         (
             tag("td", _name(label)),
-            *(tag("td.number", percent(share, 1)) for share in (own.precision, own.recall, own.f1)),
-            tag("td.gauge", _bar(own.f1)),
-            tag("td.number", f"{own.support:,}"),
+            *(
+                tag("td.number", percent(share, 1))
+                for share in (figures.precision, figures.recall, figures.f1)
+            ),
+            tag("td.gauge", _bar(figures.f1)),
+            tag("td.number", f"{figures.support:,}"),
         )
-        for label, own in shown.items()
+        for label, figures in shown.items()
     ]
     note = f"The {len(shown)} of {total:,} that lose most documents." if len(shown) < total else ""
-    heads = ("Label", "#Precision", "#Recall", "#F1", "", "#Support")
-    return _section("Labels", note, _table("classes", heads, rows))
+    headings = ("Label", "#Precision", "#Recall", "#F1", "", "#Support")
+    return _section("Labels", note, _table("classes", headings, rows))
 
 
-def _features(found: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> Markup:
-    labels = list(strongest if len(strongest) <= _MOST_CLASSES else ())
-    labels = labels or list(found.confusion.costliest(_MOST_CLASSES))
+def _features(evaluation: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> Markup:
+    labels = list(strongest if len(strongest) <= _MAX_CLASSES else ())
+    labels = labels or list(evaluation.confusion.most_missed(_MAX_CLASSES))
     cards = [_card(label, strongest[label]) for label in labels if strongest.get(label)]
     note = "What one unit of a typical feature adds to a label’s score, in the saved model."
     return _section("Top features", note if cards else "None stands out.", tag("div.cards", *cards))
@@ -173,9 +246,9 @@ def _card(label: str, weights: Mapping[str, float]) -> Markup:
     return tag("div", tag("h3", _name(label)), tag("ol", *items))
 
 
-def _mistakes(found: Evaluation) -> Markup:
-    total = found.documents - found.confusion.correct
-    if not found.mistakes:
+def _mistakes(evaluation: Evaluation) -> Markup:
+    total = evaluation.documents - evaluation.confusion.correct
+    if not evaluation.mistakes:
         return _section("Worst errors", f"{counted(total, 'mistake')}.")
     rows = [
         (
@@ -184,26 +257,29 @@ def _mistakes(found: Evaluation) -> Markup:
             tag("td.number", percent(mistake.probability)),
             tag("td.document", tag("p", mistake.text, dir="auto"), tag("code", mistake.id)),
         )
-        for mistake in found.mistakes
+        for mistake in evaluation.mistakes
     ]
     note = f"The most confident {len(rows):,} of {total:,}. Often it is the label that is wrong."
-    heads = ("Label", "Predicted", "#Probability", "Document")
-    return _section("Worst errors", note, _table("mistakes", heads, rows))
+    headings = ("Label", "Predicted", "#Probability", "Document")
+    return _section("Worst errors", note, _table("mistakes", headings, rows))
 
 
 def _section(title: str, note: str, *content: Markup) -> Markup:
     return tag("section", tag("h2", title), *[tag("p.note", note)] * bool(note), *content)
 
 
-def _table(kind: str, heads: Sequence[str], rows: Iterable[Sequence[Markup]]) -> Markup:
-    """A head that starts with `#` is over numbers."""
-    cells = (tag("th.number", head[1:]) if head[:1] == "#" else tag("th", head) for head in heads)
+def _table(kind: str, headings: Sequence[str], rows: Iterable[Sequence[Markup]]) -> Markup:
+    """A heading that starts with `#` marks a column of numbers."""
+    cells = (
+        tag("th.number", heading[1:]) if heading[:1] == "#" else tag("th", heading)
+        for heading in headings
+    )
     lines = (tag("tr", *row) for row in (cells, *rows))
     return tag("div.scroll", tag(f"table.list.{kind}", *lines))
 
 
 def _name(text: str) -> Markup:
-    """The style sheet cuts a long one short, so hovering gives it whole."""
+    """The style sheet truncates a long name, so the tooltip has all of it."""
     return tag("bdi", text, title=text)
 
 

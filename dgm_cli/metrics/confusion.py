@@ -1,4 +1,4 @@
-"""Figures from true classes, predicted classes and probabilities."""
+"""The confusion matrix and its figures, with log loss and Wilson's confidence interval."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,28 +9,27 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 
-CALIBRATION_BINS = 10
-_Z = NormalDist().inv_cdf(0.975)
-_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+_Z_95 = NormalDist().inv_cdf(0.975)
+_MIN_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """At 95%. Unlike the normal approximation it keeps a width when every trial succeeds."""
-    low, high = (float(wilson_bound(successes, trials, z)) for z in (-_Z, _Z))
+    """At 95%. The normal approximation would have zero width when every trial succeeds."""
+    low, high = (float(wilson_bound(successes, trials, z)) for z in (-_Z_95, _Z_95))
     return low if successes else 0.0, high if successes < trials else 1.0
 
 
 def wilson_bound(successes: Array | int, trials: Array | int, z: float) -> Array:
-    """The share `z` standard errors above the one that was seen; below it, if `z` is negative."""
-    reach = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
-    return np.asarray((successes + z**2 / 2 + reach) / (trials + z**2))
+    """One end of Wilson's interval: the upper for a positive `z`, the lower for a negative one."""
+    radius = z * np.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return np.asarray((successes + z**2 / 2 + radius) / (trials + z**2))
 
 
 def log_loss(probabilities: Array) -> float | None:
-    """In nats, from each document's probability of its true class. A zero costs 36."""
+    """In nats, from each document's probability of its true class. A zero is clipped to 2⁻⁵²."""
     if not len(probabilities):
         return None
-    return abs(float(np.log(probabilities.clip(_LEAST_PROBABILITY, 1)).mean()))
+    return abs(float(np.log(probabilities.clip(_MIN_PROBABILITY, 1)).mean()))
 
 
 def share(part: int, whole: int) -> float | None:
@@ -44,7 +43,7 @@ class ClassFigures(NamedTuple):
     support: int
 
 
-class Cell(NamedTuple):
+class ConfusionCell(NamedTuple):
     truth: str
     predicted: str
     documents: int
@@ -52,7 +51,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """Only the cells that hold documents, since there may be thousands of labels."""
+    """A confusion matrix. It is sparse, since there may be thousands of labels."""
 
     labels: tuple[str, ...]  # those that some document has or was given
     rows: Array  # the true class of each cell
@@ -90,17 +89,17 @@ class Confusion:
         matrix[self.rows, self.columns] = self.counts
         return matrix
 
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[ConfusionCell]:
         cells = zip(self.rows.tolist(), self.columns.tolist(), self.counts.tolist(), strict=True)
-        return [Cell(self.labels[row], self.labels[column], count) for row, column, count in cells]
+        return [ConfusionCell(self.labels[row], self.labels[column], n) for row, column, n in cells]
 
-    def commonest(self, count: int) -> list[Cell]:
-        """The fullest cells off the diagonal."""
+    def most_confused(self, count: int) -> list[ConfusionCell]:
+        """The largest cells off the diagonal."""
         wrong = (cell for cell in self.cells() if cell.truth != cell.predicted)
         return sorted(wrong, key=lambda cell: -cell.documents)[:count]
 
-    def costliest(self, count: int) -> dict[str, ClassFigures]:
-        """The classes that lose most documents; all of them in order, if there are no more."""
+    def most_missed(self, count: int) -> dict[str, ClassFigures]:
+        """The `count` classes with most misclassified documents, or all in order if they fit."""
         classes = list(self.classes.items())
         if len(classes) > count:
             lost = np.array(self._sum_by(self.rows, self.rows != self.columns))
@@ -110,24 +109,3 @@ class Confusion:
     def _sum_by(self, classes: Array, cells: Array | bool = True) -> list[int]:
         sums = np.bincount(classes, self.counts * cells, len(self.labels))
         return [int(total) for total in sums]
-
-
-@dataclass(frozen=True, eq=False)
-class Reliability:
-    """Documents in bins of equal width by the probability of their predicted class."""
-
-    documents: Array  # of each bin that has any
-    confidence: Array  # their mean probability
-    accuracy: Array
-
-    @staticmethod
-    def of(confidences: Array, is_right: Array) -> "Reliability":
-        bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidences)
-        sizes = np.bincount(bins)
-        used = sizes > 0
-        means = (np.bincount(bins, each)[used] / sizes[used] for each in (confidences, is_right))
-        return Reliability(sizes[used], *means)
-
-    @property
-    def expected_error(self) -> float:
-        return float(np.average(np.abs(self.accuracy - self.confidence), weights=self.documents))

@@ -1,68 +1,148 @@
-"""How well scores put one class above the rest: ROC and precision-recall."""
+"""Curves over all thresholds: ROC, precision-recall, precision-coverage and reliability."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from dgm_cli.arrays.types import Array
+from dgm_cli.metrics.confusion import wilson_bound
 
-_STEPS = 4_000
-_WIDEST_LOG_ODDS = 40.0
+CALIBRATION_BINS = 10
+_POOLED_BINS = 4_000
+_MAX_LOG_ODDS = 40.0
+_Z_90 = NormalDist().inv_cdf(0.9)
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
-    """How many documents of the class, and how many others, have each score, the highest first."""
+class ScoreCounts:
+    """How many positive and negative documents have each distinct score, the highest first.
 
-    inside: Array
-    outside: Array
+    The ROC and precision-recall curves both follow from these counts.
+    """
+
+    positives: Array
+    negatives: Array
 
     @staticmethod
-    def of(scores: Array, is_inside: Array) -> "Ranking | None":
+    def of(scores: Array, is_positive: Array) -> "ScoreCounts | None":
         _, ranks = np.unique(-scores, return_inverse=True)
         counts = np.bincount(ranks)
-        inside = np.bincount(ranks[is_inside], minlength=len(counts))
-        return Ranking.of_counts(inside, counts - inside)
+        positives = np.bincount(ranks[is_positive], minlength=len(counts))
+        return ScoreCounts.of_counts(positives, counts - positives)
 
     @staticmethod
-    def of_counts(inside: Array, outside: Array) -> "Ranking | None":
-        """There is nothing to rank without documents of both kinds."""
-        used = inside + outside > 0
-        return Ranking(inside[used], outside[used]) if inside.any() and outside.any() else None
+    def of_counts(positives: Array, negatives: Array) -> "ScoreCounts | None":
+        """None unless there are both positives and negatives."""
+        used = positives + negatives > 0
+        has_both = positives.any() and negatives.any()
+        return ScoreCounts(positives[used], negatives[used]) if has_both else None
 
     @property
     def roc(self) -> tuple[Array, Array]:
         """The false-positive rate and the recall as the threshold falls."""
-        return _running_share(self.outside), _running_share(self.inside)
+        return _cumulative_share(self.negatives), _cumulative_share(self.positives)
 
     @property
     def area_above_roc(self) -> float:
-        """1−ROCA: the chance that an outsider outranks a member, with a tie as half."""
-        above = np.cumsum(self.outside) - self.outside / 2
-        return float(np.average(above, weights=self.inside) / self.outside.sum())
+        """1−ROCA: the chance that a negative outscores a positive. A tie counts half."""
+        above = np.cumsum(self.negatives) - self.negatives / 2
+        return float(np.average(above, weights=self.positives) / self.negatives.sum())
 
     @property
     def precision_recall(self) -> tuple[Array, Array]:
-        found = np.cumsum(self.inside)
-        return found / (found + np.cumsum(self.outside)), found / found[-1]
+        found = np.cumsum(self.positives)
+        return found / (found + np.cumsum(self.negatives)), found / found[-1]
 
     @property
     def average_precision(self) -> float:
-        return float(np.average(self.precision_recall[0], weights=self.inside))
+        return float(np.average(self.precision_recall[0], weights=self.positives))
 
 
 def pooled_counts(probabilities: Array, truths: Array) -> Array:
-    """(2, steps): `Ranking`'s counts over every pair of a document and a class.
+    """(2, bins): positives and negatives over all (document, class) pairs, for micro-averaging.
 
-    The pairs are too many to keep, so their log odds are rounded to steps of 0.02.
+    The pairs are too many to keep, so their log odds are put in bins 0.02 wide.
     """
     with np.errstate(divide="ignore"):
         odds = np.log(probabilities) - np.log1p(-probabilities)
-    steps = ((1 - odds / _WIDEST_LOG_ODDS) * _STEPS / 2).clip(0, _STEPS - 1).astype(int)
+    bins = ((1 - odds / _MAX_LOG_ODDS) * _POOLED_BINS / 2).clip(0, _POOLED_BINS - 1).astype(int)
     known = np.flatnonzero(truths < probabilities.shape[1])
-    inside = np.bincount(steps[known, truths[known]], minlength=_STEPS)
-    return np.stack([inside, np.bincount(steps.ravel(), minlength=_STEPS) - inside])
+    positives = np.bincount(bins[known, truths[known]], minlength=_POOLED_BINS)
+    return np.stack([positives, np.bincount(bins.ravel(), minlength=_POOLED_BINS) - positives])
 
 
-def _running_share(counts: Array) -> Array:
+def _cumulative_share(counts: Array) -> Array:
     return np.append(0, np.cumsum(counts) / counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageCurve:
+    """Precision against coverage, if only answers of at least some probability are given.
+
+    The arrays have an entry for each such threshold, the highest first.
+    """
+
+    probabilities: Array
+    answered: Array  # how many answers reach the threshold
+    right: Array  # how many of those are right
+    distinct: Array  # `answered`, with copies counted once
+    documents: int  # answered or not
+
+    @staticmethod
+    def of(
+        probabilities: Array, is_right: Array, is_answered: Array, weights: Array | None = None
+    ) -> "CoverageCurve":
+        """A spam model's `unsure` is no answer, whatever its probability."""
+        weights = np.ones(len(is_right)) if weights is None else weights
+        negated, ranks = np.unique(-probabilities[is_answered], return_inverse=True)
+        answered, right, distinct = (
+            np.cumsum(np.bincount(ranks, each[is_answered]))
+            for each in (is_answered, is_right, weights)
+        )
+        return CoverageCurve(-negated, answered, right, distinct, len(is_right))
+
+    @property
+    def coverage(self) -> Array:
+        return np.asarray(self.answered / self.documents)
+
+    @property
+    def precision(self) -> Array:
+        return np.asarray(self.right / self.answered)
+
+    @property
+    def least_precision(self) -> Array:
+        """Wilson's lower bound on the precision for new documents, at 90% confidence."""
+        return wilson_bound(self.precision * self.distinct, self.distinct, -_Z_90)
+
+    def widest_point(self, precision: float) -> int | None:
+        """The index of the lowest threshold whose `least_precision` reaches this precision."""
+        enough = np.flatnonzero(self.least_precision >= precision)
+        return int(enough[-1]) if len(enough) else None
+
+
+def answers_needed(precision: float) -> int:
+    """How many answers, all right, it takes for `least_precision` to reach a precision below 1."""
+    return math.ceil(_Z_90**2 * precision / (1 - precision))
+
+
+@dataclass(frozen=True, eq=False)
+class Reliability:
+    """Documents in bins of equal width by the probability of their predicted class."""
+
+    documents: Array  # of each bin that has any
+    confidence: Array  # their mean probability
+    accuracy: Array
+
+    @staticmethod
+    def of(confidences: Array, is_right: Array) -> "Reliability":
+        bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidences)
+        sizes = np.bincount(bins)
+        used = sizes > 0
+        means = (np.bincount(bins, each)[used] / sizes[used] for each in (confidences, is_right))
+        return Reliability(sizes[used], *means)
+
+    @property
+    def expected_error(self) -> float:
+        return float(np.average(np.abs(self.accuracy - self.confidence), weights=self.documents))

@@ -11,7 +11,7 @@ from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, MailLimitError, Us
 from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
 from dgm_cli.mime.transfer import decode_transfer, unflow
 from dgm_cli.mime.values import decode_header, media_type, parameters
-from dgm_cli.spelling import visible
+from dgm_cli.unicode import visible
 
 _LARGEST_INLINE_FILE = 1 << 20  # some mailers mark every text file as inline
 _LIGATURE_GROWTH = 30  # bytes

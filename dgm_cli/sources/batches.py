@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from dgm_cli.records import Document, Form, Notice, Original, Record, SourceFile, digest
-from dgm_cli.spelling import composed
+from dgm_cli.unicode import composed
 
 BATCH_RECORDS = 10_000
 BATCH_CELLS = 8_000_000  # a row has a cell for every column, however short it is in the file

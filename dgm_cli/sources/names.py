@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from dgm_cli.spelling import composed
+from dgm_cli.unicode import composed
 
 SEVERAL_LABELS = "has several labels, and a document takes one. Keep the main one."
 

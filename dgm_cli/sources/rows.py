@@ -20,7 +20,7 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import evident_mark, is_ambiguous, looks_numeric, read_number
 from dgm_cli.sources.options import DecimalMark, ReadOptions
-from dgm_cli.spelling import composed
+from dgm_cli.unicode import composed
 
 _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"}
 # A formula that failed leaves a gap, as it does in the workbook itself.

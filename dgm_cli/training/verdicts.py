@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgm_cli.errors import CheckError
-from dgm_cli.metrics.coverage import CoverageCurve, answers_needed
+from dgm_cli.metrics.curves import CoverageCurve, answers_needed
 from dgm_cli.model.judging import SPAM, UNSURE, judge
 from dgm_cli.model.model import HeldOutCounts, Model, Verdicts
 from dgm_cli.training.thresholds import NEVER_SPAM, choose_thresholds

@@ -214,3 +214,28 @@ def test_mail_folders_and_tables(dgm, samples):
         assert "=" in found["errors"][0]["text"]
     result = dgm("evaluate", "--cv", "3", "--store", "table", "--model", dgm.model, code=65)
     assert "holds a table, and the model was trained on text" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate test.tsv --format jsonl",
+        "evaluate test.tsv --format table",
+        "compare --format jsonl",
+        "lm-next --format jsonl",
+        "lm-score test.tsv --format jsonl",
+        "predict test.tsv --ids",
+    ],
+)
+def test_a_header_that_cannot_be_printed_warns(animals, command):
+    plain, result = animals(*command.split(), "-q"), animals(*command.split(), "-q", "--header")
+    assert result.stderr.count("warning: --header has no effect") == 1
+    assert "--header" not in plain.stderr
+    assert result.stdout == plain.stdout
+
+
+@pytest.mark.parametrize("shape", ["tsv", "csv"])
+def test_a_header_that_is_printed_does_not_warn(animals, shape):
+    result = animals("evaluate", "test.tsv", "--header", "--format", shape)
+    assert result.stdout.startswith("name")
+    assert "--header" not in result.stderr

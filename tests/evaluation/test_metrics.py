@@ -6,9 +6,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from dgm_cli.evaluation.wording import percent
-from dgm_cli.metrics.confusion import Confusion, Reliability, log_loss, wilson_interval
-from dgm_cli.metrics.curves import Ranking, pooled_counts
+from dgm_cli.evaluation.results import percent
+from dgm_cli.metrics.confusion import Confusion, log_loss, wilson_interval
+from dgm_cli.metrics.curves import Reliability, ScoreCounts, pooled_counts
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (1, 1), (0, 20), (17, 20), (9_999, 10_000)])
@@ -31,26 +31,29 @@ def test_class_figures_are_scikit_learns(pairs):
 @given(st.lists(st.tuples(st.integers(-3, 3), st.booleans()), min_size=1))
 def test_curves_are_scikit_learns_even_with_ties(pairs):
     scores, inside = map(np.array, zip(*pairs, strict=True))
-    ranking = Ranking.of(scores, inside)
+    counts = ScoreCounts.of(scores, inside)
     if len(set(inside)) == 1:
-        assert ranking is None
+        assert counts is None
         return
-    assert 1 - ranking.area_above_roc == pytest.approx(metrics.roc_auc_score(inside, scores))
+    assert 1 - counts.area_above_roc == pytest.approx(metrics.roc_auc_score(inside, scores))
     expected = metrics.average_precision_score(inside, scores)
-    assert ranking.average_precision == pytest.approx(expected)
+    assert counts.average_precision == pytest.approx(expected)
     roc = metrics.roc_curve(inside, scores, drop_intermediate=False)
-    np.testing.assert_allclose(ranking.roc, roc[:2])
+    np.testing.assert_allclose(counts.roc, roc[:2])
 
 
 def test_pooling_is_micro_averaging():
     rng = np.random.default_rng(0)
     probabilities = rng.dirichlet(np.full(12, 0.3), 500)
     truths = np.array([rng.choice(12, p=row) for row in probabilities])
-    ranking, wanted = Ranking.of_counts(*pooled_counts(probabilities, truths)), np.eye(12)[truths]
+    counts, wanted = (
+        ScoreCounts.of_counts(*pooled_counts(probabilities, truths)),
+        np.eye(12)[truths],
+    )
     area = metrics.roc_auc_score(wanted, probabilities, average="micro")
     precision = metrics.average_precision_score(wanted, probabilities, average="micro")
-    assert 1 - ranking.area_above_roc == pytest.approx(area, abs=1e-4)
-    assert ranking.average_precision == pytest.approx(precision, abs=2e-3)
+    assert 1 - counts.area_above_roc == pytest.approx(area, abs=1e-4)
+    assert counts.average_precision == pytest.approx(precision, abs=2e-3)
 
 
 def test_reliability_is_scikit_learns():

@@ -28,7 +28,7 @@ def run(
     \b
       dgm inspect --top 5
     """
-    from dgm_cli.cli.model_view import view
+    from dgm_cli.cli.views.model import model_summary
     from dgm_cli.model.describe import describe_model, list_set_aside
     from dgm_cli.model.model import load_model
 
@@ -36,6 +36,6 @@ def run(
     if set_aside:
         output.write(("id", "label", "text"), list_set_aside(model))
     elif output.chosen is Format.TABLE:
-        print(*view(describe_model(model, top)), sep="\n")
+        print(*model_summary(describe_model(model, top)), sep="\n")
     else:
         output.write_facts(describe_model(model, top))

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.options import MinProbability, ModelLocation, ParallelOptions
-from dgm_cli.cli.prediction_output import PredictionOutput
 from dgm_cli.cli.source_options import Reading
 from dgm_cli.cli.standard_streams import until_reader_leaves
+from dgm_cli.cli.views.prediction import PredictionOutput
 from dgm_cli.records import Reporter
 
 

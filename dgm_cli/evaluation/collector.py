@@ -1,4 +1,4 @@
-"""Holding a model's answers against the true labels, one batch of documents at a time."""
+"""Comparing a model's predictions with the true labels, one batch of documents at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -6,41 +6,41 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.evaluation.outcomes import (
-    CALLED_HAM,
-    CALLED_SPAM,
-    CALLED_UNSURE,
+from dgm_cli.evaluation.results import (
+    HAM_CODE,
+    SPAM_CODE,
+    UNSURE_CODE,
+    Evaluation,
     Mistake,
     Outcomes,
     most_confident,
 )
-from dgm_cli.evaluation.summary import Evaluation
 from dgm_cli.metrics.curves import pooled_counts
 from dgm_cli.model.command_line import command_line
 from dgm_cli.model.judging import HAM, SPAM, UNSURE, judge, positive_class
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
 
-_MOST_CURVES = 8
-_CALLS = {HAM: CALLED_HAM, UNSURE: CALLED_UNSURE, SPAM: CALLED_SPAM}
-_SNIPPET = 200  # characters
+_MAX_CURVES = 8  # with more classes, only the pooled curve is drawn
+_VERDICT_CODES = {HAM: HAM_CODE, UNSURE: UNSURE_CODE, SPAM: SPAM_CODE}
+_SNIPPET_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What to work out besides the figures."""
+class Extras:
+    """What to compute besides the figures."""
 
     mistakes: int | None = 0  # how many to keep; None for all
     curves: bool = False
     min_probability: float | None = None
 
 
-FIGURES_ONLY = Wanted()
+FIGURES_ONLY = Extras()
 
 
 @dataclass(eq=False)
-class Tally:
-    wanted: Wanted
+class ResultCollector:
+    extras: Extras
     outcomes: list[Outcomes] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)
     pooled: Array | None = None
@@ -53,84 +53,90 @@ class Tally:
         describe: Callable[[int], tuple[str, str, str]],
     ) -> None:
         """`describe` gives the id, the label and the text of the document in a row."""
-        judgement = judge(model, own_scores, self.wanted.min_probability)
-        chances, predicted = judgement.probabilities, judgement.classes
+        judgement = judge(model, own_scores, self.extras.min_probability)
+        probabilities, predicted = judgement.probabilities, judgement.classes
         rows, is_trained = np.arange(len(truths)), truths < len(model.labels)
-        curved = list(_curved_classes(model, self.wanted))
-        # A score, unlike a probability, does not saturate; but it only compares two classes.
-        ranked_by = judgement.scores if len(model.labels) == 2 else chances
+        curve_classes = list(_curve_classes(model, self.extras))
+        # Scores rank better, since they do not saturate, but are comparable only with two classes.
+        ranked_by = judgement.scores if len(model.labels) == 2 else probabilities
+        verdicts = [_VERDICT_CODES[v] for v in judgement.verdicts] if model.verdicts else []
         outcomes = Outcomes(
             truths.astype(np.int32),
             predicted.astype(np.int32),
-            chances[rows, predicted],
-            chances[rows, truths * is_trained] * is_trained,
+            probabilities[rows, predicted],
+            probabilities[rows, truths * is_trained] * is_trained,
             judgement.is_confident,
-            np.array([_CALLS[v] for v in judgement.verdicts] if model.verdicts else [], np.int8),
-            ranked_by[:, curved],
+            np.array(verdicts, np.int8),
+            ranked_by[:, curve_classes],
         )
 
         wrong = np.flatnonzero(~outcomes.is_right)
         scores = judgement.scores[wrong, predicted[wrong]]
         mistakes = []
-        for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.wanted.mistakes]:
+        for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.extras.mistakes]:
             row = int(wrong[number])
             id, label, text = describe(row)
-            given, confidence = model.labels[predicted[row]], float(outcomes.confidences[row])
+            answer, confidence = model.labels[predicted[row]], float(outcomes.confidences[row])
             score = float(scores[number])
-            mistakes.append(Mistake(id, label, given, confidence, snippet(text), score))
+            mistakes.append(Mistake(id, label, answer, confidence, snippet(text), score))
 
-        pools = self.wanted.curves and len(model.labels) > 2
-        pooled = pooled_counts(chances, truths) if pools else None
-        self.absorb(Tally(self.wanted, [outcomes], mistakes, pooled))
+        needs_pooled = self.extras.curves and len(model.labels) > 2
+        pooled = pooled_counts(probabilities, truths) if needs_pooled else None
+        self.merge(ResultCollector(self.extras, [outcomes], mistakes, pooled))
 
-    def absorb(self, later: "Tally") -> None:
+    def merge(self, later: "ResultCollector") -> None:
         self.outcomes += later.outcomes
         self.mistakes += later.mistakes
-        if self.wanted.mistakes is not None:
-            self.mistakes = most_confident(self.mistakes, self.wanted.mistakes)
+        if self.extras.mistakes is not None:
+            self.mistakes = most_confident(self.mistakes, self.extras.mistakes)
         if later.pooled is not None:
             self.pooled = later.pooled + (0 if self.pooled is None else self.pooled)
 
     def evaluation(
-        self, model: Model, untrained: Sequence[str], subject: str, skipped: int, seen: int | None
+        self,
+        model: Model,
+        untrained: Sequence[str],
+        subject: str,
+        skipped: int,
+        in_training: int | None,
     ) -> Evaluation:
-        given = self.wanted.min_probability
+        given = self.extras.min_probability
         return Evaluation(
             labels=model.labels,
             untrained=tuple(untrained),
             outcomes=Outcomes.join(self.outcomes),
-            mistakes=most_confident(self.mistakes, self.wanted.mistakes),
-            curved=_curved_classes(model, self.wanted),
+            mistakes=most_confident(self.mistakes, self.extras.mistakes),
+            curve_classes=_curve_classes(model, self.extras),
             pooled=self.pooled,
             spam=model.labels.index(model.positive) if model.positive else None,
             min_probability=model.min_probability if given is None else given,
             recipe=command_line(model),
             subject=subject,
             skipped=skipped,
-            in_training=seen,
+            in_training=in_training,
         )
 
 
-class Caveats:
+class WarningLog:
     """Warns, and remembers the warnings for the report."""
 
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
-        self.said: tuple[str, ...] = ()
+        self.messages: tuple[str, ...] = ()
 
     def warn(self, message: str) -> None:
         self._reporter.warn(message)
-        self.said += (message,)
+        self.messages += (message,)
 
 
-def _curved_classes(model: Model, wanted: Wanted) -> tuple[int, ...]:
+def _curve_classes(model: Model, extras: Extras) -> tuple[int, ...]:
     classes = len(model.labels)
     if classes == 2:
         return (positive_class(model.labels, model.positive),)
-    return tuple(range(classes)) if wanted.curves and classes <= _MOST_CURVES else ()
+    return tuple(range(classes)) if extras.curves and classes <= _MAX_CURVES else ()
 
 
 def snippet(text: str) -> str:
     """The start of a text, on one line."""
-    line = " ".join(text.split(maxsplit=_SNIPPET)[:_SNIPPET])
-    return line if len(line) <= _SNIPPET else line[: _SNIPPET - 1] + "…"
+    line = " ".join(text.split(maxsplit=_SNIPPET_LENGTH)[:_SNIPPET_LENGTH])
+    return line if len(line) <= _SNIPPET_LENGTH else line[: _SNIPPET_LENGTH - 1] + "…"

@@ -13,7 +13,11 @@ from dgm_cli.records import Reporter
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_PATIENCE = 0.4  # seconds; a quicker step shows no bar
+_BAR_DELAY = 0.4  # seconds; a quicker step shows no bar
+
+
+def warn(message: str) -> None:
+    print(f"dgm: warning: {printable(message)}", file=sys.stderr)
 
 
 class ConsoleReporter(Reporter):
@@ -27,7 +31,7 @@ class ConsoleReporter(Reporter):
             print(printable(message), file=sys.stderr)
 
     def warn(self, message: str) -> None:
-        print(f"dgm: warning: {printable(message)}", file=sys.stderr)
+        warn(message)
 
     @contextmanager
     def progress(self, activity: str, total: float | None) -> Iterator[Callable[[float], None]]:
@@ -43,7 +47,7 @@ class ConsoleReporter(Reporter):
                 done += amount
                 if bar:
                     bar.update(bar.task_ids[0], completed=done)
-                elif time.monotonic() - started > _PATIENCE and not ConsoleReporter._bar:
+                elif time.monotonic() - started > _BAR_DELAY and not ConsoleReporter._bar:
                     from dgm_cli.cli.progress_bar import progress_bar
 
                     bar = ConsoleReporter._bar = progress_bar(activity, total, done, started)
@@ -54,7 +58,7 @@ class ConsoleReporter(Reporter):
             yield advance
 
     @classmethod
-    def make_way(cls) -> None:
-        """Results are about to use the terminal, and show the progress well enough."""
+    def stop_progress(cls) -> None:
+        """Remove the bar before results are printed to the same terminal."""
         if cls._bar:
             cls._bar.stop()

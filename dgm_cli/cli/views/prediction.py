@@ -1,18 +1,18 @@
-"""The ways that `predict` prints."""
+"""What `predict` prints: rows, ids alone, the input sheet with new columns, or explanations."""
 
+import math
 import re
 import sys
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 from dgm_cli.cli.escaping import printable, tsv_text
-from dgm_cli.cli.explanation_view import in_a_line, picture
-from dgm_cli.cli.output import Format, Output, output_option
-from dgm_cli.cli.reporting import ConsoleReporter
-from dgm_cli.cli.writers import Row
+from dgm_cli.cli.messages import ConsoleReporter, warn
+from dgm_cli.cli.output import Format, Output, Row, output_option
+from dgm_cli.cli.terminal import BOLD, CYAN, FAINT, RED, align_columns, bar, styled, truncate
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.records import Original
 
@@ -20,8 +20,13 @@ if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
     from dgm_cli.model.predict import Prediction
 
-_PREDICTED = ("predicted_label", "predicted_probability", "predicted_verdict")
-_EXTRAS = r"(label|probability)_\d+|explanation|(functional|geometric)_margin|bias|scores\..+"
+_PREDICTED_COLUMNS = ("predicted_label", "predicted_probability", "predicted_verdict")
+_EXTRA_COLUMNS = (
+    r"(label|probability)_\d+|explanation|(functional|geometric)_margin|bias|scores\..+"
+)
+_WORDS_SHOWN = 8  # JSON has them all
+_INFINITE = 1e290  # above this, an amount is part of a score that was clipped from infinity
+_WORD_WIDTH, _BAR_WIDTH = 36, 24
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class PredictionOutput:
             raise UsageError(
                 "--ids and --print0 print nothing but ids. Leave out the other columns."
             )
+        if (self.ids or self.print0) and self.output.header:
+            warn("--header has no effect with --ids or --print0, which print nothing but ids.")
 
     @cached_property
     def has_scores(self) -> bool:
@@ -57,9 +64,10 @@ class PredictionOutput:
     def write(
         self, batches: Iterable[list["Prediction"]], top: int, margins: bool, only: Set[str]
     ) -> None:
-        """`top` labels were asked for; with `margins`, the model is an SVM.
+        """Print the `top` likeliest labels. With `margins`, an explanation has the SVM's margins.
 
-        A sheet takes its header from its first row, so it comes whole and is cut to `only` here.
+        `only` filters a sheet's rows by verdict. That is done here, not while predicting, because
+        the sheet's header comes with its first row, whatever that row's verdict.
         """
         extra_columns = self._extra_columns(top, margins)
         if self.ids or self.print0:
@@ -67,7 +75,7 @@ class PredictionOutput:
         elif self.keep_columns:
             self._write_sheet(batches, extra_columns, only)
         elif self.explain and self.output.chosen is Format.TABLE:
-            self._draw(batches)
+            self._write_charts(batches)
         else:
             columns = ["id", "label", "probability", "verdict", *extra_columns]
             rows = ([(*each[:4], *self._extras(each)) for each in batch] for batch in batches)
@@ -94,13 +102,13 @@ class PredictionOutput:
         contributions, bias, margins = explanation
         if self.has_scores:
             return [contributions, bias, *(margins or ())]
-        return [in_a_line(explanation), *(margins or ())]
+        return [_explanation_line(explanation), *(margins or ())]
 
-    def _draw(self, batches: Iterable[list["Prediction"]]) -> None:
+    def _write_charts(self, batches: Iterable[list["Prediction"]]) -> None:
         for batch in batches:
-            ConsoleReporter.make_way()
+            ConsoleReporter.stop_progress()
             for prediction in batch:
-                print(*picture(prediction), sep="\n", end="\n\n", flush=True)
+                print(*_explanation_chart(prediction), sep="\n", end="\n\n", flush=True)
 
     def _write_ids(self, batches: Iterable[list["Prediction"]]) -> None:
         for batch in batches:
@@ -120,7 +128,7 @@ class PredictionOutput:
         if (first := next(iter(batches), None)) is None:
             return
         header, _, first_path, _ = _original(first[0])
-        kept = _own_columns(header)
+        kept = _input_columns(header)
 
         def row_of(prediction: "Prediction") -> Row:
             own_header, cells, path, is_read = _original(prediction)
@@ -139,23 +147,65 @@ class PredictionOutput:
                 return original.is_read and prediction.verdict in only
             return bool(original.cells)
 
-        columns = [*(header[number] for number in kept), *_PREDICTED, *extra_columns]
+        columns = [*(header[number] for number in kept), *_PREDICTED_COLUMNS, *extra_columns]
         rows = (
             [row_of(each) for each in batch if is_wanted(each)] for batch in chain([first], batches)
         )
         self.output.stream(columns, rows, for_excel=True)
 
 
-def _own_columns(header: Sequence[str]) -> list[int]:
-    """A sheet that has been through here before gets its predictions anew, not twice."""
-    ours_from = header.index(_PREDICTED[0]) if _PREDICTED[0] in header else len(header)
+def _input_columns(header: Sequence[str]) -> list[int]:
+    """All but the columns that an earlier `--keep-columns` added, which are replaced."""
+    ours_from = (
+        header.index(_PREDICTED_COLUMNS[0]) if _PREDICTED_COLUMNS[0] in header else len(header)
+    )
     return [
         number
         for number, name in enumerate(header)
-        if name not in _PREDICTED and not (number > ours_from and re.fullmatch(_EXTRAS, name))
+        if name not in _PREDICTED_COLUMNS
+        and not (number > ours_from and re.fullmatch(_EXTRA_COLUMNS, name))
     ]
 
 
 def _original(prediction: "Prediction") -> Original:
-    """What is no row of a sheet has only its id."""
+    """A document that is not a row of a sheet gets one column, its id."""
     return prediction.original or Original(("id",), (prediction.id,), prediction.id)
+
+
+def _explanation_line(explanation: "Explanation") -> str:
+    return ", ".join(
+        f"{word} {_signed(amount)}" for word, amount in _shown_contributions(explanation)
+    )
+
+
+def _explanation_chart(prediction: "Prediction") -> Iterator[str]:
+    """One document on a terminal: its labels, and a bar for each word's contribution."""
+    assert prediction.explanation
+    likeliest = [(prediction.label, prediction.probability), *prediction.runners_up]
+    labels = ", ".join(f"{printable(label)} {p:.4f}" for label, p in likeliest)
+    verdict = f"verdict {printable(prediction.verdict)}"
+    yield f"{styled(printable(prediction.id), BOLD)}  {labels}  {verdict}"
+    if prediction.text is not None:
+        yield "  " + styled(printable(prediction.text), FAINT)
+    shown = _shown_contributions(prediction.explanation)
+    largest = min(max(abs(amount) for _, amount in shown), _INFINITE) or 1.0
+    rows = [(truncate(word, _WORD_WIDTH), _signed(amount)) for word, amount in shown]
+    for line, (_, amount) in zip(align_columns(rows, "<>"), shown, strict=True):
+        length = _BAR_WIDTH * min(abs(amount) / largest, 1)
+        drawn = styled(bar(length), CYAN) if amount > 0 else styled("░" * round(length), RED)
+        yield f"  {line}  {drawn}".rstrip()
+    if margins := prediction.explanation.margins:
+        yield styled("  functional margin {:.4f}, geometric {:.4f}".format(*margins), FAINT)
+
+
+def _shown_contributions(explanation: "Explanation") -> list[tuple[str, float]]:
+    """The top words, then the rest as one entry, then the bias, so that they sum to the score."""
+    contributions = explanation.contributions
+    shown = list(islice(contributions.items(), _WORDS_SHOWN))
+    if len(contributions) > len(shown):
+        shown.append(("(other words)", sum(islice(contributions.values(), _WORDS_SHOWN, None))))
+    return [*shown, ("(bias)", explanation.bias)]
+
+
+def _signed(amount: float) -> str:
+    return f"{amount:+.3f}" if abs(amount) < _INFINITE else f"{amount * math.inf:+}"

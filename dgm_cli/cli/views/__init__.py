@@ -1,0 +1,1 @@
+"""How the commands whose results are more than plain rows print them."""
