@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -26,7 +27,7 @@ class TermKind(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Terms numbered in order of key, so that the numbers depend on the set and nothing else."""
+    """Terms numbered in order of key, so that equal sets of terms get equal numbers."""
 
     keys: Array  # uint64, ascending
     kinds: Array  # uint8 `TermKind`
@@ -45,7 +46,7 @@ class Vocabulary:
         return [term.replace(CELL_SEPARATOR, "=", 1) for term in self.terms]
 
     def of_kinds(self, *kinds: TermKind) -> Array:
-        """A mask of the terms."""
+        """A mask of the terms that are of these kinds."""
         wanted = np.zeros(256, bool)
         wanted[list(kinds)] = True
         return np.asarray(wanted[self.kinds])
@@ -53,6 +54,14 @@ class Vocabulary:
     def find(self, other: Vocabulary) -> Array:
         """This vocabulary's number for each of the other's terms, or -1."""
         return find_keys(self.keys, other.keys)
+
+    def highest(self, values: Array, count: int) -> list[int]:
+        """The numbers of the `count` terms of highest value (0 for all), ties alphabetically."""
+        count = min(count or len(values), len(values))
+        candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+        spellings = self.terms.take(candidates)
+        ranked = zip((-values[candidates]).tolist(), spellings, candidates.tolist(), strict=True)
+        return [number for _, _, number in heapq.nsmallest(count, ranked)]
 
     def take(self, numbers: Array) -> Vocabulary:
         """The terms with these ascending numbers."""

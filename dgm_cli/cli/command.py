@@ -20,8 +20,8 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from dgm_cli.cli.messages import ConsoleReporter
 from dgm_cli.cli.options import typer_option
-from dgm_cli.cli.reporting import ConsoleReporter
 from dgm_cli.files import user_path
 from dgm_cli.options import Option
 from dgm_cli.records import Reporter

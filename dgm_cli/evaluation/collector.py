@@ -1,0 +1,142 @@
+"""Comparing a model's predictions with the true labels, one batch of documents at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+from dgm_cli.evaluation.results import (
+    HAM_CODE,
+    SPAM_CODE,
+    UNSURE_CODE,
+    Evaluation,
+    Mistake,
+    Outcomes,
+    most_confident,
+)
+from dgm_cli.labels import HAM, SPAM, UNSURE
+from dgm_cli.metrics.curves import pooled_counts
+from dgm_cli.model.judging import judge, positive_class
+from dgm_cli.model.model import Model
+from dgm_cli.records import Reporter
+
+_MAX_CURVES = 8  # with more classes, only the pooled curve is drawn
+_VERDICT_CODES = {HAM: HAM_CODE, UNSURE: UNSURE_CODE, SPAM: SPAM_CODE}
+_SNIPPET_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What to compute besides the figures."""
+
+    mistakes: int | None = 0  # how many to keep; None for all
+    curves: bool = False
+    min_probability: float | None = None
+
+
+FIGURES_ONLY = Extras()
+
+
+@dataclass(eq=False)
+class ResultCollector:
+    extras: Extras
+    outcomes: list[Outcomes] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)
+    pooled: Array | None = None
+
+    def add(
+        self,
+        model: Model,
+        own_scores: Array,
+        truths: Array,
+        describe: Callable[[int], tuple[str, str, str]],
+    ) -> None:
+        """`describe` gives the id, the label and the text of the document in a row."""
+        judgement = judge(model, own_scores, self.extras.min_probability)
+        probabilities, predicted = judgement.probabilities, judgement.classes
+        rows, is_trained = np.arange(len(truths)), truths < len(model.labels)
+        curve_classes = list(_curve_classes(model, self.extras))
+        # Scores rank better, since they do not saturate, but are comparable only with two classes.
+        ranked_by = judgement.scores if len(model.labels) == 2 else probabilities
+        verdicts = [_VERDICT_CODES[v] for v in judgement.verdicts] if model.verdicts else []
+        outcomes = Outcomes(
+            truths.astype(np.int32),
+            predicted.astype(np.int32),
+            probabilities[rows, predicted],
+            probabilities[rows, truths * is_trained] * is_trained,
+            judgement.is_confident,
+            np.array(verdicts, np.int8),
+            ranked_by[:, curve_classes],
+        )
+
+        wrong = np.flatnonzero(~outcomes.is_right)
+        scores = judgement.scores[wrong, predicted[wrong]]
+        mistakes = []
+        for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.extras.mistakes]:
+            row = int(wrong[number])
+            id, label, text = describe(row)
+            answer, confidence = model.labels[predicted[row]], float(outcomes.confidences[row])
+            score = float(scores[number])
+            mistakes.append(Mistake(id, label, answer, confidence, snippet(text), score))
+
+        needs_pooled = self.extras.curves and len(model.labels) > 2
+        pooled = pooled_counts(probabilities, truths) if needs_pooled else None
+        self.merge(ResultCollector(self.extras, [outcomes], mistakes, pooled))
+
+    def merge(self, later: "ResultCollector") -> None:
+        self.outcomes += later.outcomes
+        self.mistakes += later.mistakes
+        if self.extras.mistakes is not None:
+            self.mistakes = most_confident(self.mistakes, self.extras.mistakes)
+        if later.pooled is not None:
+            self.pooled = later.pooled + (0 if self.pooled is None else self.pooled)
+
+    def evaluation(
+        self,
+        model: Model,
+        untrained: Sequence[str],
+        subject: str,
+        skipped: int,
+        in_training: int | None,
+    ) -> Evaluation:
+        given = self.extras.min_probability
+        return Evaluation(
+            labels=model.labels,
+            untrained=tuple(untrained),
+            outcomes=Outcomes.join(self.outcomes),
+            mistakes=most_confident(self.mistakes, self.extras.mistakes),
+            curve_classes=_curve_classes(model, self.extras),
+            pooled=self.pooled,
+            spam=model.labels.index(model.positive) if model.positive else None,
+            min_probability=model.min_probability if given is None else given,
+            recipe=model.command_line,
+            subject=subject,
+            skipped=skipped,
+            in_training=in_training,
+        )
+
+
+class WarningLog:
+    """Warns, and remembers the warnings for the report."""
+
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        self.messages: tuple[str, ...] = ()
+
+    def warn(self, message: str) -> None:
+        self._reporter.warn(message)
+        self.messages += (message,)
+
+
+def _curve_classes(model: Model, extras: Extras) -> tuple[int, ...]:
+    classes = len(model.labels)
+    if classes == 2:
+        return (positive_class(model.labels, model.positive),)
+    return tuple(range(classes)) if extras.curves and classes <= _MAX_CURVES else ()
+
+
+def snippet(text: str) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text.split(maxsplit=_SNIPPET_LENGTH)[:_SNIPPET_LENGTH])
+    return line if len(line) <= _SNIPPET_LENGTH else line[: _SNIPPET_LENGTH - 1] + "…"
