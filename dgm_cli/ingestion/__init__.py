@@ -1,1 +1,1 @@
-"""Putting documents into a store, taking them out, and looking after it."""
+"""The commands that add documents to a store, take them out, and maintain it."""

@@ -1,4 +1,4 @@
-"""Taking documents out of the store."""
+"""`dgm forget`: taking documents out of the store."""
 
 import time
 from collections.abc import Iterable
@@ -10,16 +10,15 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
-from dgm_cli.ingestion.recall import Recall
+from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.labels import find_label
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.deduplication import Deduplicator
-from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.document_table import DocumentTable, LabelTable
 from dgm_cli.store.identity import DocumentKey, distinct_sources
-from dgm_cli.store.label_table import LabelTable
 from dgm_cli.store.transaction import change_store
 
 
@@ -37,52 +36,50 @@ def forget(
     if inputs is None and label is None and older_than is None:
         raise UsageError("say what to forget: a source (- for stdin), --label or --older-than.")
     with change_store(store) as transaction:
-        roster = transaction.read_roster()
-        chosen, labels = roster.live, transaction.manifest.labels
+        stored = transaction.read_documents()
+        chosen, labels = stored.live, transaction.manifest.labels
         if label is not None:
-            chosen &= roster.labels == labels.index(find_label(label, labels, f"the store {store}"))
+            chosen &= stored.labels == labels.index(find_label(label, labels, f"the store {store}"))
         if older_than is not None:
-            chosen &= roster.dates < time.time() - older_than
+            chosen &= stored.dates < time.time() - older_than
         if inputs is not None:
             inputs = replace(inputs, sources=distinct_sources(inputs.sources))
             inputs = inputs.read_with(needs_labels=True)
             reader = Reader(inputs, workers, reporter)
-            files = Recall(store, inputs.options, reporter).applied_to(reader.files())
-            sightings = chain.from_iterable(reader.run(_sightings, files))
-            chosen &= _found_in(sightings, roster, LabelTable(labels), reporter)
-        roster.forget(chosen)
+            files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
+            keys = chain.from_iterable(reader.run(_keys, files))
+            chosen &= _found_in(keys, stored, LabelTable(labels), reporter)
+        stored.forget(chosen)
         if not dry_run:
-            transaction.commit(roster)
-    forgotten, held = np.count_nonzero(chosen), counted(int(roster.live.sum()), "document")
+            transaction.commit(stored)
+    forgotten, held = np.count_nonzero(chosen), counted(int(stored.live.sum()), "document")
     gone, holds = ("would be forgotten", "would hold") if dry_run else ("forgotten", "holds")
     reporter.note(f"{forgotten:,} {gone}; the store {store.absolute()} {holds} {held}.")
     return int(forgotten)
 
 
 def _found_in(
-    sightings: Iterable[DocumentKey], roster: DocumentTable, labels: LabelTable, reporter: Reporter
+    keys: Iterable[DocumentKey], stored: DocumentTable, labels: LabelTable, reporter: Reporter
 ) -> Array:
-    """The `LABEL=` of a source is a condition; a label that a row or a folder gives is not."""
-    ledger = Deduplicator(roster)
-    found = np.zeros(len(roster), bool)
+    """A mask of the stored documents among `keys`. A source's `LABEL=` must match theirs too."""
+    deduplicator = Deduplicator(stored)
+    found = np.zeros(len(stored), bool)
     file: SourceFile | None = None
-    for sighting in sightings:
-        if sighting.origin != file:
-            file = sighting.origin
-            ledger.begin_file(file, 0)
-        label = labels.number(sighting.label, sighting.id)
-        position = ledger.recognise(sighting, label)
+    for key in keys:
+        if key.origin != file:
+            file = key.origin
+            deduplicator.begin_file(file, 0)
+        label = labels.number(key.label, key.id)
+        position = deduplicator.look_up(key, label)
         if position is not None:
-            found[position] |= (
-                sighting.origin.source.label is None or roster.labels[position] == label
-            )
-    if spared := int(np.count_nonzero(ledger.met() & ~found)):
+            found[position] |= key.origin.source.label is None or stored.labels[position] == label
+    if kept := int(np.count_nonzero(deduplicator.seen() & ~found)):
         reporter.warn(
-            f"kept {counted(spared, 'document')} that the store does not have under the label "
+            f"kept {counted(kept, 'document')} that the store does not have under the label "
             "given. Leave out LABEL= to forget whatever the label."
         )
     return found
 
 
-def _sightings(documents: list[Document]) -> list[DocumentKey]:
+def _keys(documents: list[Document]) -> list[DocumentKey]:
     return list(map(DocumentKey.of, documents))

@@ -1,101 +1,388 @@
-"""Adding documents to the store."""
+"""`dgm tokenize`: reading documents, and adding those that are new to the store.
 
+`ingest` lists the files of the sources and leaves out the unchanged ones. Workers read the rest and
+analyse them in batches. `_Update` matches each document against the store, and commits the result.
+"""
+
+import os
 import select
+import shlex
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.analysis.options import AnalysisOptions, refuse_change
 from dgm_cli.analysis.word_lists import read_word_list
-from dgm_cli.errors import MissingError, UsageError
-from dgm_cli.ingestion.intake import Batch, Intake
-from dgm_cli.ingestion.learning import LearningRules
-from dgm_cli.ingestion.recall import Recall
-from dgm_cli.ingestion.tally import Tally
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.strings import Strings
+from dgm_cli.errors import DataError, MissingError, UsageError
+from dgm_cli.ingestion.corrections import Relabelling, Vouches
+from dgm_cli.ingestion.mail_rules import MailRules
+from dgm_cli.ingestion.remembered_options import RememberedOptions
+from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.labels import label_key
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, STDIN, Analysis, Document, Reporter
+from dgm_cli.records import (
+    SILENT,
+    STDIN,
+    Analysis,
+    Document,
+    Form,
+    Layout,
+    ReadSettings,
+    Reporter,
+    Source,
+    SourceFile,
+    Unreadable,
+    counted,
+)
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
-from dgm_cli.store.identity import distinct_sources
-from dgm_cli.store.manifest import read_manifest
+from dgm_cli.store.deduplication import Deduplicator, Outcome
+from dgm_cli.store.document_table import UNLABELLED, DocumentTable, LabelTable, require_same_kind
+from dgm_cli.store.identity import DocumentKey, distinct_sources, file_stamper, source_digest
+from dgm_cli.store.manifest import UsedSettings, merge_readings, read_manifest
 from dgm_cli.store.segment import FULL_WEIGHT, weight_of
-from dgm_cli.store.transaction import change_store
+from dgm_cli.store.transaction import Transaction, change_store
 
-_LULL = 1.0  # seconds of silence after which a stream's documents are committed
+_PAUSE = 1.0  # seconds of silence after which a stream's documents are committed
 _LONGEST_BURST = 30.0  # seconds after which they are committed even if it never pauses
-_AS_THE_STORE = AnalysisOptions()
+_MOST_SYNCED_AWAY = 0.2  # of a label; more looks like a folder that failed to mount
+_HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
+
+
+@dataclass(frozen=True)
+class UpdateOptions:
+    """How a run changes the store. Each field is the option of that name."""
+
+    append: bool = False
+    sync: bool = False
+    force: bool = False
+    clear_labels: bool = False
+    min_age: float | None = None  # seconds
+
+
+_STORED_ANALYSIS, _DEFAULTS = AnalysisOptions(), UpdateOptions()
+
+
+def ingest(
+    inputs: Inputs,
+    store: Path,
+    analysis_options: AnalysisOptions = _STORED_ANALYSIS,
+    options: UpdateOptions = _DEFAULTS,
+    *,
+    workers: Workers = ALONE,
+    reporter: Reporter = SILENT,
+) -> RunSummary:
+    """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
+    is_stdin = [source.path for source in inputs.sources] == [STDIN]
+    _check_options(options, is_stdin, reporter)
+    inputs = inputs.read_with(needs_labels=True)
+    if not options.append:
+        inputs = replace(inputs, sources=distinct_sources(inputs.sources))
+    stored_analysis = _analysis_of(store)
+    analysis = analysis_options.settle(stored_analysis, read_word_list)
+    refuse_change(stored_analysis, analysis)
+
+    reader, analyse_batch = Reader(inputs, workers, reporter), partial(_AnalysedBatch.of, analysis)
+    remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
+    rules = MailRules(options.min_age, [source.label for source in inputs.sources])
+    summary = RunSummary()
+
+    @contextmanager
+    def updating() -> Iterator[_Update]:
+        with change_store(store, create=True) as transaction:
+            refuse_change(
+                transaction.manifest.analysis, analysis
+            )  # another run may have been first
+            update = _Update(transaction, inputs, options, rules, summary, reporter)
+            yield update
+            update.commit(analysis, reader.skipped)
+
+    if options.append and is_stdin:
+        for burst in _bursts(reader.run(analyse_batch, remembered.apply(reader.files()))):
+            with updating() as update:
+                update.add(burst)
+    else:
+        with updating() as update:
+            files = remembered.apply(update.files_to_read(reader.files()))
+            update.add(reader.run(analyse_batch, files))
+
+    if reader.skipped:
+        summary.skipped["unreadable"] += len(reader.skipped)
+    _warn_of_unused_analysis(analysis_options, analysis, summary.is_tabular, reporter)
+    summary.report(store, reporter)
+    return summary
+
+
+class _AnalysedBatch(NamedTuple):
+    """What a worker makes of some documents: their tokens, and a key for each."""
+
+    corpus: Corpus
+    keys: list[DocumentKey]
+    layout: Layout | None
+
+    @staticmethod
+    def of(analysis: Analysis, documents: list[Document]) -> "_AnalysedBatch":
+        layout = next((document.layout for document in documents if document.layout), None)
+        keys = list(map(DocumentKey.of, documents))
+        return _AnalysedBatch(analyse(documents, analysis), keys, layout)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain tuples are pickled several times faster than named ones."""
+        return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)), self.layout)
+
+
+def _unpickle_batch(corpus: Corpus, keys: list[Any], layout: Layout | None) -> _AnalysedBatch:
+    return _AnalysedBatch(corpus, list(map(DocumentKey._make, keys)), layout)
+
+
+class _Update:
+    """One transaction of a run. Call `files_to_read`, `add` and `commit`, in that order."""
+
+    def __init__(
+        self,
+        transaction: Transaction,
+        inputs: Inputs,
+        options: UpdateOptions,
+        rules: MailRules,
+        summary: RunSummary,
+        reporter: Reporter,
+    ) -> None:
+        self._transaction = transaction
+        self._inputs = inputs
+        self._options = options
+        self._rules = rules
+        self._summary = summary
+        self._reporter = reporter
+        self._before = transaction.read_documents()
+        self._deduplicator = Deduplicator(self._before)
+        self._labels = LabelTable(transaction.manifest.labels)
+        self._vouches = Vouches()
+        self._stamp = (lambda file: 0) if options.append else file_stamper(inputs.options)
+        self._form = self._before.any_form()
+        self._layout = transaction.manifest.layout
+        self._file: SourceFile | None = None
+        self._readings: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
+        self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
+        self._skipped_paths: set[str] = set()  # --sync cannot tell what has left these
+
+    def files_to_read(
+        self, files: Iterable[SourceFile | Unreadable]
+    ) -> Iterator[SourceFile | Unreadable]:
+        """Leave out the files that are unchanged since the last run, trashed or too young."""
+        # An unchanged sheet may have blank cells whose labels an earlier run kept.
+        skips_unchanged = not self._options.clear_labels
+        for file in files:
+            if isinstance(file, Unreadable):
+                yield file
+            elif skips_unchanged and (
+                known := self._deduplicator.see_unchanged_file(self._stamp(file))
+            ):
+                self._summary.outcomes[Outcome.KNOWN] += known
+            elif reason := self._rules.skip_file(file):
+                self._summary.skipped[reason] += 1
+                self._skipped_paths.add(file.path)
+            else:
+                yield file
+        self._unopened = np.flatnonzero(self._deduplicator.seen())
+
+    def add(self, batches: Iterable[_AnalysedBatch]) -> None:
+        for corpus, keys, layout in batches:
+            new = [number for number, key in enumerate(keys) if self._match(key) in _HAS_NEW_TEXT]
+            tokens = corpus.take(np.array(new, int)) if len(new) < len(corpus) else corpus
+            self._transaction.add(tokens, Strings.of(keys[number].id for number in new))
+            self._layout = layout or self._layout
+
+    def _match(self, key: DocumentKey) -> Outcome | None:
+        """Add a document to the table or update its row. None if it is mail to be skipped."""
+        if key.origin is not self._file and key.origin != self._file:
+            self._file = key.origin
+            self._deduplicator.begin_file(self._file, self._stamp(self._file))
+            if key.form is not Form.MAIL:
+                self._readings[self._file.source, self._file.settings, key.layout] = None
+        if key.form is not self._form:
+            require_same_kind(self._form, key.form, key.id, self._transaction.path)
+            self._form = key.form
+        if key.form is Form.MAIL:
+            if key.label is not None:
+                for evidence in self._rules.evidence(key, key.label):
+                    self._vouches.add(key.identity, key.label, evidence)
+            if reason := self._rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
+                self._deduplicator.look_up(key)  # or --sync would take it to be gone
+                self._summary.skipped[reason] += 1
+                return None
+        label = self._labels.number(key.label, key.id)
+        outcome = self._deduplicator.add_or_update(key, label, append=self._options.append)
+        self._summary.outcomes[outcome] += 1
+        if outcome is Outcome.CONFLICT:
+            self._summary.skipped["under two labels"] += 1
+            self._reporter.warn(
+                f"{key.id} is also under another label, so it keeps the label it had, "
+                "or is left out. Delete the copy that is in the wrong folder."
+            )
+        return outcome
+
+    def commit(self, analysis: Analysis, unreadable: Sequence[Unreadable]) -> None:
+        for record in unreadable:
+            self._deduplicator.invalidate(self._stamp(record.origin))
+            self._skipped_paths.add(record.id)
+        documents = self._deduplicator.finish()
+        relabelling = Relabelling.between(self._before, documents, self._inputs.sources)
+        self._vouches.apply(documents, self._labels.labels, relabelling, self._unopened)
+        self._warn_of_label_changes(relabelling)
+        if self._options.clear_labels:
+            self._clear_blank_labels(documents)
+        else:
+            self._warn_of_blank_labels()
+        if self._options.sync:
+            self._forget_unseen(documents)
+        for spelling, label in self._labels.respelled.items():
+            self._reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
+
+        manifest = self._transaction.manifest
+        self._transaction.manifest = replace(
+            manifest,
+            analysis=analysis if len(documents) else manifest.analysis,
+            layout=self._layout,
+            readings=merge_readings(self._used_settings(), manifest.readings),
+            labels=tuple(self._labels.labels),
+        )
+        self._transaction.commit(documents)
+
+        self._summary.outcomes.subtract(self._deduplicator.undone)
+        self._summary.stored = int(documents.live.sum())
+        self._summary.is_tabular = bool(self._form and self._form.is_tabular)
+        self._summary.empty_labels = self._empty_labels(documents)
+
+    def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
+        if relabelling.is_large:
+            old, new, times = relabelling.commonest()
+            labels = self._labels.labels
+            self._reporter.warn(
+                f"relabelled {len(relabelling.old):,} of the store's {relabelling.labelled:,} "
+                f"labelled documents, {times:,} of them from {labels[old]!r} to {labels[new]!r}. "
+                "If the labels were swapped or mistyped, tokenize again with the right ones "
+                "before you train."
+            )
+        for path in self._deduplicator.lost_label_column:
+            self._reporter.warn(
+                f"{path} has no label column now, so its rows keep their old labels. "
+                "If the column was renamed, name it with --label-column."
+            )
+
+    def _clear_blank_labels(self, documents: DocumentTable) -> None:
+        positions = np.array(list(self._deduplicator.blanked), int)
+        documents.labels[positions] = UNLABELLED
+        were_known = int(np.count_nonzero(positions < len(self._before)))
+        self._summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
+        if not any(layout and layout.label_column for _, _, layout in self._readings):
+            self._reporter.warn("--clear-labels has no effect, since no label column was read.")
+
+    def _warn_of_blank_labels(self) -> None:
+        store, files = str(self._transaction.path.absolute()), self._deduplicator.blanked.values()
+        rows_by_source = Counter((file.source, file.size is None) for file in files)
+        for (source, is_pipe), rows in rows_by_source.items():
+            path = STDIN if is_pipe else os.path.abspath(source.path)
+            self._reporter.warn(
+                f"{source.path}: kept the old label of {counted(rows, 'row')} where it is now "
+                f"blank. To drop such labels, run `dgm tokenize {shlex.quote(path)} "
+                f"--store {shlex.quote(store)} --clear-labels`{' on the same input' * is_pipe}."
+            )
+
+    def _forget_unseen(self, documents: DocumentTable) -> None:
+        """For --sync: forget what was last seen in these sources, and was not in them now."""
+        read = [s for s in self._inputs.sources if s.path not in self._skipped_paths]
+        gone = documents.live & np.isin(documents.sources, list(map(source_digest, read)))
+        gone &= ~self._deduplicator.seen()
+        for label, lost in zip(*np.unique(documents.labels[gone], return_counts=True), strict=True):
+            had = np.count_nonzero(self._before.labels == label)
+            if lost > _MOST_SYNCED_AWAY * had and not self._options.force:
+                name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
+                raise DataError(
+                    f"--sync would forget {lost:,} of the {had:,} documents {name}, so nothing "
+                    "was changed. Check that the sources are all there, or add --force."
+                )
+        documents.forget(gone)
+        self._summary.forgotten += int(gone.sum())
+
+    def _used_settings(self) -> Iterator[UsedSettings]:
+        """How this run read its sheets and text files, the latest first."""
+        for source, remembered, layout in reversed(self._readings):
+            settings = self._inputs.options.settings(layout, remembered)
+            if settings != ReadSettings():
+                yield UsedSettings(settings, (f"{source_digest(source):016x}",))
+
+    def _empty_labels(self, documents: DocumentTable) -> dict[str, str]:
+        """The labels given as `LABEL=PATH` that no stored document has, each with its path."""
+        numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0])).tolist()
+        in_use = {label_key(self._labels.labels[number]) for number in numbers}
+        given = {source.label: source.path for source in self._inputs.sources if source.label}
+        return {label: path for label, path in given.items() if label_key(label) not in in_use}
+
+
+def _bursts(batches: Iterator[_AnalysedBatch]) -> Iterator[list[_AnalysedBatch]]:
+    """Cut a stream at its pauses, so that the store is not locked while we wait for input."""
+    burst: list[_AnalysedBatch] = []
+    deadline, weight = time.monotonic() + _LONGEST_BURST, 0
+    for batch in batches:
+        burst.append(batch)
+        weight += weight_of(batch.corpus)
+        is_due = weight > FULL_WEIGHT or time.monotonic() > deadline
+        if is_due or not select.select([0], [], [], _PAUSE)[0]:
+            yield burst
+            burst, deadline, weight = [], time.monotonic() + _LONGEST_BURST, 0
+    yield burst
 
 
 class Tokenized(NamedTuple):
+    """A row of `tokenize --print`."""
+
     id: str
     label: str | None
     tokens: list[str]
     text: str
 
 
-def ingest(
+def preview(
     inputs: Inputs,
     store: Path,
-    options: AnalysisOptions = _AS_THE_STORE,
-    *,
-    append: bool = False,
-    sync: bool = False,
-    force: bool = False,
-    clear_labels: bool = False,
-    min_age: float | None = None,
-    workers: Workers = ALONE,
-    reporter: Reporter = SILENT,
-) -> Tally:
-    """Add the documents all together or not at all; a stream appended from stdin, as it comes."""
-    if append and sync:
-        raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
-    if append and clear_labels:
-        raise UsageError("--append takes every row as new, so none has a label to clear.")
-    inputs = inputs.read_with(needs_labels=True)
-    if not append:
-        inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-    analysis = options.settle(existing := _analysis_of(store), read_word_list)
-    refuse_change(existing, analysis)
-    rules = LearningRules(min_age, [source.label for source in inputs.sources])
-    reader, tally = Reader(inputs, workers, reporter), Tally()
-    task = partial(Batch.of, analysis)
-    is_stream = append and [source.path for source in inputs.sources] == [STDIN]
-    recall = Recall(store, inputs.options, reporter, warn=not append)
-    bursts = _bursts(reader.run(task, recall.applied_to(reader.files()))) if is_stream else [None]
-    for burst in bursts:
-        with change_store(store, create=True) as transaction:
-            refuse_change(transaction.manifest.analysis, analysis)
-            intake = Intake(
-                transaction,
-                inputs,
-                rules,
-                tally,
-                reporter,
-                append=append,
-                clear_labels=clear_labels,
-            )
-            files = recall.applied_to(intake.worth_reading(reader.files()))
-            for batch in reader.run(task, files) if burst is None else burst:
-                intake.take(batch)
-            intake.commit(analysis, reader.skipped, sync=sync, force=force)
-    if reader.skipped:
-        tally.skipped["unreadable"] += len(reader.skipped)
-    tally.report(store, reporter)
-    return tally
-
-
-def preview(
-    inputs: Inputs, store: Path, options: AnalysisOptions, workers: Workers, reporter: Reporter
+    analysis_options: AnalysisOptions,
+    options: UpdateOptions,
+    workers: Workers,
+    reporter: Reporter,
 ) -> Iterator[list[Tokenized]]:
-    """The terms that `ingest` would store. Here the options may differ from the store's."""
+    """The tokens that `ingest` would store. Here the analysis may differ from the store's."""
+    if options.clear_labels:
+        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
+    for flag in _given_flags(options):
+        reporter.warn(f"{flag} has no effect with --print, which shows every document.")
     inputs = inputs.read_with(needs_labels=True)
+    analysis = analysis_options.settle(_analysis_of(store), read_word_list)
     reader = Reader(inputs, workers, reporter)
-    task = partial(_tokenized, options.settle(_analysis_of(store), read_word_list))
-    return reader.run(task, Recall(store, inputs.options, reporter).applied_to(reader.files()))
+    files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
+    forms: set[Form] = set()
+    for rows, batch_forms in reader.run(partial(_tokenized, analysis), files):
+        forms |= batch_forms
+        yield rows
+    is_tabular = bool(forms) and all(form.is_tabular for form in forms)
+    _warn_of_unused_analysis(analysis_options, analysis, is_tabular, reporter)
+
+
+def _tokenized(analysis: Analysis, documents: list[Document]) -> tuple[list[Tokenized], set[Form]]:
+    rows = [
+        Tokenized(document.id, document.label, tokens, document.full_text)
+        for document, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
+    ]
+    return rows, {document.form for document in documents}
 
 
 def _analysis_of(store: Path) -> Analysis | None:
@@ -105,22 +392,26 @@ def _analysis_of(store: Path) -> Analysis | None:
         return None
 
 
-def _tokenized(analysis: Analysis, documents: list[Document]) -> list[Tokenized]:
-    return [
-        Tokenized(document.id, document.label, tokens, document.full_text)
-        for document, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
-    ]
+def _check_options(options: UpdateOptions, is_stdin: bool, reporter: Reporter) -> None:
+    if options.append and options.sync:
+        raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
+    if options.append and options.clear_labels:
+        raise UsageError("--append takes every row as new, so none has a label to clear.")
+    if options.force and not options.sync:
+        reporter.warn("--force has no effect without --sync.")
+    if options.min_age and is_stdin:
+        reporter.warn("--min-age has no effect on standard input, which is always learned.")
 
 
-def _bursts(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
-    """Cut a stream at its pauses. Each burst is gathered first, so no waiting holds the lock."""
-    burst: list[Batch] = []
-    deadline, weight = time.monotonic() + _LONGEST_BURST, 0
-    for batch in batches:
-        burst.append(batch)
-        weight += weight_of(batch.corpus)
-        is_due = weight > FULL_WEIGHT or time.monotonic() > deadline
-        if is_due or not select.select([0], [], [], _LULL)[0]:
-            yield burst
-            burst, deadline, weight = [], time.monotonic() + _LONGEST_BURST, 0
-    yield burst
+def _warn_of_unused_analysis(
+    given: AnalysisOptions, analysis: Analysis, is_tabular: bool, reporter: Reporter
+) -> None:
+    if is_tabular:
+        for flag in _given_flags(given):
+            reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
+    elif given.chinese and analysis.pretokenized:
+        reporter.warn("--chinese has no effect on --pretokenized text.")
+
+
+def _given_flags(options: AnalysisOptions | UpdateOptions) -> list[str]:
+    return [f"--{name.replace('_', '-')}" for name, value in vars(options).items() if value]

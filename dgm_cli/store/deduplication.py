@@ -1,68 +1,76 @@
-"""Matching the documents of one run against those that the store has."""
+"""Matching the documents of one run against those that the store has.
+
+Duplicates are numbered within a *scope*: a row within its file, and a whole file within its source.
+The third copy of a line in a file thus matches the third copy in the store, whichever file that
+came from. A renamed file adds nothing, and one that has grown adds only its new rows.
+"""
 
 import time
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from enum import Enum, auto
+from collections.abc import Sequence
+from enum import IntEnum, auto
 
 import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
 from dgm_cli.store.document_table import FORGOTTEN, FORMS, UNLABELLED, DocumentTable
-from dgm_cli.store.identity import DocumentKey, next_occurrence, source_digest
+from dgm_cli.store.identity import DocumentKey, in_sorted, next_occurrence, source_digest
 
 _UNCHANGED = 1  # the scope of all the files that need no reading
-_MOST_UNINDEXED = 100_000
+_MOST_UNINDEXED = 100_000  # new documents that are kept in a dict
 
 
-class Outcome(Enum):
+class Outcome(IntEnum):
     ADDED = auto()
     REPLACED = auto()  # a row whose id is known and whose content is not
-    DISPLACED = auto()  # the same, where the old row came from another source
+    REPLACED_OTHER_SOURCE = auto()  # the same, where the old row came from another source
     RELABELLED = auto()
     KNOWN = auto()
-    DISPUTED = auto()  # a mail that this run has met under another label too
+    CONFLICT = auto()  # a mail that this run has seen under another label too
 
 
 class Deduplicator:
-    """A roster that grows and changes one document at a time."""
+    """A copy of the store's table, which a run updates one document at a time."""
 
-    def __init__(self, roster: DocumentTable) -> None:
-        self._before = roster
-        self._columns = roster.growable()
+    def __init__(self, stored: DocumentTable) -> None:
+        self._before = stored
+        self._columns = stored.growable()
         self._labels = self._columns["labels"]
-        self._stored = _Index(roster.identities, roster.live)
-        self._stamped = _Index(roster.stamps, roster.live & (roster.stamps != 0))
-        self._indexes = [self._stored]
-        self._added: dict[int, int] = {}  # the latest; the first index has those before them
-        self._met_in = array("q", bytes(8 * len(roster)))  # which scope met each one; 0 if none
-        self._disputed: set[int] = set()
-        self.withdrawn: Counter[Outcome] = Counter()  # outcomes that a dispute has since undone
-        # Rows that came with a blank label and keep their old one, by position.
-        self.blanked: dict[int, SourceFile] = {}
-        # Files that once labelled their rows and now have no label column, as paths.
-        self.lost_label_column: dict[str, None] = {}
+        self._by_stamp = _Index(stored.stamps, stored.live & (stored.stamps != 0))
+        self._stored = _Index(stored.identities, stored.live)
+        self._indexes = [self._stored]  # by identity; `_index_added` puts another in front
+        self._added: dict[int, int] = {}  # by identity, the positions that no index has yet
+        self._seen_in = array("q", bytes(8 * len(stored)))  # each document's scope; 0 if unseen
+        self._conflicts: set[int] = set()
+        self._stamps_read = array("q")
+        self._invalid_stamps: set[int] = set()
         self._now = time.time()
 
+        self.undone: Counter[Outcome] = Counter()  # outcomes that a later conflict has reversed
+        # By position, the files of rows that came with a blank label and keep their old one.
+        self.blanked: dict[int, SourceFile] = {}
+        # The paths of files that once labelled their rows and now have no label column.
+        self.lost_label_column: dict[str, None] = {}
+
+        # The file that is being read.
         self._source: Source | None = None
         self._file_scope = self._source_scope = _UNCHANGED
         self._stamp = self._source_digest = 0
-        # These spare equal rows a quadratic search: by scope and by label, where to go on from.
+        # The occurrence at which the last search for a duplicate stopped, by scope or label and
+        # first identity. Starting from the first each time would take quadratic time.
         self._resume_at: dict[tuple[int, int], int] = {}
         self._resume_label_at: dict[tuple[int, int], int] = {}
-        self._stamps_read = array("q")
-        self._stamps_void: set[int] = {0}
 
-    def meet_unchanged(self, stamp: int) -> int:
-        """If the store has all the documents of a file with this stamp, meet and count them."""
-        positions = self._stamped.positions(stamp)
+    def see_unchanged_file(self, stamp: int) -> int:
+        """Mark the file's documents as seen and count them, or return 0 if it must be read."""
+        positions = self._by_stamp.positions(stamp)
         if not positions or self._columns["siblings"][positions[0]] != len(positions):
             return 0
         for position in positions:
-            self._met_in[position] = _UNCHANGED
+            self._seen_in[position] = _UNCHANGED
         return len(positions)
 
     def begin_file(self, file: SourceFile, stamp: int) -> None:
@@ -74,62 +82,66 @@ class Deduplicator:
             self._resume_at.clear()
         self._stamps_read.append(stamp)
 
-    def void(self, stamp: int) -> None:
-        """Have the file read again next time, since not all of it was taken."""
-        self._stamps_void.add(stamp)
+    def invalidate(self, stamp: int) -> None:
+        """Have the file read again next time, since not all of its documents were stored."""
+        self._invalid_stamps.add(stamp)
 
-    def recognise(self, sighting: DocumentKey, label: int = UNLABELLED) -> int | None:
-        """Meet the document and give its position, if the store has it. Nothing is changed."""
-        self.void(self._stamp)
-        scope = self._scope_of(sighting)
-        _, position = self._locate(sighting, label, scope, append=False)
+    def look_up(self, key: DocumentKey, label: int = UNLABELLED) -> int | None:
+        """Mark the document as seen and give its position, if the store has it. Add nothing."""
+        self.invalidate(self._stamp)
+        scope = self._scope_of(key)
+        _, position = self._locate(key, label, scope, append=False)
         if position is not None:
-            self._met_in[position] = scope
+            self._seen_in[position] = scope
         return position
 
-    def enter(self, sighting: DocumentKey, label: int, *, append: bool = False) -> Outcome:
-        """The caller stores the text of a document that is `ADDED`, `REPLACED` or `DISPLACED`."""
-        scope = self._scope_of(sighting)
-        identity, position = self._locate(sighting, label, scope, append)
+    def add_or_update(self, key: DocumentKey, label: int, *, append: bool = False) -> Outcome:
+        """The caller must store the text of a document that is added or that replaces another."""
+        scope = self._scope_of(key)
+        identity, position = self._locate(key, label, scope, append)
         if position is None:
-            self._add(sighting, identity, label, scope)
+            self._add(key, identity, label, scope)
             return Outcome.ADDED
-        if self._columns["digests"][position] != sighting.digest:
+        if self._columns["digests"][position] != key.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
-            self._add(sighting, identity, old_label if label == UNLABELLED else label, scope)
-            self._note_blank(len(self._labels) - 1, sighting)
-            return Outcome.REPLACED if self._is_ours(position) else Outcome.DISPLACED
-        if self._met_in[position]:
+            self._add(key, identity, old_label if label == UNLABELLED else label, scope)
+            self._note_missing_label(len(self._labels) - 1, key)
+            is_edit = self._is_from_this_source(position)
+            return Outcome.REPLACED if is_edit else Outcome.REPLACED_OTHER_SOURCE
+        if self._seen_in[position]:
             if label != UNLABELLED:
                 self.blanked.pop(position, None)  # another file of this run gives it a label
-            return self._meet_again(position, label, scope)
-        self._note_blank(position, sighting)
-        self._met_in[position] = scope
+            return self._see_again(position, label, scope)
+        self._note_missing_label(position, key)
+        self._seen_in[position] = scope
         self._columns["sources"][position] = self._source_digest
         self._columns["stamps"][position] = self._stamp
         return self._relabel(position, label)
 
-    def met(self) -> Array:
+    def seen(self) -> Array:
         """A mask of the documents that this run has come across."""
-        return np.array(self._met_in, bool)
+        return np.array(self._seen_in, bool)
 
-    def roster(self) -> DocumentTable:
-        roster = DocumentTable.of(self._columns)
-        roster.stamps[_among(roster.stamps, self._stamps_void)] = 0
-        read = _among(roster.stamps, self._stamps_read) & (roster.stamps != 0) & roster.live
-        _, files, sizes = np.unique(roster.stamps[read], return_inverse=True, return_counts=True)
-        roster.siblings[read] = sizes[files]
-        return roster
+    def finish(self) -> DocumentTable:
+        """The updated table, with the stamps and counts that let the next run skip files."""
+        table = DocumentTable.of(self._columns)
+        invalid = np.array(sorted(self._invalid_stamps), np.int64)
+        table.stamps[in_sorted(table.stamps, invalid)] = 0
+        read = in_sorted(table.stamps, np.sort(self._stamps_read)) & (table.stamps != 0)
+        read &= table.live
+        _, files, sizes = np.unique(table.stamps[read], return_inverse=True, return_counts=True)
+        table.siblings[read] = sizes[files]
+        return table
 
-    def _note_blank(self, position: int, sighting: DocumentKey) -> None:
-        if sighting.label is not None or self._labels[position] == UNLABELLED:
+    def _note_missing_label(self, position: int, key: DocumentKey) -> None:
+        if key.label is not None or self._labels[position] == UNLABELLED:
             return
-        if sighting.has_blank_label:
-            self.blanked[position] = sighting.origin
-        elif sighting.layout and sighting.origin.size is not None and self._is_ours(position):
-            self.lost_label_column[sighting.origin.path] = None
+        if key.has_blank_label:
+            self.blanked[position] = key.origin
+        elif key.layout and key.origin.size is not None and self._is_from_this_source(position):
+            self.lost_label_column[key.origin.path] = None
 
-    def _find(self, identity: int) -> int | None:
+    def _position_of(self, identity: int) -> int | None:
         position = self._added.get(identity)
         for index in self._indexes if position is None else ():
             if found := index.positions(identity):
@@ -137,74 +149,79 @@ class Deduplicator:
         return position
 
     def _index_added(self) -> None:
-        """A dict takes six times the memory of an index."""
+        """Move the new documents from the dict to an index, which takes a sixth of the memory."""
         identities = np.array(self._columns["identities"])
         is_added = np.arange(len(identities)) >= len(self._before)
         self._indexes = [_Index(identities, is_added), self._stored]
         self._added = {}
 
-    def _scope_of(self, sighting: DocumentKey) -> int:
-        """Within what its occurrences are counted."""
-        return self._source_scope if sighting.form is Form.FILE else self._file_scope
+    def _scope_of(self, key: DocumentKey) -> int:
+        """The file or source in which the document's duplicates are numbered."""
+        return self._source_scope if key.form is Form.FILE else self._file_scope
 
     def _locate(
-        self, sighting: DocumentKey, label: int, scope: int, append: bool
+        self, key: DocumentKey, label: int, scope: int, append: bool
     ) -> tuple[int, int | None]:
-        """Identity and position of the first occurrence that no earlier document has taken."""
-        if sighting.form is Form.MAIL:
-            return sighting.identity, self._find(sighting.identity)
-        identity = self._resume_at.get((scope, sighting.identity), sighting.identity)
-        while (position := self._find(identity)) is not None:
-            if not append and self._can_be(position, sighting, label, scope):
+        """The first occurrence that can match: its identity, and its position unless it is new."""
+        if key.form is Form.MAIL:
+            return key.identity, self._position_of(key.identity)
+        identity = self._resume_at.get((scope, key.identity), key.identity)
+        while (position := self._position_of(identity)) is not None:
+            if not append and self._can_match(position, key, label, scope):
                 break
             identity = next_occurrence(identity)
-            self._resume_at[scope, sighting.identity] = identity
-        if position is None or self._agrees(position, label) or self._is_ours(position):
+            self._resume_at[scope, key.identity] = identity
+        if (
+            position is None
+            or self._label_agrees(position, label)
+            or self._is_from_this_source(position)
+        ):
             return identity, position
-        return self._with_label(sighting, label, identity) or (identity, position)
+        return self._duplicate_with_label(key, label, identity) or (identity, position)
 
-    def _with_label(self, sighting: DocumentKey, label: int, start: int) -> tuple[int, int] | None:
-        """Rather than relabel another source's equal row, take a later one that has the label."""
-        identity = self._resume_label_at.get((label, sighting.identity), start)
-        while (position := self._find(identity)) is not None:
-            if self._labels[position] == label and not self._met_in[position]:
+    def _duplicate_with_label(
+        self, key: DocumentKey, label: int, start: int
+    ) -> tuple[int, int] | None:
+        """Rather than relabel a duplicate from another source, match one that has this label."""
+        identity = self._resume_label_at.get((label, key.identity), start)
+        while (position := self._position_of(identity)) is not None:
+            if self._labels[position] == label and not self._seen_in[position]:
                 break
             identity = next_occurrence(identity)
-        self._resume_label_at[label, sighting.identity] = identity
-        if position is None or self._columns["digests"][position] != sighting.digest:
+        self._resume_label_at[label, key.identity] = identity
+        if position is None or self._columns["digests"][position] != key.digest:
             return None
         return identity, position
 
-    def _is_ours(self, position: int) -> bool:
-        """Whether the document was last seen in the source that is being read."""
+    def _is_from_this_source(self, position: int) -> bool:
         return bool(self._columns["sources"][position] == self._source_digest)
 
-    def _can_be(self, position: int, sighting: DocumentKey, label: int, scope: int) -> bool:
-        """A row that another file has met is shared with it only if the two agree."""
-        if not self._met_in[position]:
+    def _can_match(self, position: int, key: DocumentKey, label: int, scope: int) -> bool:
+        """A stored row matches once in a scope, and in a second one only if the labels agree."""
+        if not self._seen_in[position]:
             return True
-        if sighting.form is Form.FILE and self._is_ours(position):
+        if key.form is Form.FILE and self._is_from_this_source(position):
             return False
         return (
-            self._met_in[position] != scope
-            and self._columns["digests"][position] == sighting.digest
-            and self._agrees(position, label)
+            self._seen_in[position] != scope
+            and self._columns["digests"][position] == key.digest
+            and self._label_agrees(position, label)
         )
 
-    def _agrees(self, position: int, label: int) -> bool:
+    def _label_agrees(self, position: int, label: int) -> bool:
         return label == self._labels[position] or UNLABELLED in (label, self._labels[position])
 
-    def _add(self, sighting: DocumentKey, identity: int, label: int, scope: int) -> None:
-        if len(self._added) > max(_MOST_UNINDEXED, len(self._met_in) // 8):
+    def _add(self, key: DocumentKey, identity: int, label: int, scope: int) -> None:
+        if len(self._added) > max(_MOST_UNINDEXED, len(self._seen_in) // 8):
             self._index_added()
-        self._added[identity] = len(self._met_in)
-        self._met_in.append(scope)
-        date = self._now if sighting.date is None else sighting.date
+        self._added[identity] = len(self._seen_in)
+        self._seen_in.append(scope)
+        date = self._now if key.date is None else key.date
         columns = self._columns
         columns["identities"].append(identity)
-        columns["digests"].append(sighting.digest)
+        columns["digests"].append(key.digest)
         columns["labels"].append(label)
-        columns["forms"].append(FORMS.index(sighting.form))
+        columns["forms"].append(FORMS.index(key.form))
         columns["dates"].append(date)
         columns["sources"].append(self._source_digest)
         columns["stamps"].append(self._stamp)
@@ -218,31 +235,26 @@ class Deduplicator:
         self._labels[position] = label
         return Outcome.RELABELLED
 
-    def _meet_again(self, position: int, label: int, scope: int) -> Outcome:
-        self._met_in[position] = scope
+    def _see_again(self, position: int, label: int, scope: int) -> Outcome:
+        """If the two labels conflict, the document goes back to what it was before the run."""
+        self._seen_in[position] = scope
         if self._columns["stamps"][position] != self._stamp:
-            self.void(self._stamp)  # a document bears the stamp of one file only
-        if position not in self._disputed:
-            if self._agrees(position, label):
+            self.invalidate(self._stamp)  # a document has room for one file's stamp only
+        if position not in self._conflicts:
+            if self._label_agrees(position, label):
                 return self._relabel(position, label)
-            self._disputed.add(position)
-            self.void(self._columns["stamps"][position])
+            self._conflicts.add(position)
+            self.invalidate(self._columns["stamps"][position])
             was_stored = position < len(self._before)
             before = self._before.labels[position] if was_stored else FORGOTTEN
             if self._labels[position] != before:
-                self.withdrawn[Outcome.RELABELLED if was_stored else Outcome.ADDED] += 1
+                self.undone[Outcome.RELABELLED if was_stored else Outcome.ADDED] += 1
             self._labels[position] = before
-        return Outcome.DISPUTED
-
-
-def _among(column: Array, values: Iterable[int]) -> Array:
-    """Which stamps are among the values, or are 0; several times quicker than `np.isin`."""
-    ordered = np.sort(np.append(np.fromiter(values, np.int64), 0))
-    return np.asarray(ordered[np.searchsorted(ordered, column, "right") - 1] == column)
+        return Outcome.CONFLICT
 
 
 class _Index:
-    """Where a value stands in a column, among the chosen entries."""
+    """Finds a value among the chosen rows of a column, by binary search."""
 
     def __init__(self, column: Array, chosen: Array) -> None:
         positions = np.flatnonzero(chosen)

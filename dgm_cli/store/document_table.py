@@ -1,21 +1,24 @@
-"""What can change about stored documents. Each segment has a small roster file beside it."""
+"""What the store knows of each document apart from its text: its identity, label and origin."""
 
 from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dgm_cli.arrays.types import Array, check_array, require
+from dgm_cli.errors import DataError
+from dgm_cli.labels import MAX_LABELS, label_key
 from dgm_cli.records import Form
 from dgm_cli.store.identity import next_occurrence
 
 UNLABELLED = -1
 FORGOTTEN = -2
-FORMS = (Form.MAIL, Form.FILE, Form.ROW, Form.TABLE, Form.VECTOR)  # stored by position
+FORMS = (Form.MAIL, Form.FILE, Form.ROW, Form.TABLE, Form.VECTOR)  # files hold their positions
 
 COLUMNS: dict[str, type[np.generic]] = {
     "identities": np.int64,
@@ -33,18 +36,18 @@ COLUMNS: dict[str, type[np.generic]] = {
 
 @dataclass(frozen=True, eq=False)
 class DocumentTable:
-    """One entry of each array for each document."""
+    """A row for each document. The fields are the keys of a `.roster` file."""
 
-    identities: Array
+    identities: Array  # see `store.identity`
     digests: Array  # of the content, which tells an edited row from a known one
     labels: Array  # position among the manifest's labels, `UNLABELLED` or `FORGOTTEN`
     forms: Array  # position in `FORMS`
     dates: Array  # when a mail arrived, or another document was added
     sources: Array  # digest of the source where it was last seen
-    stamps: Array  # of the file where it was last seen; 0 if that file must be read again
-    siblings: Array  # how many documents bore that stamp when the file had been read
+    stamps: Array  # `file_stamper`'s, of the file where it was last seen; 0 to read it again
+    siblings: Array  # how many documents that file gave; if fewer are left, it is read again
     vouched: Array  # whether the user has shown that a mail's label is right
-    corrected: Array  # whether they did so by moving it, which outlasts its flags
+    corrected: Array  # whether they did so by moving it, which holds whatever its flags become
 
     def __len__(self) -> int:
         return len(self.identities)
@@ -57,10 +60,11 @@ class DocumentTable:
 
     @property
     def live(self) -> Array:
+        """A mask of the documents that have not been forgotten."""
         return self.labels > FORGOTTEN
 
     def forget(self, gone: Array) -> None:
-        """Forget the live documents of a mask. Later occurrences move up into their places."""
+        """Forget the documents of a mask, and renumber their duplicates so as to leave no gap."""
         if not gone.any():
             return
         positions = self.positions()
@@ -77,7 +81,7 @@ class DocumentTable:
                 identity = next_occurrence(identity)
 
     def positions(self) -> dict[int, int]:
-        """Of the live documents, by identity."""
+        """The row of each live document, by its identity."""
         live = np.flatnonzero(self.live)
         return dict(zip(self.identities[live].tolist(), live.tolist(), strict=True))
 
@@ -88,7 +92,7 @@ class DocumentTable:
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in COLUMNS)
 
     def any_form(self) -> Form | None:
-        """Of some live document."""
+        """The form of the first live document, which tells if the store holds text or a table."""
         return FORMS[self.forms[self.live.argmax()]] if self.live.any() else None
 
     def commonest_form(self) -> Form:
@@ -114,4 +118,40 @@ class DocumentTable:
                 name: np.concatenate([np.empty(0, dtype), *(getattr(part, name) for part in parts)])
                 for name, dtype in COLUMNS.items()
             }
+        )
+
+
+class LabelTable:
+    """Numbers labels as `DocumentTable.labels` does, adding new ones. Letter case is ignored."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = list(labels)
+        self.respelled: dict[str, str] = {}  # other spellings, and the label that each stands for
+        self._by_key = {label_key(label): number for number, label in enumerate(labels)}
+        self._by_spelling: dict[str | None, int] = {None: UNLABELLED}
+
+    def number(self, label: str | None, where: str) -> int:
+        if label not in self._by_spelling and label is not None:
+            number = self._by_key.setdefault(label_key(label), len(self.labels))
+            if number >= MAX_LABELS:
+                raise DataError(
+                    f"{where} brings label number {MAX_LABELS + 1:,}, past the limit of "
+                    f"{MAX_LABELS:,}. If that column is not the labels, give --label-column."
+                )
+            if number == len(self.labels):
+                self.labels.append(label)
+            elif label != self.labels[number]:
+                self.respelled[label] = self.labels[number]
+            self._by_spelling[label] = number
+        return self._by_spelling[label]
+
+
+def require_same_kind(stored: Form | None, new: Form, where: str, store: Path) -> None:
+    """Mail and other text may share a store; tables and vectors each need their own."""
+    kinds = {Form.TABLE: "table rows", Form.VECTOR: "LIBSVM vectors"}
+    stored_kind, new_kind = kinds.get(stored or new, "text"), kinds.get(new, "text")
+    if stored_kind != new_kind:
+        raise DataError(
+            f"{where} was read as {new_kind}, but the store {store} holds {stored_kind}. "
+            "Check --table, or use another store."
         )

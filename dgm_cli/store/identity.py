@@ -1,8 +1,9 @@
 """When two documents are the same one.
 
-A mail is its content. A row with an id is that id. Any other row is its content and which
-occurrence of that content it is in its file, and likewise a whole file in its source.
-The occurrences in a store are numbered without gaps, so a search ends at the first one missing.
+A document's identity is a 63-bit hash. For a mail it is the hash of the content, and for a row
+with an id the hash of that id. Other documents may have duplicates, which all count: the first
+occurrence has the hash of the content, and each further one the `next_occurrence` of the one
+before. A store numbers occurrences without gaps, so a search ends at the first one missing.
 """
 
 import os
@@ -10,13 +11,16 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from dgm_cli.arrays.types import Array
 from dgm_cli.records import STDIN, Document, Form, Layout, Source, SourceFile, digest
 
 _OCCURRENCE_STEP = 0x1E3779B97F4A7C15
 
 
 class DocumentKey(NamedTuple):
-    """What the store needs to know of a document that has been read, its text aside."""
+    """A `Document` without its text: what is needed to look it up in the store and to label it."""
 
     id: str
     form: Form
@@ -60,18 +64,25 @@ def source_digest(source: Source) -> int:
 
 
 def distinct_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
-    """Without the repeats, whose documents would pass for further occurrences."""
+    """Drop a source that is given twice, since its documents would count as duplicates."""
     firsts: dict[tuple[int, str | None], Source] = {}
     for source in sources:
         firsts.setdefault((source_digest(source), source.label), source)
     return tuple(firsts.values())
 
 
-def stamper(how_read: object) -> Callable[[SourceFile], int]:
-    """Gives a file's stamp, changed so that it also differs if the file is read another way."""
+def file_stamper(options: object) -> Callable[[SourceFile], int]:
+    """A function giving a hash that changes with a file, its source, its label or the options."""
 
     @lru_cache(maxsize=64)
     def context(source: Source, label: str | None) -> int:
-        return digest(ascii((how_read, source_digest(source), label)).encode())
+        return digest(ascii((options, source_digest(source), label)).encode())
 
     return lambda file: file.stamp and file.stamp ^ context(file.source, file.label)
+
+
+def in_sorted(values: Array, ordered: Array) -> Array:
+    """`np.isin` for an array that is sorted already, which is several times quicker."""
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    return np.asarray(ordered[np.searchsorted(ordered, values, "right") - 1] == values)

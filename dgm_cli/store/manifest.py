@@ -1,8 +1,13 @@
-"""The manifest: the one file that says what a store holds. Replacing it is the commit."""
+"""The manifest: the one file that says what a store holds. Replacing it is the commit.
+
+The fields of the dataclasses here are its JSON keys, so they cannot be renamed.
+"""
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +17,14 @@ from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.types import require
 from dgm_cli.errors import DataError, MissingError
 from dgm_cli.files import replacing
-from dgm_cli.records import Analysis, Layout
-from dgm_cli.store.readings import UsedSettings, from_layout
+from dgm_cli.records import Analysis, Layout, ReadSettings
 
 STORE_FORMAT = "dgm-store"
 STORE_VERSION = 2
 MANIFEST_NAME = "manifest.json"
 SEGMENT_FOLDER = "segments"
-PART_NAME = r"\d+\.(segment|roster)"
+FILE_NAME = r"\d+\.(segment|roster)"
+_MOST_SOURCES = 100  # listed for one `UsedSettings`; older ones are still recognised by their rows
 
 
 class DamagedManifestError(DataError):
@@ -27,33 +32,41 @@ class DamagedManifestError(DataError):
 
 
 @dataclass(frozen=True)
-class Part:
+class StoredFile:
     """A file in the segment folder."""
 
     name: str
     checksum: str
 
     def __post_init__(self) -> None:
-        require(re.fullmatch(PART_NAME, self.name), f"{self.name!r} is no name for a segment")
+        require(re.fullmatch(FILE_NAME, self.name), f"{self.name!r} is no name for a segment")
 
 
 @dataclass(frozen=True)
 class SegmentEntry:
-    segment: Part
-    roster: Part
+    segment: StoredFile
+    roster: StoredFile  # the segment's `DocumentTable`
     documents: int  # forgotten ones too
-    weight: int
+    weight: int  # see `segment.weight_of`
+
+
+@dataclass(frozen=True)
+class UsedSettings:
+    """Reading options and columns, and the sources that were read with them."""
+
+    settings: ReadSettings
+    sources: tuple[str, ...] = ()  # their digests, in hexadecimal
 
 
 @dataclass(frozen=True)
 class Manifest:
     parts_written: int = 0  # numbers the next file, so that no name is ever used twice
-    analysis: Analysis | None = None  # settled by the first document
-    layout: Layout | None = None
+    analysis: Analysis | None = None  # fixed when the first document is added
+    layout: Layout | None = None  # the columns of the last sheet
     labels: tuple[str, ...] = ()
     segments: tuple[SegmentEntry, ...] = ()
-    readings: tuple[UsedSettings, ...] = ()
-    version: int = field(default=STORE_VERSION, compare=False)  # that the file was read in
+    readings: tuple[UsedSettings, ...] = ()  # the latest first
+    version: int = field(default=STORE_VERSION, compare=False)  # of the file that was read
 
 
 def write_manifest(store: Path, manifest: Manifest) -> None:
@@ -79,7 +92,7 @@ def read_manifest(store: Path) -> Manifest:
         require(version in range(1, STORE_VERSION + 1), "it was altered")
         require(content.pop("checksum", None) == _checksum(content), "it was altered")
         manifest = from_plain(Manifest, content)
-        readings = manifest.readings or from_layout(manifest.layout)
+        readings = manifest.readings or readings_from_layout(manifest.layout)
         return replace(manifest, readings=readings, version=version)
     except (FileNotFoundError, NotADirectoryError):
         if not holds_segments(store):
@@ -98,6 +111,31 @@ def read_manifest(store: Path) -> Manifest:
 
 def holds_segments(store: Path) -> bool:
     return any((store / SEGMENT_FOLDER).glob("*.segment"))
+
+
+def readings_from_layout(layout: Layout | None) -> tuple[UsedSettings, ...]:
+    """For format 1, which kept only the last sheet's columns, and not whether they were options."""
+    if layout is None:
+        return ()
+    settings = ReadSettings(
+        layout,
+        label_column=layout.label_column,
+        text_columns=layout.text_columns,
+        id_column=layout.id_column,
+        table=bool(layout.attribute_columns),
+    )
+    return (UsedSettings(settings),)
+
+
+def merge_readings(*readings: Iterable[UsedSettings]) -> tuple[UsedSettings, ...]:
+    """One entry for each distinct setting, with its sources pooled, in order of first mention."""
+    pooled: dict[ReadSettings, dict[str, None]] = {}
+    for used in chain(*readings):
+        pooled.setdefault(used.settings, {}).update(dict.fromkeys(used.sources))
+    return tuple(
+        UsedSettings(settings, tuple(sources)[:_MOST_SOURCES])
+        for settings, sources in pooled.items()
+    )
 
 
 def _checksum(content: dict[str, Any]) -> str:

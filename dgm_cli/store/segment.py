@@ -1,23 +1,32 @@
-"""A segment: the immutable text of some documents, with its own vocabulary.
+"""Segments, and reading and writing the files of the segment folder.
 
+A segment holds the tokens of some documents, with a vocabulary of its own, and never changes.
 Since no segment refers to another, adding one reads none of the rest, and a damaged one costs
-only its own documents.
+only its own documents. What can change about its documents is in a second file, its table.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.file import FileFormat
+from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, require
+from dgm_cli.errors import DataError
+from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.manifest import SEGMENT_FOLDER, STORE_VERSION, SegmentEntry, StoredFile
 
 # Writing or merging a segment of this weight takes about 200 MB of memory.
 FULL_WEIGHT = 7_000_000
+_FORMAT = FileFormat("dgm-segment", STORE_VERSION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,5 +58,49 @@ class Segment:
 
 
 def weight_of(corpus: Corpus) -> int:
-    """A size in tokens, where a term and a document cost about as much as a few of those."""
+    """A measure of memory use, in tokens. A distinct term or a document counts as four."""
     return len(corpus.sequence) + 4 * (len(corpus.vocabulary) + len(corpus))
+
+
+class DamagedFileError(DataError):
+    def __init__(self, path: Path | str, problem: object) -> None:
+        self.finding = f"{path} is damaged: {problem}"
+        super().__init__(f"{self.finding}. Run `dgm store check` to see how to recover.")
+
+
+def open_file(store: Path, file: StoredFile) -> BinaryIO:
+    path = store / SEGMENT_FOLDER / file.name
+    try:
+        return path.open("rb", buffering=0)
+    except FileNotFoundError:
+        raise DamagedFileError(path, "it is missing") from None
+
+
+def write_file(store: Path, number: int, content: Segment | DocumentTable) -> StoredFile:
+    name = f"{number:06}.{'segment' if isinstance(content, Segment) else 'roster'}"
+    return StoredFile(name, _FORMAT.write(store / SEGMENT_FOLDER / name, to_plain(content)))
+
+
+def read_segment(stream: BinaryIO, entry: SegmentEntry) -> Segment:
+    try:
+        segment = from_plain(Segment, _FORMAT.read(stream, entry.segment.checksum))
+        segment.check()
+        require(len(segment.corpus) == entry.documents, "it disagrees with the manifest")
+    except ValueError as error:
+        raise DamagedFileError(stream.name, error) from None
+    return segment
+
+
+def read_table(store: Path, entry: SegmentEntry, labels: int) -> DocumentTable:
+    with open_file(store, entry.roster) as stream:
+        try:
+            content = _FORMAT.read(stream, entry.roster.checksum)
+            unset = np.zeros(entry.documents, bool)  # format 1 lacks these two columns
+            table = from_plain(DocumentTable, {"vouched": unset, "corrected": unset} | content)
+            table.check(entry.documents, labels)
+        except ValueError as error:
+            raise DamagedFileError(stream.name, error) from None
+    if "vouched" in content:
+        return table
+    # Without stamps, the next `tokenize` reads every file again, and so fills those columns.
+    return replace(table, stamps=np.zeros_like(table.stamps))

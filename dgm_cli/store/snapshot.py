@@ -16,12 +16,11 @@ from dgm_cli.labels import find_label
 from dgm_cli.records import Analysis
 from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import Manifest, read_manifest
-from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
-from dgm_cli.store.segment import Segment
+from dgm_cli.store.segment import DamagedFileError, Segment, open_file, read_segment, read_table
 
 
 class Snapshot:
-    """The live documents of one commit, numbered from 0 in the order they were added.
+    """The documents of one commit, less the forgotten ones, numbered from 0 as they were added.
 
     Methods that take `wanted`, a mask over those documents, read only the ones where it is true.
     """
@@ -32,11 +31,11 @@ class Snapshot:
         self.analysis = manifest.analysis or Analysis()
         # An open file stays readable after a compaction has unlinked it.
         self._streams = [
-            open_files.enter_context(open_part(path, entry.segment)) for entry in manifest.segments
+            open_files.enter_context(open_file(path, entry.segment)) for entry in manifest.segments
         ]
-        rosters = [read_roster(path, entry, len(manifest.labels)) for entry in manifest.segments]
-        self._live = [np.flatnonzero(roster.live) for roster in rosters]
-        self.roster = DocumentTable.join([roster.take(roster.live) for roster in rosters])
+        tables = [read_table(path, entry, len(manifest.labels)) for entry in manifest.segments]
+        self._live = [np.flatnonzero(table.live) for table in tables]
+        self.roster = DocumentTable.join([table.take(table.live) for table in tables])
 
     def __len__(self) -> int:
         return len(self.roster)
@@ -94,8 +93,8 @@ def open_store(path: Path) -> Iterator[Snapshot]:
         with ExitStack() as open_files:
             try:
                 snapshot = Snapshot(path, manifest, open_files)
-            except DamagedPartError:
-                # A writer may have cleared the file away since we read the manifest.
+            except DamagedFileError:
+                # A writer may have deleted the file since we read the manifest.
                 stale, manifest = manifest, read_manifest(path)
                 if manifest == stale:
                     raise

@@ -16,23 +16,30 @@ from dgm_cli.files import DRAFT_SUFFIX, locked, make_private_directory, sync_dir
 from dgm_cli.records import MODEL_NAME
 from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import (
+    FILE_NAME,
     MANIFEST_NAME,
-    PART_NAME,
     SEGMENT_FOLDER,
     Manifest,
-    Part,
     SegmentEntry,
+    StoredFile,
     holds_segments,
     read_manifest,
     write_manifest,
 )
-from dgm_cli.store.merging import runs_to_compact, runs_to_merge
-from dgm_cli.store.parts import open_part, read_roster, read_segment, write_part
-from dgm_cli.store.segment import FULL_WEIGHT, Segment, weight_of
+from dgm_cli.store.segment import (
+    FULL_WEIGHT,
+    Segment,
+    open_file,
+    read_segment,
+    read_table,
+    weight_of,
+    write_file,
+)
 
 _LOCK_NAME = "lock"
 _OUR_NAMES = {MANIFEST_NAME, SEGMENT_FOLDER, _LOCK_NAME, MODEL_NAME, "lost+found"}
-_NO_ROSTER = Part("0.roster", "")  # of a new segment, until the commit writes one
+_UNWRITTEN = StoredFile("0.roster", "")  # a new segment's table, until the commit writes it
+_FEWEST_MERGED = 8  # segments
 
 
 class Transaction:
@@ -40,19 +47,19 @@ class Transaction:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.manifest = read_manifest(path)  # callers `replace` its labels, analysis and layout
+        self.manifest = read_manifest(path)  # callers may replace any field but the segments
         self._committed = self.manifest
         self._entries = list(self.manifest.segments)
         self._corpora: list[Corpus] = []
         self._names: list[Strings] = []
         self._unwritten_weight = 0
 
-    def read_roster(self) -> DocumentTable:
+    def read_documents(self) -> DocumentTable:
         """Every stored document, the forgotten ones too."""
-        return DocumentTable.join([self._roster_of(entry) for entry in self._entries])
+        return DocumentTable.join([self._table_of(entry) for entry in self._entries])
 
     def add(self, corpus: Corpus, names: Strings) -> None:
-        """Put documents after the others. The roster given to `commit` must list them."""
+        """Put documents after the others. The table given to `commit` must list them."""
         if self._unwritten_weight + weight_of(corpus) > FULL_WEIGHT:
             self._write_added()
         if len(corpus):
@@ -61,48 +68,48 @@ class Transaction:
             self._unwritten_weight += weight_of(corpus)
 
     def drop(self, entries: Sequence[SegmentEntry]) -> None:
-        """Give up these segments, before `read_roster`."""
+        """Discard these segments. Call it before `read_documents`."""
         self._entries = [entry for entry in self._entries if entry not in entries]
 
     def commit(
         self,
-        roster: DocumentTable,
+        documents: DocumentTable,
         *,
         compact: bool = False,
-        advance: Callable[[float], None] = lambda share: None,
+        advance: Callable[[float], None] = lambda fraction: None,
     ) -> None:
-        """Make `roster` the truth about every document, the added ones last."""
+        """`documents` has a row for each stored document, and then for each added one."""
         self._write_added()
         ends = np.cumsum([entry.documents for entry in self._entries], dtype=int)
-        shares = [
-            (entry, roster.take(slice(end - entry.documents, end)))
+        pairs = [
+            (entry, documents.take(slice(end - entry.documents, end)))
             for entry, end in zip(self._entries, ends, strict=True)
         ]
-        shares = [(entry, share) for entry, share in shares if share.live.any()]
-        weights = [entry.weight for entry, _ in shares]
+        pairs = [(entry, table) for entry, table in pairs if table.live.any()]
+        weights = [entry.weight for entry, _ in pairs]
         segments = []
-        for run in runs_to_compact(weights) if compact else runs_to_merge(weights):
-            entry, share = shares[run.start]
-            if len(run) > 1 or (compact and not share.live.all()):
-                entry, share = self._merge(shares[run.start : run.stop])
-            if entry.roster is _NO_ROSTER or not share.equals(self._roster_of(entry)):
-                entry = replace(entry, roster=self._write(share))
+        for group in _groups_to_compact(weights) if compact else _groups_to_merge(weights):
+            entry, table = pairs[group.start]
+            if len(group) > 1 or (compact and not table.live.all()):
+                entry, table = self._merge(pairs[group.start : group.stop])
+            if entry.roster is _UNWRITTEN or not table.equals(self._table_of(entry)):
+                entry = replace(entry, roster=self._write(table))
             segments.append(entry)
-            advance(len(run) / len(shares))
+            advance(len(group) / len(pairs))
         self.manifest = replace(self.manifest, segments=tuple(segments))
         if self.manifest != self._committed:
             write_manifest(self.path, self.manifest)
 
-    def _roster_of(self, entry: SegmentEntry) -> DocumentTable:
-        return read_roster(self.path, entry, len(self._committed.labels))
+    def _table_of(self, entry: SegmentEntry) -> DocumentTable:
+        return read_table(self.path, entry, len(self._committed.labels))
 
-    def _write(self, content: Segment | DocumentTable) -> Part:
+    def _write(self, content: Segment | DocumentTable) -> StoredFile:
         self.manifest = replace(self.manifest, parts_written=self.manifest.parts_written + 1)
-        return write_part(self.path, self.manifest.parts_written, content)
+        return write_file(self.path, self.manifest.parts_written, content)
 
     def _write_segment(self, segment: Segment) -> SegmentEntry:
         corpus = segment.corpus
-        return SegmentEntry(self._write(segment), _NO_ROSTER, len(corpus), weight_of(corpus))
+        return SegmentEntry(self._write(segment), _UNWRITTEN, len(corpus), weight_of(corpus))
 
     def _write_added(self) -> None:
         if self._corpora:
@@ -110,19 +117,49 @@ class Transaction:
             self._corpora, self._names, self._unwritten_weight = [], [], 0
 
     def _merge(
-        self, shares: Sequence[tuple[SegmentEntry, DocumentTable]]
+        self, pairs: Sequence[tuple[SegmentEntry, DocumentTable]]
     ) -> tuple[SegmentEntry, DocumentTable]:
         parts = []
-        for entry, share in shares:
-            with open_part(self.path, entry.segment) as stream:
-                parts.append(read_segment(stream, entry).take(np.flatnonzero(share.live)))
+        for entry, table in pairs:
+            with open_file(self.path, entry.segment) as stream:
+                parts.append(read_segment(stream, entry).take(np.flatnonzero(table.live)))
         merged = Segment.join([part.corpus for part in parts], [part.names for part in parts])
-        roster = DocumentTable.join([share.take(share.live) for _, share in shares])
-        return self._write_segment(merged), roster
+        joined = DocumentTable.join([table.take(table.live) for _, table in pairs])
+        return self._write_segment(merged), joined
+
+
+def _groups_to_merge(weights: Sequence[int]) -> list[range]:
+    """Groups of segments that each become one. Only neighbours merge, so documents stay in order.
+
+    The newest segments merge once there are enough of them, and none is over a third of their
+    total. A document's segment thus triples with each rewrite, so both its rewrites and the
+    number of segments stay logarithmic.
+    """
+    end = first = len(weights)
+    for start in reversed(range(end - _FEWEST_MERGED + 1)):
+        total = sum(weights[start:])
+        if total > FULL_WEIGHT:
+            break
+        if 3 * max(weights[start:]) <= total:
+            first = start
+    alone = [range(number, number + 1) for number in range(first)]
+    return [*alone, range(first, end)] if first < end else alone
+
+
+def _groups_to_compact(weights: Sequence[int]) -> list[range]:
+    """As few groups of neighbours as will hold everything."""
+    groups: list[range] = []
+    for number, weight in enumerate(weights):
+        if groups and sum(weights[groups[-1].start : number]) + weight <= FULL_WEIGHT:
+            groups[-1] = range(groups[-1].start, number + 1)
+        else:
+            groups.append(range(number, number + 1))
+    return groups
 
 
 @contextmanager
 def change_store(path: Path, *, create: bool = False) -> Iterator[Transaction]:
+    """Hold the store's lock. What the caller does not commit is discarded."""
     if create:
         _prepare_folder(path)
     else:
@@ -157,7 +194,7 @@ def _clear_leftovers(path: Path) -> None:
     leftovers = [
         name
         for name in os.listdir(path / SEGMENT_FOLDER)
-        if name not in needed and (re.fullmatch(PART_NAME, name) or name.endswith(DRAFT_SUFFIX))
+        if name not in needed and (re.fullmatch(FILE_NAME, name) or name.endswith(DRAFT_SUFFIX))
     ]
     if leftovers:
         sync_directory(path)  # or a power cut could bring back a manifest that names them

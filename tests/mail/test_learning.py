@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from dgm_cli.ingestion.learning import LearningRules
+from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.records import Source
 from dgm_cli.sources.listing import list_files
@@ -165,4 +165,4 @@ def test_mail_that_a_sort_moves_while_it_is_being_read_is_no_correction(dgm, inb
     (listed,) = list_files(Source(str(inbox.path), "ham"))
     dgm("sort", inbox.path)
     assert junk.contents() == [spam]
-    assert LearningRules().skip_mail(listed, mail_digest(spam), "ham", None) == "not yet seen"
+    assert MailRules().skip_mail(listed, mail_digest(spam), "ham", None) == "not yet seen"

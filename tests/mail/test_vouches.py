@@ -9,7 +9,7 @@ import pytest
 from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import to_plain
 from dgm_cli.mime.identity import mail_digest
-from dgm_cli.store.manifest import Part, write_manifest
+from dgm_cli.store.manifest import StoredFile, write_manifest
 from dgm_cli.store.snapshot import open_store
 from tests.driver import ROOT
 from tests.mail.maildirs import mail
@@ -206,7 +206,7 @@ def test_a_roster_in_format_1_has_its_unchanged_mail_read_again(dgm, inbox):
         manifest, columns = snapshot.manifest, to_plain(snapshot.roster)
     del columns["vouched"], columns["corrected"]
     checksum = FileFormat("dgm-segment", 1).write(store / "segments/0.roster", columns)
-    entry = replace(manifest.segments[0], roster=Part("0.roster", checksum))
+    entry = replace(manifest.segments[0], roster=StoredFile("0.roster", checksum))
     write_manifest(store, replace(manifest, segments=(entry,)))
     assert vouched(store) == set()
     dgm("tokenize", f"ham={inbox}", "-s", store)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from dgm_cli.errors import CheckError, DataError
-from dgm_cli.ingestion.upkeep import check_store
+from dgm_cli.ingestion.maintenance import check_store
 from dgm_cli.records import SILENT
 from tests.store.stores import ROWS, add_singly, files, held, leftovers
 

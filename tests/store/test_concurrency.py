@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from dgm_cli.ingestion.ingest import ingest
-from dgm_cli.ingestion.upkeep import check_store, compact_store
+from dgm_cli.ingestion.maintenance import check_store, compact_store
 from dgm_cli.model.model import load_model
 from dgm_cli.model.predict import classify_documents
 from dgm_cli.model.shared_model import WithModel

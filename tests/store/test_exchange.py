@@ -10,8 +10,8 @@ import scipy.sparse
 from sklearn.datasets import load_svmlight_file
 
 from dgm_cli.errors import DataError
-from dgm_cli.ingestion import restore
-from dgm_cli.ingestion.export import export_store
+from dgm_cli.ingestion import export_import
+from dgm_cli.ingestion.export_import import export_store
 from tests.store.stores import ROWS, files, held
 
 VECTORS = "-1 0:0.5 7:-3\n1 2:1e-07 7:2\n1 2:1e+30\n"
@@ -45,7 +45,7 @@ def test_jsonl_round_trips_a_store_whole(dgm, samples, content):
         assert "forgotten" not in said
 
 
-def test_an_export_is_plain_to_read_and_an_import_comes_in_piles(dgm, monkeypatch):
+def test_an_export_is_plain_to_read_and_an_import_comes_in_batches(dgm, monkeypatch):
     dgm("tokenize", dgm.write("a.csv", ROWS + ",Hi!\n"))
     dgm("forget", "--label", "ham")
     dgm("store", "export", "all.jsonl")
@@ -55,8 +55,8 @@ def test_an_export_is_plain_to_read_and_an_import_comes_in_piles(dgm, monkeypatc
         (f"{dgm.folder}/a.csv:5", "spam", ["cash", "prize"], "ww"),
         (f"{dgm.folder}/a.csv:6", None, ["hi", "!"], "wp"),
     ]
-    monkeypatch.setattr(restore, "_PILE_SIZE", 4)
-    restore.import_store(dgm.folder / "copy", str(dgm.folder / "all.jsonl"))
+    monkeypatch.setattr(export_import, "_BATCH_TOKENS", 4)
+    export_import.import_store(dgm.folder / "copy", str(dgm.folder / "all.jsonl"))
     assert held(dgm.folder / "copy") == held(dgm.store)
 
 
@@ -113,7 +113,7 @@ def test_a_cut_or_malformed_export_is_refused_and_changes_nothing(dgm):
     before, exported = files(dgm.store), dgm("store", "export", "-s", "other").raw
     for content in malformed(exported):
         with pytest.raises(DataError, match=r"bad\.jsonl"):
-            restore.import_store(dgm.store, str(dgm.write("bad.jsonl", content)))
+            export_import.import_store(dgm.store, str(dgm.write("bad.jsonl", content)))
         assert files(dgm.store) == before
     assert "-:5: it is cut short" in dgm("store", "import", stdin=exported[:-9], code=65).stderr
     newer = exported.replace(b'"version":2', b'"version":3', 1)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from dgm_cli.ingestion.export import export_store
+from dgm_cli.ingestion.export_import import export_store
 from dgm_cli.ingestion.ingest import ingest
 from tests.driver import run_bound_by_permissions
 from tests.store.stores import ROWS, add_singly, files, held, inputs_of, leftovers

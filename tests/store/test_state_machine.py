@@ -5,11 +5,10 @@ from collections import Counter
 
 import pytest
 
-from dgm_cli.ingestion.export import export_store
+from dgm_cli.ingestion.export_import import export_store, import_store
 from dgm_cli.ingestion.forget import forget
-from dgm_cli.ingestion.ingest import ingest
-from dgm_cli.ingestion.restore import import_store
-from dgm_cli.ingestion.upkeep import check_store, compact_store
+from dgm_cli.ingestion.ingest import UpdateOptions, ingest
+from dgm_cli.ingestion.maintenance import check_store, compact_store
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.options import ReadOptions
@@ -51,7 +50,7 @@ class World:
 
     def tokenize(self, sync=False):
         labels = self.random.sample(LABELS, self.random.randint(1, 3))
-        ingest(self._inputs(labels), self.store, sync=sync, force=True)
+        ingest(self._inputs(labels), self.store, options=UpdateOptions(sync=sync, force=sync))
         if sync:
             self._drop(labels)
         self.mails |= {text: label for text, label in self.folder_of.items() if label in labels}

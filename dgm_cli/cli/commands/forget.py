@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -35,9 +36,12 @@ def run(
     """
     from dgm_cli.ingestion.forget import forget
 
+    has_sources = reading.is_given or (label, older_than) == (None, None)  # stdin, by default
+    if not has_sources and replace(reading, strict=False) != Reading():
+        reporter.warn("reading options have no effect without a source to read.")
     forget(
         store,
-        reading.inputs() if reading.is_given or (label, older_than) == (None, None) else None,
+        reading.inputs() if has_sources else None,
         label=label,
         older_than=older_than,
         dry_run=dry_run,

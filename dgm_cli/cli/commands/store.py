@@ -28,7 +28,7 @@ def info(*, store: Store = DEFAULT_STORE, output: Output, reporter: Reporter) ->
     \b
       dgm store info --format jsonl
     """
-    from dgm_cli.ingestion.upkeep import describe_store
+    from dgm_cli.ingestion.maintenance import describe_store
 
     output.write_facts(describe_store(store, reporter))
 
@@ -48,7 +48,7 @@ def check(
     \b
       dgm store check
     """
-    from dgm_cli.ingestion.upkeep import check_store
+    from dgm_cli.ingestion.maintenance import check_store
 
     check_store(store, reporter, repair=repair)
 
@@ -61,7 +61,7 @@ def compact(*, store: Store = DEFAULT_STORE, reporter: Reporter) -> None:
     \b
       dgm store compact
     """
-    from dgm_cli.ingestion.upkeep import compact_store
+    from dgm_cli.ingestion.maintenance import compact_store
 
     compact_store(store, reporter)
 
@@ -86,7 +86,7 @@ def export(
       dgm store export --as jsonl backup.jsonl
       dgm store export --as npz counts.npz
     """
-    from dgm_cli.ingestion.export import export_store
+    from dgm_cli.ingestion.export_import import export_store
 
     destination = sys.stdout.buffer if file == "-" else Path(expanduser(file))
     with until_reader_leaves():
@@ -108,7 +108,7 @@ def import_(
     \b
       dgm store import backup.jsonl --store restored
     """
-    from dgm_cli.ingestion.restore import import_store
+    from dgm_cli.ingestion.export_import import import_store
 
     import_store(store, expanduser(file), reporter)
 

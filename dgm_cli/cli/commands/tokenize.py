@@ -9,14 +9,13 @@ from dgm_cli.choices import Chinese
 from dgm_cli.cli.options import DEFAULT_STORE, ParallelOptions, Store, duration, in_panel
 from dgm_cli.cli.output import Format, Output
 from dgm_cli.cli.source_options import Reading
-from dgm_cli.errors import UsageError
 from dgm_cli.records import Reporter
 
 _option = in_panel("Analysis (it sticks to the store)")
 
 
 @dataclass(frozen=True)
-class Analysing:
+class AnalysisFlags:
     stop_words: Annotated[
         str | None,
         _option(
@@ -61,8 +60,8 @@ def run(
     show: Annotated[
         bool, typer.Option("--print", help="Show the tokens, and store nothing.")
     ] = False,
-    analysing: Analysing,
-    spreading: ParallelOptions,
+    analysis_flags: AnalysisFlags,
+    parallel: ParallelOptions,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -75,25 +74,15 @@ def run(
       dgm tokenize reviews.csv --stem english --store reviews
     """
     from dgm_cli.analysis.options import AnalysisOptions
-    from dgm_cli.ingestion.ingest import Tokenized, ingest, preview
+    from dgm_cli.ingestion.ingest import Tokenized, UpdateOptions, ingest, preview
 
-    inputs, options = reading.inputs(), AnalysisOptions(**vars(analysing))
-    if show and clear_labels:
-        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
+    inputs, analysis = reading.inputs(), AnalysisOptions(**vars(analysis_flags))
+    options = UpdateOptions(append, sync, force, clear_labels, min_age)
     if show:
         columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
-        batches = preview(inputs, store, options, spreading.workers, reporter)
+        batches = preview(inputs, store, analysis, options, parallel.workers, reporter)
         output.stream(columns, ([row[: len(columns)] for row in rows] for rows in batches))
     else:
-        ingest(
-            inputs,
-            store,
-            options,
-            append=append,
-            sync=sync,
-            force=force,
-            clear_labels=clear_labels,
-            min_age=min_age,
-            workers=spreading.workers,
-            reporter=reporter,
-        )
+        if output.header:
+            reporter.warn("--header has no effect without --print.")
+        ingest(inputs, store, analysis, options, workers=parallel.workers, reporter=reporter)

@@ -1,31 +1,31 @@
-"""What a run did to the store, and what to tell the user of it."""
+"""What a `tokenize` or an import did to the store, and the report of it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dgm_cli.ingestion.learning import TOO_YOUNG
+from dgm_cli.ingestion.mail_rules import TOO_YOUNG
 from dgm_cli.records import STDIN, Reporter, counted
+from dgm_cli.store.deduplication import Outcome
 
 
 @dataclass
-class Tally:
-    """What became of the documents of a run."""
-
-    added: int = 0
-    replaced: int = 0
-    displaced: int = 0  # of those replaced, the ones that another source had given
-    relabelled: int = 0
-    known: int = 0
-    forgotten: int = 0
+class RunSummary:
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
-    stored: int = 0  # in the store afterwards
+    forgotten: int = 0
+    stored: int = 0  # documents in the store afterwards
+    is_tabular: bool = False  # whether those are table rows or vectors
     empty_labels: dict[str, str] = field(default_factory=dict)  # each with a source's path
 
+    @property
+    def added(self) -> int:
+        return self.outcomes[Outcome.ADDED]
+
     def report(self, store: Path, reporter: Reporter) -> None:
-        if self.displaced:
+        if rows := self.outcomes[Outcome.REPLACED_OTHER_SOURCE]:
             reporter.warn(
-                f"{counted(self.displaced, 'row')} from another source had the same id, and "
+                f"{counted(rows, 'row')} from another source had the same id, and "
                 "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
                 "then tokenize them with --id-column none."
             )
@@ -42,16 +42,18 @@ class Tally:
                     f"that label. Check that {'standard input' if path == STDIN else path} "
                     f"holds some.{skipped}"
                 )
-        reporter.note(self._summary(store))
+        reporter.note(self._totals(store))
 
     def _skipped(self) -> str:
         reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.skipped.items())
         return f"{self.skipped.total():,} skipped" + (f" ({reasons})" if reasons else "")
 
-    def _summary(self, store: Path) -> str:
-        parts = [f"{self.added:,} added", f"{self.relabelled:,} relabelled"]
-        parts += [f"{self.known:,} known", self._skipped()]
-        parts += [f"{self.replaced:,} replaced by id"] if self.replaced else []
+    def _totals(self, store: Path) -> str:
+        outcomes = self.outcomes
+        replaced = outcomes[Outcome.REPLACED] + outcomes[Outcome.REPLACED_OTHER_SOURCE]
+        parts = [f"{self.added:,} added", f"{outcomes[Outcome.RELABELLED]:,} relabelled"]
+        parts += [f"{outcomes[Outcome.KNOWN]:,} known", self._skipped()]
+        parts += [f"{replaced:,} replaced by id"] if replaced else []
         parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
         held = counted(self.stored, "document")
         return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."

@@ -1,4 +1,4 @@
-"""Describing, checking and compacting a store."""
+"""`dgm store info`, `check` and `compact`."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,13 +11,8 @@ from dgm_cli.errors import CheckError, DataError, MissingError
 from dgm_cli.model.model import load_model
 from dgm_cli.records import MODEL_NAME, Reporter, counted
 from dgm_cli.store.document_table import UNLABELLED
-from dgm_cli.store.manifest import (
-    DamagedManifestError,
-    Manifest,
-    SegmentEntry,
-    read_manifest,
-)
-from dgm_cli.store.parts import DamagedPartError, open_part, read_roster, read_segment
+from dgm_cli.store.manifest import DamagedManifestError, Manifest, SegmentEntry, read_manifest
+from dgm_cli.store.segment import DamagedFileError, open_file, read_segment, read_table
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.store.transaction import change_store
 
@@ -45,18 +40,18 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
 
 
 def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> None:
-    """Read every byte. With `repair`, give up the damaged segments rather than fail."""
+    """Read every byte. With `repair`, discard the damaged segments rather than fail."""
     try:
         if repair:
-            _give_up_damage(store, reporter)
+            _drop_damaged(store, reporter)
         else:
-            _require_whole(store, reporter)
+            _require_intact(store, reporter)
     except DamagedManifestError as error:
         raise CheckError(str(error)) from None
     _check_model(store)
 
 
-def _require_whole(store: Path, reporter: Reporter) -> None:
+def _require_intact(store: Path, reporter: Reporter) -> None:
     manifest = read_manifest(store)
     damaged = _damaged_segments(store, manifest, reporter)
     # A segment that a writer has replaced meanwhile only seemed to be lost.
@@ -64,26 +59,26 @@ def _require_whole(store: Path, reporter: Reporter) -> None:
         damaged = _damaged_segments(store, manifest, reporter)
     if damaged:
         raise CheckError(
-            f"the store {store} is damaged, which affects {_tell(damaged, reporter)}. Restore "
-            "those files from a backup, or run `dgm store check --repair` and tokenize your "
-            "sources again."
+            f"the store {store} is damaged, which affects {_report_damage(damaged, reporter)}. "
+            "Restore those files from a backup, or run `dgm store check --repair` and tokenize "
+            "your sources again."
         )
     segments = counted(len(manifest.segments), "segment")
     reporter.note(f"The store {store.absolute()} has {segments}, every checksum right.")
 
 
-def _give_up_damage(store: Path, reporter: Reporter) -> None:
+def _drop_damaged(store: Path, reporter: Reporter) -> None:
     with change_store(store) as transaction:
         damaged = _damaged_segments(store, transaction.manifest, reporter)
-        lost = _tell(damaged, reporter)
+        lost = _report_damage(damaged, reporter)
         transaction.drop(list(damaged))
-        transaction.commit(transaction.read_roster())
+        transaction.commit(transaction.read_documents())
     advice = f"Gave up {lost}. Tokenize your sources again to put them back."
     reporter.note(advice if damaged else "No segment is damaged.")
 
 
-def _tell(damaged: dict[SegmentEntry, str], reporter: Reporter) -> str:
-    """Warn of each finding, and say how many documents are at stake."""
+def _report_damage(damaged: dict[SegmentEntry, str], reporter: Reporter) -> str:
+    """Warn of each finding, and return the number of documents affected, in words."""
     for finding in damaged.values():
         reporter.warn(finding)
     return counted(sum(entry.documents for entry in damaged), "document")
@@ -100,15 +95,17 @@ def _check_model(store: Path) -> None:
 def compact_store(store: Path, reporter: Reporter) -> None:
     """Merge segments, and wipe out forgotten documents and labels that nothing has."""
     with change_store(store) as transaction:
-        roster, before = transaction.read_roster(), transaction.manifest
-        labelled = roster.labels >= 0
-        used, roster.labels[labelled] = np.unique(roster.labels[labelled], return_inverse=True)
+        documents, before = transaction.read_documents(), transaction.manifest
+        labelled = documents.labels >= 0
+        used, documents.labels[labelled] = np.unique(
+            documents.labels[labelled], return_inverse=True
+        )
         transaction.manifest = replace(before, labels=tuple(before.labels[n] for n in used))
         with reporter.progress("Compacting", 1) as advance:
-            transaction.commit(roster, compact=True, advance=advance)
+            transaction.commit(documents, compact=True, advance=advance)
     reporter.note(
         f"{counted(len(before.segments), 'segment')} became {len(transaction.manifest.segments)}; "
-        f"{counted(int(np.count_nonzero(~roster.live)), 'forgotten document')} wiped."
+        f"{counted(int(np.count_nonzero(~documents.live)), 'forgotten document')} wiped."
     )
 
 
@@ -119,10 +116,10 @@ def _damaged_segments(
     with reporter.progress("Checking segments", len(manifest.segments)) as advance:
         for entry in manifest.segments:
             try:
-                read_roster(store, entry, len(manifest.labels))
-                with open_part(store, entry.segment) as stream:
+                read_table(store, entry, len(manifest.labels))
+                with open_file(store, entry.segment) as stream:
                     read_segment(stream, entry)
-            except DamagedPartError as error:
+            except DamagedFileError as error:
                 damaged[entry] = error.finding
             advance(1)
     return damaged
