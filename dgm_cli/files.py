@@ -1,4 +1,4 @@
-"""Durable writes and locks."""
+"""Durable writes and locks. A *draft* is a temporary file that is renamed into place."""
 
 import errno
 import fcntl
@@ -53,7 +53,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def refuse_foreign(path: Path, kind: str, is_of_kind: Callable[[BinaryIO], bool]) -> None:
-    """A slip on the command line must not cost the user a file that holds something else."""
+    """Refuse to overwrite a file of another kind, which the user probably named by mistake."""
     if os.path.isfile(path) and os.path.getsize(path):
         with path.open("rb") as stream:
             if not is_of_kind(stream):
@@ -69,7 +69,7 @@ def make_private_directory(path: Path) -> None:
         path.mkdir(0o700, parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            if not os.listdir(descriptor):  # else its owner has had time to choose otherwise
+            if not os.listdir(descriptor):  # one that is in use keeps the mode its owner gave it
                 with suppress(PermissionError):  # it may be somebody else's
                     os.fchmod(descriptor, 0o700)
                 _adopt_owner(descriptor, path.resolve().parent)
@@ -117,7 +117,7 @@ def locked(path: Path, what: str) -> Iterator[None]:
                 f"{what} is in use by {holder or 'another process'}. "
                 "Try again later, or set DGM_LOCK_TIMEOUT to wait more seconds."
             )
-        with suppress(OSError):  # only a courtesy to those who wait
+        with suppress(OSError):  # this only serves the message above
             command = " ".join([Path(sys.argv[0]).name, *sys.argv[1:2]])
             os.ftruncate(descriptor, 0)
             os.pwrite(descriptor, os.fsencode(f"process {os.getpid()} ({command})\n"), 0)
@@ -144,7 +144,7 @@ def _wait_for_lock(descriptor: int) -> bool:
 
 @contextmanager
 def _claim_draft(draft: Path) -> Iterator[BinaryIO]:
-    """Make a draft for ourselves alone. Its name is fixed, so the next write clears a leftover."""
+    """Create and lock a draft. Its name is fixed, so the next write removes a crash's leftover."""
     while True:
         try:
             descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
@@ -158,8 +158,8 @@ def _claim_draft(draft: Path) -> Iterator[BinaryIO]:
 
 
 def _clear_draft(draft: Path) -> None:
-    """Wait for its writer, if it has one. A leftover is never reused: others may have it open."""
-    access = os.O_RDWR if os.access(draft, os.W_OK) else os.O_RDONLY  # NFS locks want the first
+    """Wait for its writer, if any, and remove it. It is not reused, as others may have it open."""
+    access = os.O_RDWR if os.access(draft, os.W_OK) else os.O_RDONLY  # NFS locks need O_RDWR
     with suppress(FileNotFoundError):
         descriptor = os.open(draft, access | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.fork_server import serve  # isort: skip
 
-import dgm_cli.maildir.move
+import dgm_cli.maildir.moves
 
 # Besides each move of a mail, the calls before which the trouble makes a difference.
 CHANGES = {
@@ -48,7 +48,7 @@ def lie_in_wait(env):
 
     for name in CHANGES[env["TROUBLE"]]:
         setattr(os, name, watched(getattr(os, name)))
-    dgm_cli.maildir.move.rename_new = watched(dgm_cli.maildir.move.rename_new)
+    dgm_cli.maildir.moves.rename_new = watched(dgm_cli.maildir.moves.rename_new)
 
 
 serve(lie_in_wait)

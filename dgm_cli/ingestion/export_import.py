@@ -355,16 +355,8 @@ class _Import:
     def _add(self, document: ExportedDocument, label: int) -> None:
         identity, digest = int(document.identity, 16), int(document.digest, 16)
         form, source = FORMS.index(document.form), int(document.source, 16)
-        row = (
-            identity,
-            digest,
-            label,
-            form,
-            document.date,
-            source,
-            0,
-            0,
-        )  # in the order of `COLUMNS`
+        # In the order of `COLUMNS`. The stamp is 0, since we have not read the document's file.
+        row = identity, digest, label, form, document.date, source, 0, 0
         for column, value in zip(self._added.values(), row + _vouches(document), strict=True):
             column.append(value)
         self._tokens.add(document)

@@ -44,6 +44,7 @@ from dgm_cli.records import (
     Unreadable,
     counted,
 )
+from dgm_cli.sources.file_list import Listed
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.deduplication import Deduplicator, Outcome
@@ -100,9 +101,8 @@ def ingest(
     @contextmanager
     def updating() -> Iterator[_Update]:
         with change_store(store, create=True) as transaction:
-            refuse_change(
-                transaction.manifest.analysis, analysis
-            )  # another run may have been first
+            # Checked again under the lock, since another run may have made the store meanwhile.
+            refuse_change(transaction.manifest.analysis, analysis)
             update = _Update(transaction, inputs, options, rules, summary, reporter)
             yield update
             update.commit(analysis, reader.skipped)
@@ -128,79 +128,68 @@ class _AnalysedBatch(NamedTuple):
 
     corpus: Corpus
     keys: list[DocumentKey]
-    layout: Layout | None
 
     @staticmethod
     def of(analysis: Analysis, documents: list[Document]) -> "_AnalysedBatch":
-        layout = next((document.layout for document in documents if document.layout), None)
-        keys = list(map(DocumentKey.of, documents))
-        return _AnalysedBatch(analyse(documents, analysis), keys, layout)
+        return _AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Plain tuples are pickled several times faster than named ones."""
-        return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)), self.layout)
+        return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)))
 
 
-def _unpickle_batch(corpus: Corpus, keys: list[Any], layout: Layout | None) -> _AnalysedBatch:
-    return _AnalysedBatch(corpus, list(map(DocumentKey._make, keys)), layout)
+def _unpickle_batch(corpus: Corpus, keys: list[tuple[Any, ...]]) -> _AnalysedBatch:
+    return _AnalysedBatch(corpus, list(map(DocumentKey._make, keys)))
 
 
+@dataclass
 class _Update:
     """One transaction of a run. Call `files_to_read`, `add` and `commit`, in that order."""
 
-    def __init__(
-        self,
-        transaction: Transaction,
-        inputs: Inputs,
-        options: UpdateOptions,
-        rules: MailRules,
-        summary: RunSummary,
-        reporter: Reporter,
-    ) -> None:
-        self._transaction = transaction
-        self._inputs = inputs
-        self._options = options
-        self._rules = rules
-        self._summary = summary
-        self._reporter = reporter
-        self._before = transaction.read_documents()
+    transaction: Transaction
+    inputs: Inputs
+    options: UpdateOptions
+    rules: MailRules
+    summary: RunSummary
+    reporter: Reporter
+
+    def __post_init__(self) -> None:
+        self._before = self.transaction.read_documents()
         self._deduplicator = Deduplicator(self._before)
-        self._labels = LabelTable(transaction.manifest.labels)
+        self._labels = LabelTable(self.transaction.manifest.labels)
         self._vouches = Vouches()
-        self._stamp = (lambda file: 0) if options.append else file_stamper(inputs.options)
+        self._stamp = (lambda file: 0) if self.options.append else file_stamper(self.inputs.options)
         self._form = self._before.any_form()
-        self._layout = transaction.manifest.layout
+        self._layout = self.transaction.manifest.layout
         self._file: SourceFile | None = None
         self._readings: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
         self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
         self._skipped_paths: set[str] = set()  # --sync cannot tell what has left these
 
-    def files_to_read(
-        self, files: Iterable[SourceFile | Unreadable]
-    ) -> Iterator[SourceFile | Unreadable]:
+    def files_to_read(self, files: Iterable[Listed]) -> Iterator[Listed]:
         """Leave out the files that are unchanged since the last run, trashed or too young."""
         # An unchanged sheet may have blank cells whose labels an earlier run kept.
-        skips_unchanged = not self._options.clear_labels
+        skips_unchanged = not self.options.clear_labels
         for file in files:
             if isinstance(file, Unreadable):
                 yield file
             elif skips_unchanged and (
                 known := self._deduplicator.see_unchanged_file(self._stamp(file))
             ):
-                self._summary.outcomes[Outcome.KNOWN] += known
-            elif reason := self._rules.skip_file(file):
-                self._summary.skipped[reason] += 1
+                self.summary.outcomes[Outcome.KNOWN] += known
+            elif reason := self.rules.skip_file(file):
+                self.summary.skipped[reason] += 1
                 self._skipped_paths.add(file.path)
             else:
                 yield file
         self._unopened = np.flatnonzero(self._deduplicator.seen())
 
     def add(self, batches: Iterable[_AnalysedBatch]) -> None:
-        for corpus, keys, layout in batches:
+        for corpus, keys in batches:
             new = [number for number, key in enumerate(keys) if self._match(key) in _HAS_NEW_TEXT]
             tokens = corpus.take(np.array(new, int)) if len(new) < len(corpus) else corpus
-            self._transaction.add(tokens, Strings.of(keys[number].id for number in new))
-            self._layout = layout or self._layout
+            self.transaction.add(tokens, Strings.of(keys[number].id for number in new))
+            self._layout = next((key.layout for key in keys if key.layout), self._layout)
 
     def _match(self, key: DocumentKey) -> Outcome | None:
         """Add a document to the table or update its row. None if it is mail to be skipped."""
@@ -210,22 +199,22 @@ class _Update:
             if key.form is not Form.MAIL:
                 self._readings[self._file.source, self._file.settings, key.layout] = None
         if key.form is not self._form:
-            require_same_kind(self._form, key.form, key.id, self._transaction.path)
+            require_same_kind(self._form, key.form, key.id, self.transaction.path)
             self._form = key.form
         if key.form is Form.MAIL:
             if key.label is not None:
-                for evidence in self._rules.evidence(key, key.label):
+                for evidence in self.rules.evidence(key, key.label):
                     self._vouches.add(key.identity, key.label, evidence)
-            if reason := self._rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
+            if reason := self.rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
                 self._deduplicator.look_up(key)  # or --sync would take it to be gone
-                self._summary.skipped[reason] += 1
+                self.summary.skipped[reason] += 1
                 return None
         label = self._labels.number(key.label, key.id)
-        outcome = self._deduplicator.add_or_update(key, label, append=self._options.append)
-        self._summary.outcomes[outcome] += 1
+        outcome = self._deduplicator.add_or_update(key, label, append=self.options.append)
+        self.summary.outcomes[outcome] += 1
         if outcome is Outcome.CONFLICT:
-            self._summary.skipped["under two labels"] += 1
-            self._reporter.warn(
+            self.summary.skipped["under two labels"] += 1
+            self.reporter.warn(
                 f"{key.id} is also under another label, so it keeps the label it had, "
                 "or is left out. Delete the copy that is in the wrong folder."
             )
@@ -236,45 +225,45 @@ class _Update:
             self._deduplicator.invalidate(self._stamp(record.origin))
             self._skipped_paths.add(record.id)
         documents = self._deduplicator.finish()
-        relabelling = Relabelling.between(self._before, documents, self._inputs.sources)
+        relabelling = Relabelling.between(self._before, documents, self.inputs.sources)
         self._vouches.apply(documents, self._labels.labels, relabelling, self._unopened)
         self._warn_of_label_changes(relabelling)
-        if self._options.clear_labels:
+        if self.options.clear_labels:
             self._clear_blank_labels(documents)
         else:
             self._warn_of_blank_labels()
-        if self._options.sync:
+        if self.options.sync:
             self._forget_unseen(documents)
         for spelling, label in self._labels.respelled.items():
-            self._reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
+            self.reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
 
-        manifest = self._transaction.manifest
-        self._transaction.manifest = replace(
+        manifest = self.transaction.manifest
+        self.transaction.manifest = replace(
             manifest,
             analysis=analysis if len(documents) else manifest.analysis,
             layout=self._layout,
             readings=merge_readings(self._used_settings(), manifest.readings),
             labels=tuple(self._labels.labels),
         )
-        self._transaction.commit(documents)
+        self.transaction.commit(documents)
 
-        self._summary.outcomes.subtract(self._deduplicator.undone)
-        self._summary.stored = int(documents.live.sum())
-        self._summary.is_tabular = bool(self._form and self._form.is_tabular)
-        self._summary.empty_labels = self._empty_labels(documents)
+        self.summary.outcomes.subtract(self._deduplicator.undone)
+        self.summary.stored = int(documents.live.sum())
+        self.summary.is_tabular = bool(self._form and self._form.is_tabular)
+        self.summary.empty_labels = self._empty_labels(documents)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:
             old, new, times = relabelling.commonest()
             labels = self._labels.labels
-            self._reporter.warn(
+            self.reporter.warn(
                 f"relabelled {len(relabelling.old):,} of the store's {relabelling.labelled:,} "
                 f"labelled documents, {times:,} of them from {labels[old]!r} to {labels[new]!r}. "
                 "If the labels were swapped or mistyped, tokenize again with the right ones "
                 "before you train."
             )
         for path in self._deduplicator.lost_label_column:
-            self._reporter.warn(
+            self.reporter.warn(
                 f"{path} has no label column now, so its rows keep their old labels. "
                 "If the column was renamed, name it with --label-column."
             )
@@ -283,16 +272,16 @@ class _Update:
         positions = np.array(list(self._deduplicator.blanked), int)
         documents.labels[positions] = UNLABELLED
         were_known = int(np.count_nonzero(positions < len(self._before)))
-        self._summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
+        self.summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
         if not any(layout and layout.label_column for _, _, layout in self._readings):
-            self._reporter.warn("--clear-labels has no effect, since no label column was read.")
+            self.reporter.warn("--clear-labels has no effect, since no label column was read.")
 
     def _warn_of_blank_labels(self) -> None:
-        store, files = str(self._transaction.path.absolute()), self._deduplicator.blanked.values()
+        store, files = str(self.transaction.path.absolute()), self._deduplicator.blanked.values()
         rows_by_source = Counter((file.source, file.size is None) for file in files)
         for (source, is_pipe), rows in rows_by_source.items():
             path = STDIN if is_pipe else os.path.abspath(source.path)
-            self._reporter.warn(
+            self.reporter.warn(
                 f"{source.path}: kept the old label of {counted(rows, 'row')} where it is now "
                 f"blank. To drop such labels, run `dgm tokenize {shlex.quote(path)} "
                 f"--store {shlex.quote(store)} --clear-labels`{' on the same input' * is_pipe}."
@@ -300,24 +289,24 @@ class _Update:
 
     def _forget_unseen(self, documents: DocumentTable) -> None:
         """For --sync: forget what was last seen in these sources, and was not in them now."""
-        read = [s for s in self._inputs.sources if s.path not in self._skipped_paths]
+        read = [s for s in self.inputs.sources if s.path not in self._skipped_paths]
         gone = documents.live & np.isin(documents.sources, list(map(source_digest, read)))
         gone &= ~self._deduplicator.seen()
         for label, lost in zip(*np.unique(documents.labels[gone], return_counts=True), strict=True):
             had = np.count_nonzero(self._before.labels == label)
-            if lost > _MOST_SYNCED_AWAY * had and not self._options.force:
+            if lost > _MOST_SYNCED_AWAY * had and not self.options.force:
                 name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
                 raise DataError(
                     f"--sync would forget {lost:,} of the {had:,} documents {name}, so nothing "
                     "was changed. Check that the sources are all there, or add --force."
                 )
         documents.forget(gone)
-        self._summary.forgotten += int(gone.sum())
+        self.summary.forgotten += int(gone.sum())
 
     def _used_settings(self) -> Iterator[UsedSettings]:
         """How this run read its sheets and text files, the latest first."""
         for source, remembered, layout in reversed(self._readings):
-            settings = self._inputs.options.settings(layout, remembered)
+            settings = self.inputs.options.settings(layout, remembered)
             if settings != ReadSettings():
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
 
@@ -325,7 +314,7 @@ class _Update:
         """The labels given as `LABEL=PATH` that no stored document has, each with its path."""
         numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0])).tolist()
         in_use = {label_key(self._labels.labels[number]) for number in numbers}
-        given = {source.label: source.path for source in self._inputs.sources if source.label}
+        given = {source.label: source.path for source in self.inputs.sources if source.label}
         return {label: path for label, path in given.items() if label_key(label) not in in_use}
 
 

@@ -138,7 +138,7 @@ class MailRules:
         return LabelEvidence.CORRECTED if overruled else None
 
     def _overrules(self, label: str, verdict: str) -> bool:
-        """A topic model's verdict always differs from `ham` and `spam`, so that shows no move."""
+        """A topic as verdict differs from the labels `ham` and `spam` even if nobody moved it."""
         comparable = verdict.lower() in _SPAM_VERDICTS or label.lower() not in _SPAM_VERDICTS
         return comparable and self._contradicts(label, verdict)
 
@@ -190,7 +190,7 @@ class MailRules:
 
 
 def _is_where_sorted(journals: list[History], file: SourceFile, folder: Path, digest: int) -> bool:
-    if any(history.lies_where_put(file.path, folder, digest) for history in journals):
+    if any(history.is_where_sorted(file.path, folder, digest) for history in journals):
         return True
     # A sort may have moved it since it was read, and then it only looks moved back.
     return not os.path.lexists(file.path)
@@ -202,11 +202,12 @@ def _is_junk(label: str, folder: str) -> bool:
 
 
 def _read_mbox(file: SourceFile, is_young: bool) -> _Mbox:
-    """Digests are slow, and only young mail and mail with a verdict header needs its state."""
+    """Digests are slow, and states are asked for only in a young file or for filtered mail."""
     mbox, needs_states = _Mbox({}, set()), is_young
     for raw in _mbox_messages(file):
         head = raw[: header_block(raw).end]
-        needs_states = needs_states or b"probability=" in head  # from here on: copies may follow
+        # Any mail after the first with a verdict header may be a copy, whose state then counts.
+        needs_states = needs_states or b"probability=" in head
         if needs_states:
             seen = re.search(_READ, head) is not None
             mbox.states[mail_digest(raw)] = MailState(seen, separator_date(raw) or file.modified)

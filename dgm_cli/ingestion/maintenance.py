@@ -48,7 +48,11 @@ def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> Non
             _require_intact(store, reporter)
     except DamagedManifestError as error:
         raise CheckError(str(error)) from None
-    _check_model(store)
+    try:
+        with suppress(MissingError):
+            load_model(store / MODEL_NAME)
+    except DataError as error:
+        raise CheckError(str(error)) from None
 
 
 def _require_intact(store: Path, reporter: Reporter) -> None:
@@ -82,14 +86,6 @@ def _report_damage(damaged: dict[SegmentEntry, str], reporter: Reporter) -> str:
     for finding in damaged.values():
         reporter.warn(finding)
     return counted(sum(entry.documents for entry in damaged), "document")
-
-
-def _check_model(store: Path) -> None:
-    try:
-        with suppress(MissingError):
-            load_model(store / MODEL_NAME)
-    except DataError as error:
-        raise CheckError(str(error)) from None
 
 
 def compact_store(store: Path, reporter: Reporter) -> None:

@@ -1,1 +1,1 @@
-"""Changing Maildirs and messages without ever losing one."""
+"""Maildir folders, and moving mail between them without ever losing any."""

@@ -31,7 +31,7 @@ def require_maildir(path: Path) -> None:
 
 
 def list_mail(folder: Path) -> list[str]:
-    """The paths in new/ and then in cur/: the way mail travels, so that none slips past."""
+    """The paths in new/ and then in cur/. Clients move mail that way, so none is missed."""
     paths = []
     for directory in (folder / "new", folder / "cur"):
         try:
@@ -48,7 +48,7 @@ def list_mail(folder: Path) -> list[str]:
 
 
 class Listings(dict[Path, dict[str, str]]):
-    """For each folder, listed when first asked for, its paths by the unique part of the name."""
+    """Each folder's mail paths, by the unique part of the name. A folder is listed on first use."""
 
     def __missing__(self, folder: Path) -> dict[str, str]:
         # Twice, since one pass over a directory can miss a file that is being renamed.
@@ -62,7 +62,9 @@ def find_folder(maildir: Path, name: str) -> Path:
     if not name.isprintable() or not path.strip(". "):
         raise UsageError(f"{name!r} cannot name a folder. Use a name such as .Junk.")
     root = _root_of(maildir)
-    folder = Path(os.path.realpath(_at_path(root, path) if "/" in path else _named(root, path)))
+    folder = Path(
+        os.path.realpath(_folder_at_path(root, path) if "/" in path else _folder_named(root, path))
+    )
     inbox = Path(os.path.realpath(maildir))
     if folder == inbox and root != maildir:
         raise UsageError(
@@ -71,7 +73,7 @@ def find_folder(maildir: Path, name: str) -> Path:
         )
     if folder == inbox or any(folder.is_relative_to(inbox / part) for part in _SUBFOLDERS):
         raise UsageError(f"{name} is the inbox being sorted. Name another folder, such as .Junk.")
-    if os.path.exists(folder) and not is_maildir(folder) and not _is_bare(folder):
+    if os.path.exists(folder) and not is_maildir(folder) and not _is_empty_folder(folder):
         raise UsageError(f"{folder} exists and is not a Maildir. Name another folder.")
     if not os.path.isdir(folder.parent):
         raise MissingError(f"{folder.parent} does not exist. Create it, or name another folder.")
@@ -79,10 +81,10 @@ def find_folder(maildir: Path, name: str) -> Path:
 
 
 def _root_of(maildir: Path) -> Path:
-    """Maildir++ folders do not nest: those that a subfolder can name lie beside it."""
+    """The top of the Maildir++ tree, directly inside which all of its folders lie."""
     for folder in (Path(os.path.abspath(maildir)), Path(os.path.realpath(maildir))):
         parent = folder.parent
-        # The home folder above ~/.maildir may well have something called new/.
+        # One sign is not enough: the home folder above ~/.maildir may have a new/ of its own.
         signs = sum(
             map(os.path.exists, [folder / _FOLDER_MARK, *(parent / p for p in _SUBFOLDERS)])
         )
@@ -91,7 +93,7 @@ def _root_of(maildir: Path) -> Path:
     return maildir
 
 
-def _named(maildir: Path, name: str) -> Path:
+def _folder_named(maildir: Path, name: str) -> Path:
     if name.upper() == "INBOX":
         return maildir
     dotted = name if name.startswith(".") else f".{name}"
@@ -101,12 +103,12 @@ def _named(maildir: Path, name: str) -> Path:
     return next(filter(is_maildir, spellings), spellings[0])
 
 
-def _at_path(maildir: Path, path: str) -> Path:
+def _folder_at_path(maildir: Path, path: str) -> Path:
     """A relative path must not invent a folder where no mail client would look."""
     if os.path.isabs(path):
         return Path(path)
     if os.path.realpath(os.path.dirname(path)) == os.path.realpath(maildir):
-        return _named(maildir, os.path.basename(path))
+        return _folder_named(maildir, os.path.basename(path))
     for folder in (Path(path), maildir / path):
         if is_maildir(folder):
             return folder
@@ -116,7 +118,7 @@ def _at_path(maildir: Path, path: str) -> Path:
     )
 
 
-def _is_bare(path: Path) -> bool:
+def _is_empty_folder(path: Path) -> bool:
     try:
         return set(os.listdir(path)) <= {"tmp", _FOLDER_MARK}
     except OSError:
@@ -126,15 +128,15 @@ def _is_bare(path: Path) -> bool:
 def _modified_utf7(name: str) -> str:
     """A folder's name as IMAP spells it (RFC 3501, 5.1.3) and Dovecot stores it."""
 
-    def shifted(run: re.Match[str]) -> str:
+    def encoded(run: re.Match[str]) -> str:
         digits = base64.b64encode(run[0].encode("utf-16-be"), altchars=b"+,")
         return f"&{digits.decode().rstrip('=')}-"
 
-    return re.sub(r"[^ -~]+", shifted, name.replace("&", "&-"))
+    return re.sub(r"[^ -~]+", encoded, name.replace("&", "&-"))
 
 
 def prepare_folder(folder: Path, maildir: Path) -> bool:
-    """Make `folder` ready for mail from `maildir`, and say whether it had to be created."""
+    """Create or complete `folder`, and record in it where its mail comes from. True if created."""
     created = not os.path.exists(folder)
     if created:
         _create_folder(folder)
@@ -150,12 +152,12 @@ def prepare_folder(folder: Path, maildir: Path) -> bool:
 
 def sorted_from(folder: Path) -> list[Path]:
     """The directories whose journals may have sent mail here, the folder's parent first."""
-    lines = (read_own_file(folder / _SORTED_FROM) or b"").splitlines()
+    lines = (read_dgm_file(folder / _SORTED_FROM) or b"").splitlines()
     return [folder.parent, *(Path(os.path.normpath(folder / os.fsdecode(line))) for line in lines)]
 
 
-def read_own_file(path: Path) -> bytes | None:
-    """One of the files that we keep in a Maildir, never through a link. None if it is not there."""
+def read_dgm_file(path: Path) -> bytes | None:
+    """Read a file that dgm keeps in a Maildir, never through a link. None if it is not there."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as stream:
             return stream.read()
@@ -169,7 +171,7 @@ def read_own_file(path: Path) -> bytes | None:
 
 
 def complete_folder(folder: Path) -> None:
-    """Archives drop empty directories, so a Maildir may lack some of its three."""
+    """Make any of tmp/, new/ and cur/ that is missing, as archives drop empty directories."""
     try:
         for part in _SUBFOLDERS:
             if not os.path.isdir(folder / part):
@@ -180,7 +182,7 @@ def complete_folder(folder: Path) -> None:
 
 
 def _create_folder(folder: Path) -> None:
-    """Build it aside, so that no client meets half a folder, or one that root still owns."""
+    """Build it under another name, so that no client sees it incomplete or owned by root."""
     draft = folder.with_name(f"dgm-draft{folder.name}")
     try:
         _make_directory(draft, like=folder.parent)
@@ -205,10 +207,10 @@ def _make_directory(path: Path, like: Path) -> None:
 def _inherit(descriptor: int, like: Path, mask: int) -> None:
     """Give an open file the owner of `like` and the `mask` bits of its mode, and close it."""
     try:
-        model = like.stat()
+        status = like.stat()
         with suppress(PermissionError):  # only root can give a file away
-            os.fchown(descriptor, model.st_uid, model.st_gid)
+            os.fchown(descriptor, status.st_uid, status.st_gid)
         with suppress(PermissionError):
-            os.fchmod(descriptor, stat.S_IMODE(model.st_mode) & mask)
+            os.fchmod(descriptor, stat.S_IMODE(status.st_mode) & mask)
     finally:
         os.close(descriptor)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from dgm_cli.errors import DataError
 from dgm_cli.files import locked, replacing, write_failure
-from dgm_cli.maildir.folders import read_own_file
+from dgm_cli.maildir.folders import read_dgm_file
 
 JOURNAL_NAME = "dgm-journal"  # without a leading dot, which would make it a Maildir++ folder
 _VERSION = 1
@@ -32,7 +32,7 @@ class State(StrEnum):
 
 
 class Entry(NamedTuple):
-    """One file's story. Copies of a message share a digest, and have an entry each."""
+    """What became of one file. Copies of a message share a digest, and have an entry each."""
 
     number: int
     state: State
@@ -41,9 +41,9 @@ class Entry(NamedTuple):
     verdict: str
     time: float  # when the `sort` that judged it began
     folder: str = ""  # where it was sent, relative to the Maildir
-    alias: str = ""  # the unique part of its name there
+    filed_name: str = ""  # the unique part of its name there
     lost_keywords: str = ""  # the lower-case flags that the folder has no letter for
-    absences: int = 0  # how many tidyings in a row have not found it
+    absences: int = 0  # how many prunings in a row have not found it
 
 
 _STATES = {state.value: state for state in State}
@@ -51,14 +51,14 @@ _FIELD_TYPES = [int, str, str, int, str, float, str, str, str, int]
 
 
 class Journal:
-    """A Maildir's entries. Unless it came from `writing`, changes stay in memory."""
+    """A Maildir's entries. Unless it is `writable`, changes stay in memory."""
 
     def __init__(self, maildir: Path, *, writable: bool = False) -> None:
         self.maildir = Path(os.path.realpath(maildir))
         self.path = self.maildir / JOURNAL_NAME
         self.writable = writable
         self.entries: list[Entry] = []
-        self.tidied = time.time()
+        self.tidied = time.time()  # when it was last pruned
         self._folders: dict[str, Path] = {}
         self._length = 0  # of the file's whole lines; a crash may have left half of another
         self._load()
@@ -67,12 +67,6 @@ class Journal:
         if entry.folder not in self._folders:
             self._folders[entry.folder] = Path(os.path.normpath(self.maildir / entry.folder))
         return self._folders[entry.folder]
-
-    def by_digest(self) -> dict[int, list[Entry]]:
-        groups: dict[int, list[Entry]] = {}
-        for entry in self.entries:
-            groups.setdefault(entry.digest, []).append(entry)
-        return groups
 
     def record(self, entries: Sequence[Entry]) -> None:
         """Add or replace entries, durably. New ones are numbered on from the last, in order."""
@@ -97,7 +91,7 @@ class Journal:
             self.entries[entry.number] = entry
 
     def _load(self) -> None:
-        content = read_own_file(self.path)
+        content = read_dgm_file(self.path)
         if content is None:
             return
         self._length = content.rfind(b"\n") + 1
@@ -138,8 +132,8 @@ class Journal:
 
 
 @contextmanager
-def writing(maildir: Path, *, dry_run: bool = False) -> Iterator[Journal]:
-    """The journal, with other sorts shut out. A dry run takes no lock and writes nothing."""
+def locked_journal(maildir: Path, *, dry_run: bool = False) -> Iterator[Journal]:
+    """The journal, locked against other runs. A dry run takes no lock and writes nothing."""
     if dry_run:
         yield Journal(maildir)
     else:

@@ -1,13 +1,15 @@
-"""What a Maildir file's name says: `UNIQUE[,FIELD=VALUE...][:2,FLAGS]`."""
+"""Maildir file names, `UNIQUE[,FIELD=VALUE...][:2,FLAGS]`, and what their flags mean."""
 
 import os
 import re
 import time
+from pathlib import Path
+from string import ascii_lowercase
 
 SEEN = "S"
 TRASHED = "T"
 MARKED = frozenset("FR")  # flagged, answered
-DECIDED = frozenset("FRT")  # flagged, answered, trashed: the user has dealt with it
+HANDLED = frozenset("FRT")  # flagged, answered, trashed: the user has dealt with it
 
 # Where a file system forbids `:`, clients write `;` or `!`.
 _UNIQUE_END = re.compile(r"[,:;!]")
@@ -17,7 +19,7 @@ _SYNC_FIELD = re.compile(r",U=\d")
 
 
 def unique_part(path: str) -> str:
-    """What stays of a name while clients change the flags and synchronisers add their fields."""
+    """The part of a name that survives when clients change flags and synchronisers add fields."""
     return _UNIQUE_END.split(_name(path), 1)[0]
 
 
@@ -53,3 +55,36 @@ def renamed(path: str, unique: str, keywords: str) -> str:
 
 def _name(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+class Keywords(dict[Path, dict[str, bytes]]):
+    """Each folder's IMAP keywords by flag, read on first use.
+
+    Dovecot writes a keyword as a lower-case flag, which indexes a list that each folder has.
+    """
+
+    def __missing__(self, folder: Path) -> dict[str, bytes]:
+        try:
+            content = (folder / "dovecot-keywords").read_bytes()
+        except OSError:
+            content = b""
+        self[folder] = {
+            ascii_lowercase[int(index)]: keyword.lower()
+            for index, keyword in re.findall(rb"(?m)^(\d\d?) (\S+)", content)
+            if int(index) < len(ascii_lowercase)
+        }
+        return self[folder]
+
+    def translate(self, flags: str, source: Path, target: Path) -> tuple[str, str]:
+        """The letters that `target` has for the keywords among `flags`, and the flags it lacks.
+
+        The list is never added to: only Dovecot may write it, under a lock of its own.
+        """
+        kept = lost = ""
+        for flag in filter(str.islower, flags):
+            letters = {keyword: letter for letter, keyword in self[target].items()}
+            if letter := letters.get(self[source].get(flag, b"")):
+                kept += letter
+            else:
+                lost += flag
+        return kept, lost

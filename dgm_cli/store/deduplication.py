@@ -136,7 +136,7 @@ class Deduplicator:
     def _note_missing_label(self, position: int, key: DocumentKey) -> None:
         if key.label is not None or self._labels[position] == UNLABELLED:
             return
-        if key.has_blank_label:
+        if key.layout and key.layout.label_column:
             self.blanked[position] = key.origin
         elif key.layout and key.origin.size is not None and self._is_from_this_source(position):
             self.lost_label_column[key.origin.path] = None

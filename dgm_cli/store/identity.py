@@ -32,10 +32,6 @@ class DocumentKey(NamedTuple):
     filtered_as: str | None
     layout: Layout | None
 
-    @property
-    def has_blank_label(self) -> bool:
-        return self.label is None and bool(self.layout and self.layout.label_column)
-
     @staticmethod
     def of(document: Document) -> "DocumentKey":
         identity = document.digest

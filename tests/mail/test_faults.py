@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from dgm_cli.maildir.move import rename_new
+from dgm_cli.maildir.moves import rename_new
 from tests.driver import run_bound_by_permissions
 from tests.mail.maildirs import Maildir, mail
 

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgm_cli.mail.filter import mark_mail
-from dgm_cli.maildir.stamp import stamped
+from dgm_cli.mail.filter import mark_mail, with_verdict
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.model.model import load_model
 from tests.driver import EXECUTABLE
@@ -59,7 +58,7 @@ def test_the_header_is_spliced_in(dgm, given, expected):
 @given(st.lists(st.sampled_from([b"A: 1", b" ", b"\n", b"\r\n", b"\r", b"From a", b"\0"])))
 def test_no_byte_is_lost_from_any_input(pieces):
     raw = b"".join(pieces)
-    marked = b"".join(stamped(raw, "X-DGM-Status", "Ham", 0))
+    marked = b"".join(with_verdict(raw, "X-DGM-Status", "Ham", 0))
     before, after = marked.split(b"X-DGM-Status: Ham, probability=0.0000")
     endings = (b"\n", b"\r\n", b"\r")
     assert any(before + after.removeprefix(end) in (raw, raw + end) for end in endings)
@@ -83,7 +82,7 @@ def test_other_models_write_their_label(dgm, topic_model):
 
 
 def test_a_label_cannot_add_a_header():
-    marked = b"".join(stamped(b"A: 1\n\n", "X-DGM-Status", "x\nBcc: eve@example.org", 1))
+    marked = b"".join(with_verdict(b"A: 1\n\n", "X-DGM-Status", "x\nBcc: eve@example.org", 1))
     assert email.message_from_bytes(marked).keys() == ["A", "X-DGM-Status"]
 
 
@@ -179,7 +178,7 @@ def test_every_public_mail_passes_byte_for_byte(dgm, public_mail):
     through_the_command = set(random.Random(0).sample(paths, 10))
     for path in paths:
         raw = path.read_bytes()
-        marked = b"".join(mark_mail(model, raw)[1])
+        marked = b"".join(mark_mail(model, raw, "X-DGM-Status", None)[1])
         assert OURS.subn(b"", marked) == (raw, 1), path
         assert re.match(rb"\r?\n|\Z", marked[OURS.search(marked).end() :]), path
         if path in through_the_command:

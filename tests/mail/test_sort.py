@@ -192,6 +192,13 @@ def test_any_model_files_mail_by_topic(dgm, inbox, topic_model):
     assert (inbox / ".R&-D").contents() == [vague]
 
 
+def test_a_folder_for_unsure_mail_is_warned_of_if_none_can_be(dgm, inbox, topic_model):
+    sort = "sort", "-q", inbox, "--unsure-to", ".Unsure"
+    topics = "-m", topic_model, "--route", "work=.Work"
+    assert "--unsure-to has no effect" in dgm(*sort, *topics).stderr
+    assert dgm(*sort, *topics, "--min-probability", "0.9").stderr == dgm(*sort).stderr == ""
+
+
 @pytest.mark.parametrize(
     ("name", "folder"),
     [

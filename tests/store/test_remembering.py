@@ -78,7 +78,10 @@ def test_new_rows_with_the_same_columns_need_no_label(dgm, tickets):
 def test_a_table_stays_one_and_a_new_column_counts_only_when_asked_for(dgm):
     tokenize(dgm, dgm.write("a.csv", TABLE), "--table")
     noted = "label,size,colour,note\ny,1,red,checked\nx,2,blue,ok\ny,3,red,ok\n"
-    assert "0 added, 1 relabelled" in tokenize(dgm, dgm.write("a.csv", noted))
+    said = tokenize(dgm, dgm.write("a.csv", noted))
+    assert "0 added, 1 relabelled" in said
+    assert "left out 1 column that the stored table lacks: note." in said
+    assert "left out" not in tokenize(dgm, dgm.write("b.csv", TABLE.replace("x,1", "y,1")))
     text = dgm.write("text.csv", "label,text\nx,hello\n")
     assert "holds table rows" in tokenize(dgm, text, code=65)
     assert "added again" in tokenize(dgm, "-q", "a.csv", "--table")

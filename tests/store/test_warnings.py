@@ -6,6 +6,7 @@ from tests.store.stores import maildir
 
 JANUARY = "id,label,text\n1,a,snow\n2,b,ice\n3,b,frost\n"
 FEBRUARY = "id,label,text\n1,a,rain\n2,b,mud\n"
+TABLE = "label,size,colour\nx,1,red\nx,2,blue\ny,3,red\n"
 
 
 def documents(dgm):
@@ -123,3 +124,41 @@ def test_a_label_without_documents_is_warned_of_but_an_emptied_folder_is_not(dgm
     assert dgm("tokenize", "-q", "HAM=inbox", "Spam=junk").stderr == ""
     dgm("forget", "--label", "spam")
     assert "no documents labelled 'spam'" in nightly(dgm)
+
+
+@pytest.mark.parametrize(
+    ("options", "unused"),
+    [
+        ("a.csv --force", ["--force"]),
+        ("a.csv --sync --force", []),
+        ("a.csv --header", ["--header"]),
+        ("a.csv --print --header --stem english", []),
+        ("a.csv --print --append --min-age 2d", ["--append", "--min-age"]),
+        ("a.csv --print --sync --force", ["--sync", "--force"]),
+        ("- --min-age 2d", ["--min-age"]),
+        ("a.csv --clear-labels", []),
+        ("x=a.txt --clear-labels", ["--clear-labels"]),
+        ("a.csv --pretokenized --chinese words", ["--chinese"]),
+        ("t.csv --table --stop-words english --stem english", ["--stop-words", "--stem"]),
+        ("t.csv --table --print --pretokenized", ["--pretokenized"]),
+        ("v.libsvm --stem english", ["--stem"]),
+        ("v.libsvm a.csv --print --stem english", []),
+    ],
+)
+def test_tokenize_names_each_option_that_has_no_effect(dgm, options, unused):
+    sources = {"a.csv": JANUARY, "a.txt": "snow", "t.csv": TABLE, "v.libsvm": "1 1:2\n0 2:1\n"}
+    for name, content in sources.items():
+        dgm.write(name, content)
+    warnings = dgm("tokenize", "-q", *options.split(), stdin=JANUARY).stderr.splitlines()
+    assert [line.partition(" has no effect")[0] for line in warnings] == [
+        f"dgm: warning: {option}" for option in unused
+    ]
+
+
+def test_reading_options_do_not_narrow_what_is_forgotten_without_a_source(dgm):
+    dgm("tokenize", dgm.write("jan.csv", JANUARY))
+    forget = "forget", "-q", "--label", "b"
+    assert dgm(*forget, "--dry-run", "--strict").stderr == ""
+    assert dgm(*forget, "--dry-run", "jan.csv", "--text-column", "text").stderr == ""
+    assert "no effect without a source" in dgm(*forget, "--text-column", "text").stderr
+    assert documents(dgm) == 1

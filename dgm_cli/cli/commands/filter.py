@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,10 +12,9 @@ from dgm_cli.cli.standard_streams import reader_required
 from dgm_cli.errors import StorageError
 from dgm_cli.records import VERDICT_HEADER, Reporter
 
-_TRY_AGAIN = 75
-_VERDICT_CODES = {"spam": 0, "unsure": 2}  # with the next two, as bogofilter has them
+_TRY_AGAIN = 75  # EX_TEMPFAIL
+_VERDICT_CODES = {"spam": 0, "unsure": 2}  # these and the next two are bogofilter's codes
 _GOOD_MAIL, _ERROR = 1, 3
-_BLOCK = 1 << 20
 
 
 def run(
@@ -51,16 +51,14 @@ def on_failure(arguments: list[str]) -> int:
     """Pass on the input that is still unread; `filter_mail` has written whatever it took."""
     if not os.isatty(0):
         with suppress(OSError, StorageError), _standard_streams() as (source, sink):
-            while block := source.read(_BLOCK):
-                sink.write(block)
-    return (
-        _ERROR if any(word.partition("=")[0] == "--exit-code" for word in arguments) else _TRY_AGAIN
-    )
+            shutil.copyfileobj(source, sink)
+    has_exit_code = any(word.partition("=")[0] == "--exit-code" for word in arguments)
+    return _ERROR if has_exit_code else _TRY_AGAIN
 
 
 @contextmanager
 def _standard_streams() -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """Blocking, or a slow pipe would cut the mail short; and with no input left in a buffer."""
+    """Input is blocking, lest a slow pipe cut the mail short, and unbuffered, for `on_failure`."""
     os.set_blocking(0, True)
     with open(0, "rb", buffering=0, closefd=False) as source, reader_required():
         yield source, sys.stdout.buffer

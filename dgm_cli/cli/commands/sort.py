@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.move_output import write_moves
 from dgm_cli.cli.options import (
     DryRun,
     Jobs,
@@ -60,10 +59,13 @@ def run(
       dgm sort ~/Maildir --to .Junk --unsure-to .Unsure
       dgm sort ~/Maildir -m topics.joblib --route finance=.Money --dry-run
     """
-    from dgm_cli.mail.routes import Routes
     from dgm_cli.mail.sort import SortOptions, sort_maildir
+    from dgm_cli.maildir.moves import Move
 
-    routes = Routes(to, unsure_to, tuple(route or ()))
-    options = SortOptions(routes, min_probability, newer_than, rescore, dry_run, strict)
-    outcome = sort_maildir(maildir, location.path, options, Workers(jobs), reporter)
-    write_moves(outcome, output)
+    routes = tuple(route or ())
+    options = SortOptions(
+        to, unsure_to, routes, min_probability, newer_than, rescore, dry_run, strict
+    )
+    results = sort_maildir(maildir, location.path, options, Workers(jobs), reporter)
+    with results.printing():
+        output.write(Move._fields, results.done)

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.move_output import write_moves
 from dgm_cli.cli.options import DryRun, duration
 from dgm_cli.cli.output import Output
 from dgm_cli.records import Reporter
@@ -31,6 +30,8 @@ def run(
       dgm undo ~/Maildir --since 2d --dry-run
     """
     from dgm_cli.mail.undo import undo_sort
+    from dgm_cli.maildir.moves import Move
 
-    outcome = undo_sort(maildir, since, dry_run, reporter)
-    write_moves(outcome, output)
+    results = undo_sort(maildir, since, dry_run, reporter)
+    with results.printing():
+        output.write(Move._fields, results.done)
