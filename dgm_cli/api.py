@@ -8,7 +8,7 @@ from dgm_cli import arguments, ranges
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.choices import Chinese
 from dgm_cli.files import PathName
-from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.tokenize import tokenize as add_to_store
 from dgm_cli.model import model as model_file
 from dgm_cli.model import predict as classify
 from dgm_cli.model.model import Model
@@ -66,7 +66,7 @@ def tokenize(
     flag = arguments.optional(arguments.flag)
     reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
     inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
-    return ingest(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
+    return add_to_store(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
 
 
 def load_model(path: PathName) -> Model:

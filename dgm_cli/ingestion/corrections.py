@@ -1,8 +1,8 @@
-"""Which labels a run changed, and which the user has vouched for.
+"""Which labels a run changed, and which the user has confirmed.
 
-The user vouches for a mail's label by answering or flagging the mail, or by moving it to the right
-folder. Training never sets such mail aside as mislabelled. A run that relabels much of the store
-vouches for nothing by doing so, since it is more likely a mistake than many corrections.
+The user confirms a mail's label by answering or flagging the mail, or by moving it to the right
+folder. Training never sets such mail aside as mislabelled. Relabelling much of the store in one
+run confirms nothing, since that is more likely a mistake than many corrections.
 """
 
 from array import array
@@ -20,9 +20,9 @@ from dgm_cli.records import STDIN, Form, Source
 from dgm_cli.store.document_table import FORMS, DocumentTable
 from dgm_cli.store.identity import source_digest
 
-_FEW = 3  # this many changes are ordinary in a store of any size
-_SEVERAL = 10  # and this many, unless they are most of the store
-_MOST_MOVED_SINGLY = 50  # in one run; more were selected together, not looked at one by one
+_FEW = 3  # up to this many changes are ordinary in a store of any size
+_SEVERAL = 10  # up to this many are ordinary unless they are most of the store
+_MOST_MOVED_SINGLY = 50  # in one run; the user is unlikely to have looked at each of more
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class LabelEvidence(Enum):
     SORTED = auto()  # `sort` or `undo` put it there
 
 
-class Vouches:
+class Confirmations:
     """Collects a run's evidence, and updates the `vouched` and `corrected` columns from it."""
 
     def __init__(self) -> None:
@@ -113,10 +113,8 @@ class Vouches:
             if (number := numbers.get(label_key(label))) is not None:
                 labelled = np.flatnonzero(documents.labels == number)
                 found[evidence][labelled] |= np.isin(documents.identities[labelled], identities)
-
-        found[LabelEvidence.UNMARKED][unopened] = (
-            False  # a copy that was not read may have the mark
-        )
+        # A copy in a file that was not read may still have the mark.
+        found[LabelEvidence.UNMARKED][unopened] = False
 
         changed = relabelling.changed
         moved = changed & (documents.forms == FORMS.index(Form.MAIL)) & ~found[LabelEvidence.SORTED]

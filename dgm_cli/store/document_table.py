@@ -18,7 +18,7 @@ from dgm_cli.store.identity import next_occurrence
 
 UNLABELLED = -1
 FORGOTTEN = -2
-FORMS = (Form.MAIL, Form.FILE, Form.ROW, Form.TABLE, Form.VECTOR)  # files hold their positions
+FORMS = (Form.MAIL, Form.FILE, Form.ROW, Form.TABLE, Form.VECTOR)  # stored by position
 
 COLUMNS: dict[str, type[np.generic]] = {
     "identities": np.int64,
@@ -44,9 +44,9 @@ class DocumentTable:
     forms: Array  # position in `FORMS`
     dates: Array  # when a mail arrived, or another document was added
     sources: Array  # digest of the source where it was last seen
-    stamps: Array  # `file_stamper`'s, of the file where it was last seen; 0 to read it again
+    stamps: Array  # of the file where it was last seen (`file_stamper`); 0 to read it again
     siblings: Array  # how many documents that file gave; if fewer are left, it is read again
-    vouched: Array  # whether the user has shown that a mail's label is right
+    vouched: Array  # whether the user has confirmed a mail's label
     corrected: Array  # whether they did so by moving it, which holds whatever its flags become
 
     def __len__(self) -> int:

@@ -2,7 +2,7 @@
 
 import time
 
-from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.tokenize import tokenize
 from dgm_cli.records import Source
 from dgm_cli.sources.inputs import Inputs
 from tests.benchmarks.bench import TEXTBOOK_BAYES, expect, stored
@@ -18,7 +18,7 @@ def additions(bench):
     mails, grown, fresh = many_mails(bench, total), bench.scratch() / "a", bench.scratch() / "b"
     start = time.perf_counter()
     for mail in sorted(mails.glob("*/cur/*"), key=lambda path: path.name):
-        ingest(Inputs((Source(str(mail), mail.parents[1].name),)), grown)
+        tokenize(Inputs((Source(str(mail), mail.parents[1].name),)), grown)
     each = (time.perf_counter() - start) / total
     run(dgm("tokenize", mails, "-s", fresh))
     for store in (grown, fresh):

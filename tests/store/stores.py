@@ -3,7 +3,7 @@
 import json
 
 from dgm_cli.arrays.vocabulary import TermKind
-from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.tokenize import tokenize
 from dgm_cli.records import Source
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.store.snapshot import open_store
@@ -29,7 +29,7 @@ def add_singly(dgm, count):
     """One commit for each document, without the cost of a process."""
     for number in range(count):
         path = dgm.write("single.csv", f"label,text\n{'ab'[number % 2]},word{number} common\n")
-        ingest(inputs_of(path), dgm.store)
+        tokenize(inputs_of(path), dgm.store)
 
 
 def held(store):

@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from dgm_cli.ingestion.ingest import ingest
 from dgm_cli.ingestion.maintenance import check_store, compact_store
+from dgm_cli.ingestion.tokenize import tokenize
 from dgm_cli.model.model import load_model
 from dgm_cli.model.predict import classify_documents
 from dgm_cli.model.shared_model import WithModel
@@ -23,7 +23,7 @@ SWAPPED = ROWS.replace("ham,", "x,").replace("spam,", "ham,").replace("x,", "spa
 
 def write(store, paths):
     for path in paths:
-        ingest(inputs_of(path), store)
+        tokenize(inputs_of(path), store)
 
 
 def read(store, done):

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from dgm_cli.ingestion.export_import import export_store
-from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.export import export_store
+from dgm_cli.ingestion.tokenize import tokenize
 from tests.driver import run_bound_by_permissions
 from tests.store.stores import ROWS, add_singly, files, held, inputs_of, leftovers
 
@@ -17,7 +17,7 @@ def creation(dgm):
 
 
 def commit(dgm):
-    ingest(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
+    tokenize(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
     rows = ROWS.replace("ham,lunch at noon", "ham,new").replace("spam,cash", "ham,cash")
     return ["tokenize", dgm.write("a.csv", rows), "--sync", "--force"]
 
@@ -29,20 +29,20 @@ def merge(dgm):
 
 def compaction(dgm):
     add_singly(dgm, 1)
-    ingest(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
+    tokenize(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
     dgm("forget", "--label", "ham")
     return ["store", "compact"]
 
 
 def import_(dgm):
     add_singly(dgm, 1)
-    ingest(inputs_of(dgm.write("a.csv", ROWS)), dgm.folder / "other")
+    tokenize(inputs_of(dgm.write("a.csv", ROWS)), dgm.folder / "other")
     export_store(dgm.folder / "other", dgm.folder / "a.jsonl")
     return ["store", "import", dgm.folder / "a.jsonl"]
 
 
 def model_save(dgm):
-    ingest(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
+    tokenize(inputs_of(dgm.write("a.csv", ROWS)), dgm.store)
     dgm("train-nb", "--kind", "bernoulli")
     return ["train-nb", "--kind", "multinomial", "-q"]
 

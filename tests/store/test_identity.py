@@ -6,9 +6,8 @@ import stat
 import pytest
 
 import dgm_cli
-from dgm_cli.ingestion.ingest import ingest
 from tests.driver import wait_until
-from tests.store.stores import ROWS, add_singly, files, held, inputs_of, mail, maildir
+from tests.store.stores import ROWS, add_singly, files, held, mail, maildir
 
 
 def tokenize(dgm, *arguments, **settings):
@@ -242,7 +241,7 @@ def test_an_unchanged_file_is_not_read_again_unless_some_of_it_was_forgotten(dgm
 
 def test_single_additions_leave_few_segments_and_spare_a_large_one(dgm):
     rows = "".join(f"a,text number {n}\n" for n in range(3_000))
-    ingest(inputs_of(dgm.write("large.csv", "label,text\n" + rows)), dgm.store)
+    dgm_cli.tokenize(dgm.store, dgm.write("large.csv", "label,text\n" + rows))
     (large,) = dgm.store.glob("*/*.segment")
     add_singly(dgm, 200)
     (info,) = dgm.json("store", "info")

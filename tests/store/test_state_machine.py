@@ -5,10 +5,12 @@ from collections import Counter
 
 import pytest
 
-from dgm_cli.ingestion.export_import import export_store, import_store
+from dgm_cli.ingestion.export import export_store
 from dgm_cli.ingestion.forget import forget
-from dgm_cli.ingestion.ingest import UpdateOptions, ingest
+from dgm_cli.ingestion.import_ import import_store
 from dgm_cli.ingestion.maintenance import check_store, compact_store
+from dgm_cli.ingestion.tokenize import tokenize
+from dgm_cli.ingestion.update import UpdateOptions
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.options import ReadOptions
@@ -50,7 +52,7 @@ class World:
 
     def tokenize(self, sync=False):
         labels = self.random.sample(LABELS, self.random.randint(1, 3))
-        ingest(self._inputs(labels), self.store, options=UpdateOptions(sync=sync, force=sync))
+        tokenize(self._inputs(labels), self.store, options=UpdateOptions(sync=sync, force=sync))
         if sync:
             self._drop(labels)
         self.mails |= {text: label for text, label in self.folder_of.items() if label in labels}

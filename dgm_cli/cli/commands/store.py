@@ -86,7 +86,7 @@ def export(
       dgm store export --as jsonl backup.jsonl
       dgm store export --as npz counts.npz
     """
-    from dgm_cli.ingestion.export_import import export_store
+    from dgm_cli.ingestion.export import export_store
 
     destination = sys.stdout.buffer if file == "-" else Path(expanduser(file))
     with until_reader_leaves():
@@ -108,7 +108,7 @@ def import_(
     \b
       dgm store import backup.jsonl --store restored
     """
-    from dgm_cli.ingestion.export_import import import_store
+    from dgm_cli.ingestion.import_ import import_store
 
     import_store(store, expanduser(file), reporter)
 

@@ -74,7 +74,8 @@ def run(
       dgm tokenize reviews.csv --stem english --store reviews
     """
     from dgm_cli.analysis.options import AnalysisOptions
-    from dgm_cli.ingestion.ingest import Tokenized, UpdateOptions, ingest, preview
+    from dgm_cli.ingestion.tokenize import Tokenized, preview, tokenize
+    from dgm_cli.ingestion.update import UpdateOptions
 
     inputs, analysis = reading.inputs(), AnalysisOptions(**vars(analysis_flags))
     options = UpdateOptions(append, sync, force, clear_labels, min_age)
@@ -85,4 +86,4 @@ def run(
     else:
         if output.header:
             reporter.warn("--header has no effect without --print.")
-        ingest(inputs, store, analysis, options, workers=parallel.workers, reporter=reporter)
+        tokenize(inputs, store, analysis, options, workers=parallel.workers, reporter=reporter)

@@ -10,8 +10,8 @@ import scipy.sparse
 from sklearn.datasets import load_svmlight_file
 
 from dgm_cli.errors import DataError
-from dgm_cli.ingestion import export_import
-from dgm_cli.ingestion.export_import import export_store
+from dgm_cli.ingestion import import_
+from dgm_cli.ingestion.export import export_store
 from tests.store.stores import ROWS, files, held
 
 VECTORS = "-1 0:0.5 7:-3\n1 2:1e-07 7:2\n1 2:1e+30\n"
@@ -55,8 +55,8 @@ def test_an_export_is_plain_to_read_and_an_import_comes_in_batches(dgm, monkeypa
         (f"{dgm.folder}/a.csv:5", "spam", ["cash", "prize"], "ww"),
         (f"{dgm.folder}/a.csv:6", None, ["hi", "!"], "wp"),
     ]
-    monkeypatch.setattr(export_import, "_BATCH_TOKENS", 4)
-    export_import.import_store(dgm.folder / "copy", str(dgm.folder / "all.jsonl"))
+    monkeypatch.setattr(import_, "_BATCH_TOKENS", 4)
+    import_.import_store(dgm.folder / "copy", str(dgm.folder / "all.jsonl"))
     assert held(dgm.folder / "copy") == held(dgm.store)
 
 
@@ -113,7 +113,7 @@ def test_a_cut_or_malformed_export_is_refused_and_changes_nothing(dgm):
     before, exported = files(dgm.store), dgm("store", "export", "-s", "other").raw
     for content in malformed(exported):
         with pytest.raises(DataError, match=r"bad\.jsonl"):
-            export_import.import_store(dgm.store, str(dgm.write("bad.jsonl", content)))
+            import_.import_store(dgm.store, str(dgm.write("bad.jsonl", content)))
         assert files(dgm.store) == before
     assert "-:5: it is cut short" in dgm("store", "import", stdin=exported[:-9], code=65).stderr
     newer = exported.replace(b'"version":2', b'"version":3', 1)

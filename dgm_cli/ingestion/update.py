@@ -1,37 +1,23 @@
-"""`dgm tokenize`: reading documents, and adding those that are new to the store.
-
-`ingest` lists the files of the sources and leaves out the unchanged ones. Workers read the rest and
-analyse them in batches. `_Update` matches each document against the store, and commits the result.
-"""
+"""One transaction of `tokenize`: matching analysed documents against the store, and committing."""
 
 import os
-import select
 import shlex
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
-from dgm_cli.analysis.options import AnalysisOptions, refuse_change
-from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
-from dgm_cli.errors import DataError, MissingError, UsageError
-from dgm_cli.ingestion.corrections import Relabelling, Vouches
+from dgm_cli.errors import DataError
+from dgm_cli.ingestion.corrections import Confirmations, Relabelling
 from dgm_cli.ingestion.mail_rules import MailRules
-from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.labels import label_key
-from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import (
-    SILENT,
     STDIN,
     Analysis,
     Document,
@@ -46,17 +32,13 @@ from dgm_cli.records import (
 )
 from dgm_cli.sources.file_list import Listed
 from dgm_cli.sources.inputs import Inputs
-from dgm_cli.sources.reader import Reader
 from dgm_cli.store.deduplication import Deduplicator, Outcome
 from dgm_cli.store.document_table import UNLABELLED, DocumentTable, LabelTable, require_same_kind
-from dgm_cli.store.identity import DocumentKey, distinct_sources, file_stamper, source_digest
-from dgm_cli.store.manifest import UsedSettings, merge_readings, read_manifest
-from dgm_cli.store.segment import FULL_WEIGHT, weight_of
-from dgm_cli.store.transaction import Transaction, change_store
+from dgm_cli.store.identity import DocumentKey, file_stamper, source_digest
+from dgm_cli.store.manifest import UsedSettings, merge_readings
+from dgm_cli.store.transaction import Transaction
 
-_PAUSE = 1.0  # seconds of silence after which a stream's documents are committed
-_LONGEST_BURST = 30.0  # seconds after which they are committed even if it never pauses
-_MOST_SYNCED_AWAY = 0.2  # of a label; more looks like a folder that failed to mount
+_MAX_SYNC_LOSS = 0.2  # share of a label; more looks like a folder that failed to mount
 _HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
 
 
@@ -71,79 +53,27 @@ class UpdateOptions:
     min_age: float | None = None  # seconds
 
 
-_STORED_ANALYSIS, _DEFAULTS = AnalysisOptions(), UpdateOptions()
-
-
-def ingest(
-    inputs: Inputs,
-    store: Path,
-    analysis_options: AnalysisOptions = _STORED_ANALYSIS,
-    options: UpdateOptions = _DEFAULTS,
-    *,
-    workers: Workers = ALONE,
-    reporter: Reporter = SILENT,
-) -> RunSummary:
-    """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
-    is_stdin = [source.path for source in inputs.sources] == [STDIN]
-    _check_options(options, is_stdin, reporter)
-    inputs = inputs.read_with(needs_labels=True)
-    if not options.append:
-        inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-    stored_analysis = _analysis_of(store)
-    analysis = analysis_options.settle(stored_analysis, read_word_list)
-    refuse_change(stored_analysis, analysis)
-
-    reader, analyse_batch = Reader(inputs, workers, reporter), partial(_AnalysedBatch.of, analysis)
-    remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
-    rules = MailRules(options.min_age, [source.label for source in inputs.sources])
-    summary = RunSummary()
-
-    @contextmanager
-    def updating() -> Iterator[_Update]:
-        with change_store(store, create=True) as transaction:
-            # Checked again under the lock, since another run may have made the store meanwhile.
-            refuse_change(transaction.manifest.analysis, analysis)
-            update = _Update(transaction, inputs, options, rules, summary, reporter)
-            yield update
-            update.commit(analysis, reader.skipped)
-
-    if options.append and is_stdin:
-        for burst in _bursts(reader.run(analyse_batch, remembered.apply(reader.files()))):
-            with updating() as update:
-                update.add(burst)
-    else:
-        with updating() as update:
-            files = remembered.apply(update.files_to_read(reader.files()))
-            update.add(reader.run(analyse_batch, files))
-
-    if reader.skipped:
-        summary.skipped["unreadable"] += len(reader.skipped)
-    _warn_of_unused_analysis(analysis_options, analysis, summary.is_tabular, reporter)
-    summary.report(store, reporter)
-    return summary
-
-
-class _AnalysedBatch(NamedTuple):
+class AnalysedBatch(NamedTuple):
     """What a worker makes of some documents: their tokens, and a key for each."""
 
     corpus: Corpus
     keys: list[DocumentKey]
 
     @staticmethod
-    def of(analysis: Analysis, documents: list[Document]) -> "_AnalysedBatch":
-        return _AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
+    def of(analysis: Analysis, documents: list[Document]) -> "AnalysedBatch":
+        return AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Plain tuples are pickled several times faster than named ones."""
         return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)))
 
 
-def _unpickle_batch(corpus: Corpus, keys: list[tuple[Any, ...]]) -> _AnalysedBatch:
-    return _AnalysedBatch(corpus, list(map(DocumentKey._make, keys)))
+def _unpickle_batch(corpus: Corpus, keys: list[tuple[Any, ...]]) -> AnalysedBatch:
+    return AnalysedBatch(corpus, list(map(DocumentKey._make, keys)))
 
 
 @dataclass
-class _Update:
+class Update:
     """One transaction of a run. Call `files_to_read`, `add` and `commit`, in that order."""
 
     transaction: Transaction
@@ -157,12 +87,12 @@ class _Update:
         self._before = self.transaction.read_documents()
         self._deduplicator = Deduplicator(self._before)
         self._labels = LabelTable(self.transaction.manifest.labels)
-        self._vouches = Vouches()
+        self._confirmations = Confirmations()
         self._stamp = (lambda file: 0) if self.options.append else file_stamper(self.inputs.options)
         self._form = self._before.any_form()
         self._layout = self.transaction.manifest.layout
         self._file: SourceFile | None = None
-        self._readings: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
+        self._used: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
         self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
         self._skipped_paths: set[str] = set()  # --sync cannot tell what has left these
 
@@ -184,7 +114,7 @@ class _Update:
                 yield file
         self._unopened = np.flatnonzero(self._deduplicator.seen())
 
-    def add(self, batches: Iterable[_AnalysedBatch]) -> None:
+    def add(self, batches: Iterable[AnalysedBatch]) -> None:
         for corpus, keys in batches:
             new = [number for number, key in enumerate(keys) if self._match(key) in _HAS_NEW_TEXT]
             tokens = corpus.take(np.array(new, int)) if len(new) < len(corpus) else corpus
@@ -197,14 +127,14 @@ class _Update:
             self._file = key.origin
             self._deduplicator.begin_file(self._file, self._stamp(self._file))
             if key.form is not Form.MAIL:
-                self._readings[self._file.source, self._file.settings, key.layout] = None
+                self._used[self._file.source, self._file.settings, key.layout] = None
         if key.form is not self._form:
             require_same_kind(self._form, key.form, key.id, self.transaction.path)
             self._form = key.form
         if key.form is Form.MAIL:
             if key.label is not None:
                 for evidence in self.rules.evidence(key, key.label):
-                    self._vouches.add(key.identity, key.label, evidence)
+                    self._confirmations.add(key.identity, key.label, evidence)
             if reason := self.rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
                 self._deduplicator.look_up(key)  # or --sync would take it to be gone
                 self.summary.skipped[reason] += 1
@@ -226,7 +156,7 @@ class _Update:
             self._skipped_paths.add(record.id)
         documents = self._deduplicator.finish()
         relabelling = Relabelling.between(self._before, documents, self.inputs.sources)
-        self._vouches.apply(documents, self._labels.labels, relabelling, self._unopened)
+        self._confirmations.apply(documents, self._labels.labels, relabelling, self._unopened)
         self._warn_of_label_changes(relabelling)
         if self.options.clear_labels:
             self._clear_blank_labels(documents)
@@ -273,7 +203,7 @@ class _Update:
         documents.labels[positions] = UNLABELLED
         were_known = int(np.count_nonzero(positions < len(self._before)))
         self.summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
-        if not any(layout and layout.label_column for _, _, layout in self._readings):
+        if not any(layout and layout.label_column for _, _, layout in self._used):
             self.reporter.warn("--clear-labels has no effect, since no label column was read.")
 
     def _warn_of_blank_labels(self) -> None:
@@ -294,7 +224,7 @@ class _Update:
         gone &= ~self._deduplicator.seen()
         for label, lost in zip(*np.unique(documents.labels[gone], return_counts=True), strict=True):
             had = np.count_nonzero(self._before.labels == label)
-            if lost > _MOST_SYNCED_AWAY * had and not self.options.force:
+            if lost > _MAX_SYNC_LOSS * had and not self.options.force:
                 name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
                 raise DataError(
                     f"--sync would forget {lost:,} of the {had:,} documents {name}, so nothing "
@@ -305,7 +235,7 @@ class _Update:
 
     def _used_settings(self) -> Iterator[UsedSettings]:
         """How this run read its sheets and text files, the latest first."""
-        for source, remembered, layout in reversed(self._readings):
+        for source, remembered, layout in reversed(self._used):
             settings = self.inputs.options.settings(layout, remembered)
             if settings != ReadSettings():
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
@@ -316,91 +246,3 @@ class _Update:
         in_use = {label_key(self._labels.labels[number]) for number in numbers}
         given = {source.label: source.path for source in self.inputs.sources if source.label}
         return {label: path for label, path in given.items() if label_key(label) not in in_use}
-
-
-def _bursts(batches: Iterator[_AnalysedBatch]) -> Iterator[list[_AnalysedBatch]]:
-    """Cut a stream at its pauses, so that the store is not locked while we wait for input."""
-    burst: list[_AnalysedBatch] = []
-    deadline, weight = time.monotonic() + _LONGEST_BURST, 0
-    for batch in batches:
-        burst.append(batch)
-        weight += weight_of(batch.corpus)
-        is_due = weight > FULL_WEIGHT or time.monotonic() > deadline
-        if is_due or not select.select([0], [], [], _PAUSE)[0]:
-            yield burst
-            burst, deadline, weight = [], time.monotonic() + _LONGEST_BURST, 0
-    yield burst
-
-
-class Tokenized(NamedTuple):
-    """A row of `tokenize --print`."""
-
-    id: str
-    label: str | None
-    tokens: list[str]
-    text: str
-
-
-def preview(
-    inputs: Inputs,
-    store: Path,
-    analysis_options: AnalysisOptions,
-    options: UpdateOptions,
-    workers: Workers,
-    reporter: Reporter,
-) -> Iterator[list[Tokenized]]:
-    """The tokens that `ingest` would store. Here the analysis may differ from the store's."""
-    if options.clear_labels:
-        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
-    for flag in _given_flags(options):
-        reporter.warn(f"{flag} has no effect with --print, which shows every document.")
-    inputs = inputs.read_with(needs_labels=True)
-    analysis = analysis_options.settle(_analysis_of(store), read_word_list)
-    reader = Reader(inputs, workers, reporter)
-    files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
-    forms: set[Form] = set()
-    for rows, batch_forms in reader.run(partial(_tokenized, analysis), files):
-        forms |= batch_forms
-        yield rows
-    is_tabular = bool(forms) and all(form.is_tabular for form in forms)
-    _warn_of_unused_analysis(analysis_options, analysis, is_tabular, reporter)
-
-
-def _tokenized(analysis: Analysis, documents: list[Document]) -> tuple[list[Tokenized], set[Form]]:
-    rows = [
-        Tokenized(document.id, document.label, tokens, document.full_text)
-        for document, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
-    ]
-    return rows, {document.form for document in documents}
-
-
-def _analysis_of(store: Path) -> Analysis | None:
-    try:
-        return read_manifest(store).analysis
-    except MissingError:
-        return None
-
-
-def _check_options(options: UpdateOptions, is_stdin: bool, reporter: Reporter) -> None:
-    if options.append and options.sync:
-        raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
-    if options.append and options.clear_labels:
-        raise UsageError("--append takes every row as new, so none has a label to clear.")
-    if options.force and not options.sync:
-        reporter.warn("--force has no effect without --sync.")
-    if options.min_age and is_stdin:
-        reporter.warn("--min-age has no effect on standard input, which is always learned.")
-
-
-def _warn_of_unused_analysis(
-    given: AnalysisOptions, analysis: Analysis, is_tabular: bool, reporter: Reporter
-) -> None:
-    if is_tabular:
-        for flag in _given_flags(given):
-            reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
-    elif given.chinese and analysis.pretokenized:
-        reporter.warn("--chinese has no effect on --pretokenized text.")
-
-
-def _given_flags(options: AnalysisOptions | UpdateOptions) -> list[str]:
-    return [f"--{name.replace('_', '-')}" for name, value in vars(options).items() if value]

@@ -18,7 +18,7 @@ from tests.store.stores import files
 SEPARATOR = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
 
 
-def vouched(store):
+def confirmed(store):
     with open_store(store) as snapshot:
         assert snapshot.roster.vouched.dtype == bool
         return set(snapshot.roster.digests[snapshot.roster.vouched].tolist())
@@ -39,12 +39,12 @@ def deliver(folder, kind, count=1, flags="S"):
 def nightly(dgm, inbox, junk):
     def run(ham="ham", spam="spam"):
         dgm("tokenize", f"{ham}={inbox}", f"{spam}={junk.create()}")
-        return vouched(dgm.store)
+        return confirmed(dgm.store)
 
     return run
 
 
-def test_a_vouch_follows_the_flags_of_known_mail(dgm, inbox, nightly):
+def test_a_confirmation_follows_the_flags_of_known_mail(dgm, inbox, nightly):
     (flagged,), (later, _) = deliver(inbox, "ham", flags="FS"), deliver(inbox, "ham", 2, "PS")
     assert nightly() == only(flagged)
     inbox.mark(later, "RS")
@@ -56,7 +56,7 @@ def test_a_vouch_follows_the_flags_of_known_mail(dgm, inbox, nightly):
     assert nightly() == only(later)
 
 
-def test_known_mail_is_vouched_for_while_it_waits_to_be_seen(dgm, inbox, nightly):
+def test_known_mail_is_confirmed_while_it_waits_to_be_seen(dgm, inbox, nightly):
     (unread,) = deliver(inbox, "ham", flags="")
     nightly()
     dgm("sort", inbox)
@@ -71,7 +71,7 @@ def test_one_flagged_copy_is_enough(inbox, nightly):
 
 
 @pytest.mark.parametrize("label", ["spam", "bad"])
-def test_a_flag_does_not_vouch_for_junk(junk, nightly, label):
+def test_a_flag_does_not_confirm_junk(junk, nightly, label):
     deliver(junk, "spam", flags="FRS")
     assert nightly(spam=label) == set()
 
@@ -91,12 +91,12 @@ def test_status_headers_count_only_in_an_mbox(dgm, inbox, nightly):
     dgm("tokenize", f"ham={dgm.write('saved.eml', SEPARATOR + marked[1])}")
     assert nightly() == set()
     dgm("tokenize", f"ham={dgm.write('Inbox', mbox)}")
-    assert vouched(dgm.store) == only(*marked)
+    assert confirmed(dgm.store) == only(*marked)
     dgm("tokenize", "ham=-", stdin=marked[0])
-    assert vouched(dgm.store) == only(*marked)
+    assert confirmed(dgm.store) == only(*marked)
 
 
-def test_overruling_a_sort_vouches_and_agreeing_with_it_does_not(dgm, inbox, junk, nightly):
+def test_overruling_a_sort_confirms_and_agreeing_with_it_does_not(dgm, inbox, junk, nightly):
     (missed, archived, _), (rescued, _) = deliver(inbox, "ham", 3), deliver(inbox, "spam", 2)
     dgm("sort", inbox)
     inbox.move(missed, junk, "S")
@@ -106,16 +106,16 @@ def test_overruling_a_sort_vouches_and_agreeing_with_it_does_not(dgm, inbox, jun
     assert nightly() == only(missed, rescued)
     dgm("sort", inbox)
     dgm("tokenize", f"ham={inbox}", "-s", "later")
-    assert vouched(dgm.folder / "later") == only(rescued)
+    assert confirmed(dgm.folder / "later") == only(rescued)
 
 
-def test_our_own_moves_relabel_without_vouching(dgm, inbox, junk, nightly):
+def test_our_own_moves_relabel_without_confirming(dgm, inbox, junk, nightly):
     deliver(inbox, "spam")
     nightly()
     for command in ("sort", "undo"):
         dgm(command, inbox)
         assert "1 relabelled" in dgm("tokenize", f"ham={inbox}", f"spam={junk}").stderr
-        assert vouched(dgm.store) == set()
+        assert confirmed(dgm.store) == set()
 
 
 def test_the_filter_s_header_counts_only_where_no_journal_outranks_it(dgm, inbox, junk, nightly):
@@ -132,7 +132,7 @@ def test_the_filter_s_header_counts_only_where_no_journal_outranks_it(dgm, inbox
     assert nightly() == only(rescued, missed)
 
 
-def test_a_single_move_vouches_for_good(dgm, inbox, junk, nightly):
+def test_a_single_move_confirms_for_good(dgm, inbox, junk, nightly):
     moved, piped, _ = deliver(inbox, "ham", 3)
     nightly()
     inbox.move(moved, junk)
@@ -140,7 +140,7 @@ def test_a_single_move_vouches_for_good(dgm, inbox, junk, nightly):
     junk.mark(moved, "S")
     assert nightly() == only(moved)
     dgm("tokenize", "spam=-", stdin=piped)
-    assert vouched(dgm.store) == only(moved, piped)
+    assert confirmed(dgm.store) == only(moved, piped)
 
 
 def test_mail_under_two_labels_has_not_been_moved(inbox, junk, nightly):
@@ -151,7 +151,7 @@ def test_mail_under_two_labels_has_not_been_moved(inbox, junk, nightly):
 
 
 @pytest.mark.parametrize("count", [4, 150])
-def test_swapping_the_folders_and_back_vouches_for_nothing_more(inbox, junk, nightly, count):
+def test_swapping_the_folders_and_back_confirms_nothing_more(inbox, junk, nightly, count):
     deliver(inbox, "ham", count)
     deliver(junk, "spam", 2)
     answered = deliver(inbox, "ham", flags="RS")
@@ -160,7 +160,7 @@ def test_swapping_the_folders_and_back_vouches_for_nothing_more(inbox, junk, nig
     assert nightly() == only(*answered)
 
 
-def test_mail_moved_by_the_armful_is_not_vouched_for(inbox, junk, nightly):
+def test_mail_moved_in_bulk_is_not_confirmed(inbox, junk, nightly):
     deliver(inbox, "ham", 200)
     nightly()
     for path in inbox.files()[:51]:
@@ -168,7 +168,7 @@ def test_mail_moved_by_the_armful_is_not_vouched_for(inbox, junk, nightly):
     assert nightly() == set()
 
 
-def test_vouches_survive_forgetting_compaction_and_an_export(dgm, inbox, junk, nightly):
+def test_confirmations_survive_forgetting_compaction_and_an_export(dgm, inbox, junk, nightly):
     gone, flagged = deliver(inbox, "ham", 2, "FS")
     (moved,) = deliver(inbox, "ham")
     nightly()
@@ -177,28 +177,28 @@ def test_vouches_survive_forgetting_compaction_and_an_export(dgm, inbox, junk, n
     nightly()
     dgm("forget", inbox.find(gone))
     dgm("store", "compact")
-    assert vouched(dgm.store) == only(flagged, moved)
+    assert confirmed(dgm.store) == only(flagged, moved)
     exported = dgm("store", "export").raw
     assert sum(json.loads(line)["vouched"] for line in exported.splitlines()[1:]) == 2
     dgm("store", "import", "-s", "earlier", stdin=exported)
-    assert vouched(dgm.folder / "earlier") == only(gone, flagged, moved)
+    assert confirmed(dgm.folder / "earlier") == only(gone, flagged, moved)
     dgm("store", "import", "-s", "copy", stdin=exported)
     dgm("tokenize", f"spam={junk}", "-s", "copy")
-    assert vouched(dgm.folder / "copy") == only(flagged, moved)
+    assert confirmed(dgm.folder / "copy") == only(flagged, moved)
 
 
-def test_mail_of_a_store_in_format_1_stays_known_and_gets_its_vouch(dgm, inbox):
+def test_mail_of_a_store_in_format_1_stays_known_and_gets_confirmed(dgm, inbox):
     release = ROOT / "tests/data/released/1"
     store = shutil.copytree(release / "stores/mail", dgm.folder / "old")
     inbox.deliver(answered := (release / "inputs/mail/ham/0.eml").read_bytes(), "RS")
-    assert vouched(store) == set()
+    assert confirmed(store) == set()
     assert dgm.json("store", "info", "-s", store)[0]["format"] == 1
     assert "0 added, 0 relabelled, 1 known" in dgm("tokenize", f"ham={inbox}", "-s", store).stderr
-    assert vouched(store) == only(answered)
+    assert confirmed(store) == only(answered)
     assert dgm.json("store", "info", "-s", store)[0]["format"] == 2
 
 
-def test_a_roster_in_format_1_has_its_unchanged_mail_read_again(dgm, inbox):
+def test_a_document_table_in_format_1_has_its_unchanged_mail_read_again(dgm, inbox):
     answered = deliver(inbox, "ham", flags="RS")
     store = dgm.folder / "old"
     dgm("tokenize", f"ham={inbox}", "-s", store)
@@ -208,6 +208,6 @@ def test_a_roster_in_format_1_has_its_unchanged_mail_read_again(dgm, inbox):
     checksum = FileFormat("dgm-segment", 1).write(store / "segments/0.roster", columns)
     entry = replace(manifest.segments[0], roster=StoredFile("0.roster", checksum))
     write_manifest(store, replace(manifest, segments=(entry,)))
-    assert vouched(store) == set()
+    assert confirmed(store) == set()
     dgm("tokenize", f"ham={inbox}", "-s", store)
-    assert vouched(store) == only(*answered)
+    assert confirmed(store) == only(*answered)

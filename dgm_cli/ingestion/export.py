@@ -1,0 +1,245 @@
+"""`dgm store export`: the whole store as JSON Lines, or its count matrix as npz or LIBSVM.
+
+JSON Lines has a header and then a line for each document. The lines hold terms rather than their
+numbers, so an export does not depend on how segments are laid out.
+"""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.plain import to_plain
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, TermKind
+from dgm_cli.choices import ExportFormat
+from dgm_cli.errors import UsageError
+from dgm_cli.files import refuse_foreign, replacing
+from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter, counted
+from dgm_cli.sources.detection import suffix
+from dgm_cli.sources.limits import FileFault
+from dgm_cli.sources.streams import BLOCK, unpacked
+from dgm_cli.store.document_table import (
+    FORMS,
+    UNLABELLED,
+)
+from dgm_cli.store.manifest import UsedSettings
+from dgm_cli.store.snapshot import Snapshot, open_store
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+EXPORT_FORMAT, EXPORT_VERSION = "dgm-export", 2
+KIND_LETTERS = "wpfc"  # indexed by `TermKind`
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
+
+_BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat.LIBSVM}
+_SIGNATURES = {  # how an export begins; no other file is overwritten
+    ExportFormat.JSONL: rb'(?:\xef\xbb\xbf)?\{\s*"format":\s*"dgm-export"',
+    ExportFormat.NPZ: rb"(?s)PK\x03\x04.{26}format\.npy",
+    ExportFormat.LIBSVM: rb'[-0-9.]+(?: [0-9]+:\S+)* # "',
+}
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
+}
+
+
+@dataclass(frozen=True)
+class ExportHeader:
+    documents: int  # how many lines follow, which reveals a truncated export
+    analysis: Analysis | None
+    layout: Layout | None
+    readings: tuple[UsedSettings, ...] = ()
+
+
+@dataclass(frozen=True)
+class ExportedDocument:
+    """A document. Its digests are in hexadecimal, since many JSON tools round long numbers."""
+
+    id: str
+    label: str | None
+    form: Form
+    date: float
+    identity: str
+    digest: str
+    source: str
+    kinds: str  # a letter for each token
+    tokens: list  # type: ignore[type-arg]  # of strings, which `import_` checks in bulk
+    vouched: bool = False
+    corrected: bool = False
+
+
+def export_store(
+    store: Path,
+    destination: Path | BinaryIO,
+    form: ExportFormat | None = None,
+    reporter: Reporter = SILENT,
+) -> None:
+    """A file is replaced whole or not at all, and its name chooses the `form` if none is given."""
+    ending = suffix(destination.name) if isinstance(destination, Path) else ""
+    form = form or _BY_SUFFIX.get(ending, ExportFormat.JSONL)
+    if form is ExportFormat.NPZ and not isinstance(destination, Path) and destination.isatty():
+        raise UsageError("an npz file is not for a terminal. Name a file to write.")
+    if isinstance(destination, Path):
+        _check_destination(destination, form)
+    target = _writing(destination) if isinstance(destination, Path) else nullcontext(destination)
+    with open_store(store) as snapshot, target as stream:
+        if form is ExportFormat.NPZ:
+            _write_npz(snapshot, stream)
+        else:
+            lines = _jsonl_lines if form is ExportFormat.JSONL else _libsvm_lines
+            with reporter.progress("Exporting", len(snapshot)) as advance:
+                for line in lines(snapshot):
+                    stream.write(line)
+                    advance(1)
+        stream.flush()
+    unlabelled = int(np.count_nonzero(snapshot.roster.labels == UNLABELLED))
+    left_out = unlabelled if form is ExportFormat.LIBSVM else 0
+    if left_out:
+        reporter.warn(f"left out {counted(left_out, 'document')}, since LIBSVM needs a label.")
+    reporter.note(f"Exported {counted(len(snapshot) - left_out, 'document')} as {form}.")
+
+
+def _check_destination(path: Path, form: ExportFormat) -> None:
+    if form is ExportFormat.NPZ and path.suffix.lower() in _COMPRESSORS:
+        raise UsageError(f"an npz file is compressed already. Leave {path.suffix} off {path}.")
+    refuse_foreign(path, f"a dgm export as {form}", partial(_is_export, form))
+
+
+def _is_export(form: ExportFormat, stream: BinaryIO) -> bool:
+    try:
+        return re.match(_SIGNATURES[form], unpacked(stream).read(BLOCK)) is not None
+    except FileFault:
+        return False
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[BinaryIO]:
+    """Compresses as the file's name says."""
+    with (
+        replacing(path) as stream,
+        _COMPRESSORS.get(path.suffix.lower(), nullcontext)(stream) as sink,
+    ):
+        yield sink
+
+
+def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
+    manifest, table = snapshot.manifest, snapshot.roster
+    header = ExportHeader(len(snapshot), manifest.analysis, manifest.layout, manifest.readings)
+    yield _json_line({"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)})
+    for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
+        label = table.labels[number]
+        document = ExportedDocument(
+            name,
+            None if label == UNLABELLED else manifest.labels[label],
+            FORMS[table.forms[number]],
+            float(table.dates[number]),
+            f"{table.identities[number]:016x}",
+            f"{table.digests[number]:016x}",
+            f"{table.sources[number]:016x}",
+            kinds,
+            tokens,
+            bool(table.vouched[number]),
+            bool(table.corrected[number]),
+        )
+        yield _json_line(vars(document))
+
+
+def _texts(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:
+    """Each document's name, kinds and tokens."""
+    for segment in snapshot.segments():
+        corpus = segment.corpus
+        terms = np.array(list(corpus.vocabulary.terms), object)
+        letters = np.frombuffer(KIND_LETTERS.encode(), np.uint8)[corpus.vocabulary.kinds]
+        for name, span in zip(segment.names, pairwise(corpus.offsets.tolist()), strict=True):
+            numbers = corpus.sequence[slice(*span)]
+            yield name, letters[numbers].tobytes().decode(), terms[numbers].tolist()
+
+
+def _json_line(content: dict[str, Any]) -> bytes:
+    # A file name's lone surrogate comes out as \udcxx, which is also how JSON escapes it.
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace") + b"\n"
+
+
+def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
+    """What `scipy.sparse.save_npz` writes, and the names of the rows and columns beside it."""
+    values, terms, kinds = _matrix(snapshot)
+    labels = [*snapshot.manifest.labels, ""]  # so that `UNLABELLED`, which is -1, indexes the blank
+    # After a failed write, older numpy leaves its zip file open, to fail again at exit.
+    archive = io.BytesIO()
+    np.savez_compressed(
+        archive,
+        format=np.array(b"csr"),
+        shape=np.array(values.shape),
+        data=values.data,
+        indices=values.indices,
+        indptr=values.indptr,
+        terms=np.array(terms, str),
+        kinds=np.array(kinds, str),
+        labels=np.array(labels, str)[snapshot.roster.labels],
+        ids=np.array(list(snapshot.names()), str),
+    )
+    stream.write(archive.getbuffer())
+
+
+def _libsvm_lines(snapshot: Snapshot) -> Iterator[bytes]:
+    """Indices are the npz's columns plus one; vectors keep their own. A comment names the label."""
+    values, terms, _ = _matrix(snapshot)
+    is_vector = snapshot.roster.any_form() is Form.VECTOR
+    indices = np.array(terms, np.int64) if is_vector else np.arange(1, len(terms) + 1)
+    numbers = _label_numbers(list(snapshot.label_counts()))
+    spans = pairwise(values.indptr.tolist())
+    for code, (start, stop) in zip(snapshot.roster.labels.tolist(), spans, strict=True):
+        if code != UNLABELLED:
+            label = snapshot.manifest.labels[code]
+            row = indices[values.indices[start:stop]].tolist(), values.data[start:stop].tolist()
+            pairs = "".join(map(" {}:{}".format, *row))
+            yield f"{numbers[label]}{pairs} # {json.dumps(label)}\n".encode()
+
+
+def _label_numbers(labels: list[str]) -> dict[str, str]:
+    """The labels themselves if they are all different numbers, else their positions."""
+    numbers = {float(label) for label in labels if re.fullmatch(_NUMBER, label)}
+    if len(numbers) == len(labels):
+        return {label: label for label in labels}
+    return {label: str(position) for position, label in enumerate(labels)}
+
+
+def _matrix(snapshot: Snapshot) -> tuple["csr_array[Any]", list[str], list[str]]:
+    """The matrix of documents by terms, with sorted indices, and each column's term and kind."""
+    corpus, counts = snapshot.counted()
+    if snapshot.roster.any_form() is Form.VECTOR:
+        rows, terms = _vector_values(corpus)
+        kinds = [TermKind.CELL.value] * len(terms)
+    else:
+        names = zip(corpus.vocabulary.names(), corpus.vocabulary.kinds.tolist(), strict=True)
+        ordered = sorted((name, kind, number) for number, (name, kind) in enumerate(names))
+        rows = counts.move_columns(np.argsort([number for *_, number in ordered]), counts.width)
+        terms, kinds = [name for name, *_ in ordered], [kind for _, kind, _ in ordered]
+    kind_names = {kind.value: kind.name.lower() for kind in TermKind}
+    return rows.to_scipy().sorted_indices(), terms, [kind_names[kind] for kind in kinds]
+
+
+def _vector_values(corpus: Corpus) -> tuple[Rows, list[str]]:
+    """LIBSVM rows as they were read, with a column for each index in use."""
+    cells = [term.split(CELL_SEPARATOR) for term in corpus.vocabulary.terms]
+    used, columns = np.unique([int(index) for index, _ in cells], return_inverse=True)
+    values = np.array([float(value) for _, value in cells])
+    indices = columns.astype(np.int32)[corpus.sequence]
+    rows = Rows(corpus.offsets, indices, values[corpus.sequence], len(used))
+    return rows, list(map(str, used.tolist()))

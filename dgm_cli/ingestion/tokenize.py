@@ -1,0 +1,181 @@
+"""`dgm tokenize`: reading documents, and adding those that are new to the store.
+
+It lists the files of the sources and leaves out the unchanged ones. Workers read the rest and
+analyse them in batches. An `Update` matches each document against the store, and commits.
+"""
+
+import select
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from dgm_cli.analysis.analyse import analyse
+from dgm_cli.analysis.options import AnalysisOptions, refuse_change
+from dgm_cli.analysis.word_lists import read_word_list
+from dgm_cli.errors import MissingError, UsageError
+from dgm_cli.ingestion.mail_rules import MailRules
+from dgm_cli.ingestion.remembered_options import RememberedOptions
+from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.ingestion.update import AnalysedBatch, Update, UpdateOptions
+from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.records import (
+    SILENT,
+    STDIN,
+    Analysis,
+    Document,
+    Form,
+    Reporter,
+)
+from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.reader import Reader
+from dgm_cli.store.identity import distinct_sources
+from dgm_cli.store.manifest import read_manifest
+from dgm_cli.store.segment import FULL_WEIGHT, weight_of
+from dgm_cli.store.transaction import change_store
+
+_PAUSE = 1.0  # seconds of silence after which a stream's documents are committed
+_LONGEST_BURST = 30.0  # seconds after which they are committed even if it never pauses
+
+
+_STORED_ANALYSIS, _DEFAULTS = AnalysisOptions(), UpdateOptions()
+
+
+def tokenize(
+    inputs: Inputs,
+    store: Path,
+    analysis_options: AnalysisOptions = _STORED_ANALYSIS,
+    options: UpdateOptions = _DEFAULTS,
+    *,
+    workers: Workers = ALONE,
+    reporter: Reporter = SILENT,
+) -> RunSummary:
+    """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
+    is_stdin = [source.path for source in inputs.sources] == [STDIN]
+    _check_options(options, is_stdin, reporter)
+    inputs = inputs.read_with(needs_labels=True)
+    if not options.append:
+        inputs = replace(inputs, sources=distinct_sources(inputs.sources))
+    stored_analysis = _analysis_of(store)
+    analysis = analysis_options.settle(stored_analysis, read_word_list)
+    refuse_change(stored_analysis, analysis)
+
+    reader, analyse_batch = Reader(inputs, workers, reporter), partial(AnalysedBatch.of, analysis)
+    remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
+    rules = MailRules(options.min_age, [source.label for source in inputs.sources])
+    summary = RunSummary()
+
+    @contextmanager
+    def updating() -> Iterator[Update]:
+        with change_store(store, create=True) as transaction:
+            # Checked again under the lock, since another run may have made the store meanwhile.
+            refuse_change(transaction.manifest.analysis, analysis)
+            update = Update(transaction, inputs, options, rules, summary, reporter)
+            yield update
+            update.commit(analysis, reader.skipped)
+
+    if options.append and is_stdin:
+        for burst in _bursts(reader.run(analyse_batch, remembered.apply(reader.files()))):
+            with updating() as update:
+                update.add(burst)
+    else:
+        with updating() as update:
+            files = remembered.apply(update.files_to_read(reader.files()))
+            update.add(reader.run(analyse_batch, files))
+
+    if reader.skipped:
+        summary.skipped["unreadable"] += len(reader.skipped)
+    _warn_of_unused_analysis(analysis_options, analysis, summary.is_tabular, reporter)
+    summary.report(store, reporter)
+    return summary
+
+
+def _bursts(batches: Iterator[AnalysedBatch]) -> Iterator[list[AnalysedBatch]]:
+    """Cut a stream at its pauses, so that the store is not locked while we wait for input."""
+    burst: list[AnalysedBatch] = []
+    deadline, weight = time.monotonic() + _LONGEST_BURST, 0
+    for batch in batches:
+        burst.append(batch)
+        weight += weight_of(batch.corpus)
+        is_due = weight > FULL_WEIGHT or time.monotonic() > deadline
+        if is_due or not select.select([0], [], [], _PAUSE)[0]:
+            yield burst
+            burst, deadline, weight = [], time.monotonic() + _LONGEST_BURST, 0
+    yield burst
+
+
+class Tokenized(NamedTuple):
+    """A row of `tokenize --print`."""
+
+    id: str
+    label: str | None
+    tokens: list[str]
+    text: str
+
+
+def preview(
+    inputs: Inputs,
+    store: Path,
+    analysis_options: AnalysisOptions,
+    options: UpdateOptions,
+    workers: Workers,
+    reporter: Reporter,
+) -> Iterator[list[Tokenized]]:
+    """The tokens that `tokenize` would store. Here the analysis may differ from the store's."""
+    if options.clear_labels:
+        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
+    for flag in _given_flags(options):
+        reporter.warn(f"{flag} has no effect with --print, which shows every document.")
+    inputs = inputs.read_with(needs_labels=True)
+    analysis = analysis_options.settle(_analysis_of(store), read_word_list)
+    reader = Reader(inputs, workers, reporter)
+    files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
+    forms: set[Form] = set()
+    for rows, batch_forms in reader.run(partial(_tokenized, analysis), files):
+        forms |= batch_forms
+        yield rows
+    is_tabular = bool(forms) and all(form.is_tabular for form in forms)
+    _warn_of_unused_analysis(analysis_options, analysis, is_tabular, reporter)
+
+
+def _tokenized(analysis: Analysis, documents: list[Document]) -> tuple[list[Tokenized], set[Form]]:
+    rows = [
+        Tokenized(document.id, document.label, tokens, document.full_text)
+        for document, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
+    ]
+    return rows, {document.form for document in documents}
+
+
+def _analysis_of(store: Path) -> Analysis | None:
+    try:
+        return read_manifest(store).analysis
+    except MissingError:
+        return None
+
+
+def _check_options(options: UpdateOptions, is_stdin: bool, reporter: Reporter) -> None:
+    if options.append and options.sync:
+        raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
+    if options.append and options.clear_labels:
+        raise UsageError("--append takes every row as new, so none has a label to clear.")
+    if options.force and not options.sync:
+        reporter.warn("--force has no effect without --sync.")
+    if options.min_age and is_stdin:
+        reporter.warn("--min-age has no effect on standard input, which is always learned.")
+
+
+def _warn_of_unused_analysis(
+    given: AnalysisOptions, analysis: Analysis, is_tabular: bool, reporter: Reporter
+) -> None:
+    if is_tabular:
+        for flag in _given_flags(given):
+            reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
+    elif given.chinese and analysis.pretokenized:
+        reporter.warn("--chinese has no effect on --pretokenized text.")
+
+
+def _given_flags(options: AnalysisOptions | UpdateOptions) -> list[str]:
+    return [f"--{name.replace('_', '-')}" for name, value in vars(options).items() if value]
