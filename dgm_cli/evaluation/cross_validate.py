@@ -67,7 +67,7 @@ def cross_validate(
             part = held_out.take(rows)
             tally.add(judge, part.scores, part.labels, partial(_placed, model, part))
         tally.mistakes = _named(tally.mistakes, training)
-        twins = _count_twins(snapshot.roster.digests[training.labelled], validation.folds)
+        twins = _count_twins(snapshot.documents.digests[training.labelled], validation.folds)
         skipped = len(snapshot) - len(held_out)
 
     subject = f"{folds:,}-fold cross-validation on {store}"

@@ -119,7 +119,7 @@ def _training_digests(store: Path) -> Array | None:
     """Sorted. A model needs no store, so one that is missing or unusable is no fault."""
     try:
         with open_store(store) as snapshot:
-            return np.unique(snapshot.roster.digests[snapshot.roster.labels >= 0])
+            return np.unique(snapshot.documents.digests[snapshot.documents.labels >= 0])
     except (DgmError, OSError):
         return None
 

@@ -107,7 +107,7 @@ def export_store(
                     stream.write(line)
                     advance(1)
         stream.flush()
-    unlabelled = int(np.count_nonzero(snapshot.roster.labels == UNLABELLED))
+    unlabelled = int(np.count_nonzero(snapshot.documents.labels == UNLABELLED))
     left_out = unlabelled if form is ExportFormat.LIBSVM else 0
     if left_out:
         reporter.warn(f"left out {counted(left_out, 'document')}, since LIBSVM needs a label.")
@@ -138,7 +138,7 @@ def _writing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
-    manifest, table = snapshot.manifest, snapshot.roster
+    manifest, table = snapshot.manifest, snapshot.documents
     header = ExportHeader(len(snapshot), manifest.analysis, manifest.layout, manifest.readings)
     yield _json_line({"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)})
     for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
@@ -191,7 +191,7 @@ def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
         indptr=values.indptr,
         terms=np.array(terms, str),
         kinds=np.array(kinds, str),
-        labels=np.array(labels, str)[snapshot.roster.labels],
+        labels=np.array(labels, str)[snapshot.documents.labels],
         ids=np.array(list(snapshot.names()), str),
     )
     stream.write(archive.getbuffer())
@@ -200,11 +200,11 @@ def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
 def _libsvm_lines(snapshot: Snapshot) -> Iterator[bytes]:
     """Indices are the npz's columns plus one; vectors keep their own. A comment names the label."""
     values, terms, _ = _matrix(snapshot)
-    is_vector = snapshot.roster.any_form() is Form.VECTOR
+    is_vector = snapshot.documents.any_form() is Form.VECTOR
     indices = np.array(terms, np.int64) if is_vector else np.arange(1, len(terms) + 1)
     numbers = _label_numbers(list(snapshot.label_counts()))
     spans = pairwise(values.indptr.tolist())
-    for code, (start, stop) in zip(snapshot.roster.labels.tolist(), spans, strict=True):
+    for code, (start, stop) in zip(snapshot.documents.labels.tolist(), spans, strict=True):
         if code != UNLABELLED:
             label = snapshot.manifest.labels[code]
             row = indices[values.indices[start:stop]].tolist(), values.data[start:stop].tolist()
@@ -223,7 +223,7 @@ def _label_numbers(labels: list[str]) -> dict[str, str]:
 def _matrix(snapshot: Snapshot) -> tuple["csr_array[Any]", list[str], list[str]]:
     """The matrix of documents by terms, with sorted indices, and each column's term and kind."""
     corpus, counts = snapshot.counted()
-    if snapshot.roster.any_form() is Form.VECTOR:
+    if snapshot.documents.any_form() is Form.VECTOR:
         rows, terms = _vector_values(corpus)
         kinds = [TermKind.CELL.value] * len(terms)
     else:

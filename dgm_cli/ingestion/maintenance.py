@@ -30,7 +30,7 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
             "labels": snapshot.label_counts(),
             "terms": len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1])),
             "tokens": tokens,
-            "unlabelled": int(np.count_nonzero(snapshot.roster.labels == UNLABELLED)),
+            "unlabelled": int(np.count_nonzero(snapshot.documents.labels == UNLABELLED)),
             "segments": len(snapshot.manifest.segments),
             "bytes": snapshot.size,
             "analysis": snapshot.analysis.facts(),

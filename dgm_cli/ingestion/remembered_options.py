@@ -91,7 +91,7 @@ class RememberedOptions:
         """Loaded on first use, since a run over Maildirs or unchanged files never needs it."""
         try:
             with open_store(self._store) as snapshot:
-                documents, readings = snapshot.roster, snapshot.manifest.readings
+                documents, readings = snapshot.documents, snapshot.manifest.readings
         except MissingError:
             return _Stored([], None, np.empty(0, np.int64), np.empty(0, np.int64))
         form, rows = documents.any_form(), documents.forms != FORMS.index(Form.MAIL)

@@ -112,7 +112,7 @@ def _choose(snapshot: Snapshot, labels: list[str], pair: Sequence[str]) -> list[
 def _counts_by_label(snapshot: Snapshot, labels: list[str]) -> tuple[Vocabulary, Rows]:
     vocabulary, words, offsets = stored_words(snapshot)
     codes = {label: code for code, label in enumerate(snapshot.manifest.labels)}
-    members = [np.flatnonzero(snapshot.roster.labels == codes[label]) for label in labels]
+    members = [np.flatnonzero(snapshot.documents.labels == codes[label]) for label in labels]
     offsets, words = take_spans(offsets, np.concatenate(members), words)
     label_offsets = offsets[np.cumsum([0, *map(len, members)])]
     return vocabulary, Rows(*count_items(words, label_offsets, len(vocabulary)), len(vocabulary))

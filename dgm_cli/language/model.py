@@ -126,7 +126,7 @@ def _build(
     snapshot: Snapshot, order: int, options: LanguageOptions, reporter: Reporter
 ) -> LanguageModel:
     vocabulary, words, offsets = stored_words(snapshot)
-    roster = snapshot.roster
+    roster = snapshot.documents
     if options.label is not None:
         # The vocabulary stays the whole store's, so that the labels' models can be compared.
         chosen = np.flatnonzero(snapshot.with_label(options.label))

@@ -21,7 +21,7 @@ def stored_words(snapshot: Snapshot) -> tuple[Vocabulary, Array, Array]:
     Punctuation and mail fields are no words. A fixed dictionary's words are all there, seen or not.
     """
     snapshot.require_documents()
-    if (form := snapshot.roster.any_form()) and form.is_tabular:
+    if (form := snapshot.documents.any_form()) and form.is_tabular:
         raise DataError(
             f"the store {snapshot.path} holds a table, which has no words. "
             "Name a store of text with --store."

@@ -35,10 +35,10 @@ class Snapshot:
         ]
         tables = [read_table(path, entry, len(manifest.labels)) for entry in manifest.segments]
         self._live = [np.flatnonzero(table.live) for table in tables]
-        self.roster = DocumentTable.join([table.take(table.live) for table in tables])
+        self.documents = DocumentTable.join([table.take(table.live) for table in tables])
 
     def __len__(self) -> int:
-        return len(self.roster)
+        return len(self.documents)
 
     @property
     def size(self) -> int:
@@ -51,7 +51,7 @@ class Snapshot:
 
     def label_counts(self) -> dict[str, int]:
         """The labels that some document has, in order of name."""
-        codes = self.roster.labels
+        codes = self.documents.labels
         counts = np.bincount(codes[codes >= 0], minlength=len(self.manifest.labels)).tolist()
         return {
             label: n for label, n in sorted(zip(self.manifest.labels, counts, strict=True)) if n
@@ -60,7 +60,7 @@ class Snapshot:
     def with_label(self, label: str) -> Array:
         """A mask of the documents that have this label, in any letter case."""
         found = find_label(label, list(self.label_counts()), f"the store {self.path}")
-        return np.equal(self.roster.labels, self.manifest.labels.index(found))
+        return np.equal(self.documents.labels, self.manifest.labels.index(found))
 
     def segments(self, wanted: Array | None = None) -> Iterator[Segment]:
         """One segment at a time, so that memory does not grow with the store."""

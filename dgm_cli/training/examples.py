@@ -46,9 +46,9 @@ class TrainingSet:
             )
         numbers = {label: number for number, label in enumerate(labels)}
         class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
-        labelled = snapshot.roster.labels >= 0
-        classes = class_of_code[snapshot.roster.labels[labelled]].astype(np.int32)
-        form = snapshot.roster.take(labelled).commonest_form()
+        labelled = snapshot.documents.labels >= 0
+        classes = class_of_code[snapshot.documents.labels[labelled]].astype(np.int32)
+        form = snapshot.documents.take(labelled).commonest_form()
         return TrainingSet(snapshot, labels, labelled, classes, form, seed, reporter)
 
     @cached_property
@@ -71,7 +71,7 @@ class TrainingSet:
                     advance(len(segment.corpus))
 
         numbers = np.arange(len(self.classes))
-        vouched = self.snapshot.roster.vouched[self.labelled]
+        vouched = self.snapshot.documents.vouched[self.labelled]
         return Examples(counters, numbers, self.classes, vouched, len(self.labels), self.form, True)
 
     @cached_property
@@ -105,6 +105,6 @@ class TrainingSet:
     def _in_memory(self, chosen: Array) -> Examples:
         wanted = self._documents(chosen)
         counter = Counter(*self.snapshot.counted(wanted))
-        labels, vouched = self.classes[chosen], self.snapshot.roster.vouched[wanted]
+        labels, vouched = self.classes[chosen], self.snapshot.documents.vouched[wanted]
         numbers = np.arange(len(labels))
         return Examples(lambda: [counter], numbers, labels, vouched, len(self.labels), self.form)

@@ -75,5 +75,5 @@ def test_vouches_keep_their_meaning(dgm):
     dgm("store", "import", RELEASED / "2" / "mixed.jsonl")
     for store in (dgm.store, RELEASED / "2" / "stores" / "mixed"):
         with open_store(store) as snapshot:
-            assert snapshot.roster.vouched.nonzero()[0].tolist() == [0, 1]
-            assert snapshot.roster.corrected.nonzero()[0].tolist() == [1]
+            assert snapshot.documents.vouched.nonzero()[0].tolist() == [0, 1]
+            assert snapshot.documents.corrected.nonzero()[0].tolist() == [1]

@@ -20,8 +20,8 @@ SEPARATOR = b"From a@example.org Mon Jan  5 10:00:00 2026\n"
 
 def confirmed(store):
     with open_store(store) as snapshot:
-        assert snapshot.roster.vouched.dtype == bool
-        return set(snapshot.roster.digests[snapshot.roster.vouched].tolist())
+        assert snapshot.documents.vouched.dtype == bool
+        return set(snapshot.documents.digests[snapshot.documents.vouched].tolist())
 
 
 def only(*mails):
@@ -203,7 +203,7 @@ def test_a_document_table_in_format_1_has_its_unchanged_mail_read_again(dgm, inb
     store = dgm.folder / "old"
     dgm("tokenize", f"ham={inbox}", "-s", store)
     with open_store(store) as snapshot:
-        manifest, columns = snapshot.manifest, to_plain(snapshot.roster)
+        manifest, columns = snapshot.manifest, to_plain(snapshot.documents)
     del columns["vouched"], columns["corrected"]
     checksum = FileFormat("dgm-segment", 1).write(store / "segments/0.roster", columns)
     entry = replace(manifest.segments[0], roster=StoredFile("0.roster", checksum))

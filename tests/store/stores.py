@@ -37,7 +37,7 @@ def held(store):
     with open_store(store) as snapshot:
         labels = [*snapshot.manifest.labels, "-"]
         texts = snapshot.corpus().keep_kinds(TermKind.WORD, TermKind.CELL).tokens()
-        codes = snapshot.roster.labels
+        codes = snapshot.documents.labels
     return sorted(f"{labels[n]}: {' '.join(text)}" for n, text in zip(codes, texts, strict=True))
 
 
