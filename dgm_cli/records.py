@@ -37,7 +37,7 @@ class SourceFile(NamedTuple):
     maildir: str | None = None  # the Maildir whose cur/ or new/ holds the file
     base: str = ""  # the user's working directory and a slash, for a process that has another
     settings: "ReadSettings | None" = None  # how the store remembers reading it, or its twin
-    recall: "Callable[[bytes], ReadSettings | None] | None" = None  # a pipe's, from its first bytes
+    choose_settings: "Callable[[bytes], ReadSettings | None] | None" = None  # from a pipe's start
 
     @staticmethod
     def standard_input() -> "SourceFile":

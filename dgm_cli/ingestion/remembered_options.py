@@ -79,7 +79,7 @@ class RememberedOptions:
             if not isinstance(file, SourceFile) or file.maildir or not self._has_settings_to_try():
                 yield file
             elif file.size is None:
-                yield file._replace(recall=partial(self._settings_for, file))
+                yield file._replace(choose_settings=partial(self._settings_for, file))
             else:
                 yield file._replace(settings=self._settings_for(file))
 

@@ -32,8 +32,10 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
     try:
         with opened(file) as handle:
             stream = handle.stream(_PATIENCE[options.needs_labels])
-            if file.recall:
-                file = file._replace(settings=file.recall(stream.head), recall=None)
+            if file.choose_settings:
+                file = file._replace(
+                    settings=file.choose_settings(stream.head), choose_settings=None
+                )
             options = options.completed_by(file.settings)
             batches = read_stream(stream, file, options, partial(_keep, notes))
             for batch in chain(batches, [ready()]):
