@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dgm_cli.ingestion.mail_rules import TOO_YOUNG
-from dgm_cli.records import STDIN, Reporter, counted
+from dgm_cli.records import STDIN, Form, Reporter, counted
 from dgm_cli.store.deduplication import Outcome
 
 
@@ -15,7 +15,7 @@ class RunSummary:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     forgotten: int = 0
     stored: int = 0  # documents in the store afterwards
-    is_tabular: bool = False  # whether those are table rows or vectors
+    forms: set[Form] = field(default_factory=set)  # of the sources' documents
     empty_labels: dict[str, str] = field(default_factory=dict)  # each with a source's path
 
     @property

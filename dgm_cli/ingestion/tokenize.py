@@ -55,7 +55,7 @@ def tokenize(
 ) -> RunSummary:
     """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
     is_stdin = [source.path for source in inputs.sources] == [STDIN]
-    _check_options(options, is_stdin, reporter)
+    _check_options(options, inputs, reporter)
     inputs = inputs.read_with(needs_labels=True)
     if not options.append:
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
@@ -88,7 +88,9 @@ def tokenize(
 
     if reader.skipped:
         summary.skipped["unreadable"] += len(reader.skipped)
-    _warn_of_unused_analysis(analysis_options, analysis, summary.is_tabular, reporter)
+    if options.append and not is_stdin and summary.forms == {Form.MAIL}:
+        reporter.warn("--append has no effect on mail, which is never counted twice.")
+    _warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
     summary.report(store, reporter)
     return summary
 
@@ -137,8 +139,7 @@ def preview(
     for rows, batch_forms in reader.run(partial(_tokenized, analysis), files):
         forms |= batch_forms
         yield rows
-    is_tabular = bool(forms) and all(form.is_tabular for form in forms)
-    _warn_of_unused_analysis(analysis_options, analysis, is_tabular, reporter)
+    _warn_of_unused_analysis(analysis_options, analysis, forms, reporter)
 
 
 def _tokenized(analysis: Analysis, documents: list[Document]) -> tuple[list[Tokenized], set[Form]]:
@@ -156,21 +157,22 @@ def _analysis_of(store: Path) -> Analysis | None:
         return None
 
 
-def _check_options(options: UpdateOptions, is_stdin: bool, reporter: Reporter) -> None:
+def _check_options(options: UpdateOptions, inputs: Inputs, reporter: Reporter) -> None:
     if options.append and options.sync:
         raise UsageError("--append takes every row as new, so --sync cannot tell what has left.")
     if options.append and options.clear_labels:
         raise UsageError("--append takes every row as new, so none has a label to clear.")
     if options.force and not options.sync:
         reporter.warn("--force has no effect without --sync.")
-    if options.min_age and is_stdin:
-        reporter.warn("--min-age has no effect on standard input, which is always learned.")
+    paths = [source.path for source in inputs.sources]
+    if options.min_age and paths and all(path == STDIN or Path(path).is_fifo() for path in paths):
+        reporter.warn("--min-age has no effect on standard input or a pipe, which has no age.")
 
 
 def _warn_of_unused_analysis(
-    given: AnalysisOptions, analysis: Analysis, is_tabular: bool, reporter: Reporter
+    given: AnalysisOptions, analysis: Analysis, forms: set[Form], reporter: Reporter
 ) -> None:
-    if is_tabular:
+    if forms and all(form.is_tabular for form in forms):
         for flag in _given_flags(given):
             reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
     elif given.chinese and analysis.pretokenized:

@@ -33,7 +33,13 @@ from dgm_cli.records import (
 from dgm_cli.sources.file_list import Listed
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.store.deduplication import Deduplicator, Outcome
-from dgm_cli.store.document_table import UNLABELLED, DocumentTable, LabelTable, require_same_kind
+from dgm_cli.store.document_table import (
+    FORMS,
+    UNLABELLED,
+    DocumentTable,
+    LabelTable,
+    require_same_kind,
+)
 from dgm_cli.store.identity import DocumentKey, file_stamper, source_digest
 from dgm_cli.store.manifest import UsedSettings, merge_readings
 from dgm_cli.store.transaction import Transaction
@@ -179,7 +185,8 @@ class Update:
 
         self.summary.outcomes.subtract(self._deduplicator.undone)
         self.summary.stored = int(documents.live.sum())
-        self.summary.is_tabular = bool(self._form and self._form.is_tabular)
+        forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
+        self.summary.forms |= {FORMS[number] for number in forms.tolist()}
         self.summary.empty_labels = self._empty_labels(documents)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
@@ -203,7 +210,7 @@ class Update:
         documents.labels[positions] = UNLABELLED
         were_known = int(np.count_nonzero(positions < len(self._before)))
         self.summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
-        if not any(layout and layout.label_column for _, _, layout in self._used):
+        if not any(layout and layout.label_column and not s.label for s, _, layout in self._used):
             self.reporter.warn("--clear-labels has no effect, since no label column was read.")
 
     def _warn_of_blank_labels(self) -> None:

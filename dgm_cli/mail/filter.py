@@ -12,7 +12,7 @@ from dgm_cli.mime.headers import field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import Request, classify_documents
-from dgm_cli.records import STDIN, SourceFile, Unreadable
+from dgm_cli.records import STDIN, Reporter, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
 
 _BLOCK = 1 << 20
@@ -29,10 +29,12 @@ def filter_mail(
     model_path: Path,
     header_name: str,
     min_probability: float | None,
+    reporter: Reporter,
 ) -> str:
     """Return the verdict. On failure, first write out unchanged what was read from `source`."""
     _check_header_name(header_name)
     model = load_model(model_path)
+    check_min_probability(model, min_probability, reporter)
     received = BytesIO()
     try:
         while received.tell() <= MAX_MESSAGE_BYTES and (block := source.read(_BLOCK)):
@@ -57,6 +59,16 @@ def mark_mail(
     if probability is None:
         return verdict, with_verdict(raw, header_name, verdict, prediction.probability)
     return verdict, with_verdict(raw, header_name, verdict.capitalize(), probability)
+
+
+def check_min_probability(model: Model, given: float | None, reporter: Reporter) -> None:
+    """Warn if every mail reaches it, unless it serves to turn off the model's own threshold."""
+    labels = len(model.labels)
+    if given and given <= 1 / labels and not model.min_probability:
+        reporter.warn(
+            f"--min-probability {given:g} has no effect, since the likeliest of {labels:,} labels "
+            f"always has at least 1/{labels}."
+        )
 
 
 def _check_header_name(name: str) -> None:

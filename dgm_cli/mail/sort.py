@@ -12,6 +12,7 @@ from pathlib import Path
 
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import listed
+from dgm_cli.mail.filter import check_min_probability
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import find_folder, list_mail, prepare_folder, require_maildir
 from dgm_cli.maildir.history import History, prune_journal
@@ -52,9 +53,11 @@ def sort_maildir(
     require_maildir(maildir)
     model = load_model(model_path)
     folders = _folders_by_verdict(options, model, maildir)
-    if options.unsure_to is not None and not _can_be_unsure(model, options.min_probability):
+    check_min_probability(model, options.min_probability, reporter)
+    if UNSURE in folders and not _can_be_unsure(model, options.min_probability):
+        flag = "--route unsure" if options.unsure_to is None else "--unsure-to"
         reporter.warn(
-            "--unsure-to has no effect, since this model is never unsure without --min-probability."
+            f"{flag} has no effect, since this model is never unsure without --min-probability."
         )
     with locked_journal(maildir, dry_run=options.dry_run) as journal:
         now = time.time()

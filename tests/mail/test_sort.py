@@ -197,6 +197,15 @@ def test_a_folder_for_unsure_mail_is_warned_of_if_none_can_be(dgm, inbox, topic_
     topics = "-m", topic_model, "--route", "work=.Work"
     assert "--unsure-to has no effect" in dgm(*sort, *topics).stderr
     assert dgm(*sort, *topics, "--min-probability", "0.9").stderr == dgm(*sort).stderr == ""
+    routed = dgm("sort", "-q", inbox, *topics, "--route", "unsure=.Unsure")
+    assert "--route unsure has no effect" in routed.stderr
+
+
+def test_a_probability_that_every_mail_reaches_is_warned_of(dgm, inbox, topic_model):
+    for command in (["sort", "-q", inbox, "--route", "unsure=.Unsure"], ["filter"]):
+        even = *command, "--min-probability", "0.5"
+        assert "--min-probability 0.5 has no effect" in dgm(*even, stdin=mail("ham")).stderr
+        assert dgm(*even, "-m", topic_model, stdin=mail("ham")).stderr == ""  # of three labels
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """When a command does less, or more, than its user may think."""
 
+import os
+import threading
+
 import pytest
 
-from tests.store.stores import maildir
+from tests.store.stores import mail, maildir
 
 JANUARY = "id,label,text\n1,a,snow\n2,b,ice\n3,b,frost\n"
 FEBRUARY = "id,label,text\n1,a,rain\n2,b,mud\n"
@@ -136,7 +139,11 @@ def test_a_label_without_documents_is_warned_of_but_an_emptied_folder_is_not(dgm
         ("a.csv --print --append --min-age 2d", ["--append", "--min-age"]),
         ("a.csv --print --sync --force", ["--sync", "--force"]),
         ("- --min-age 2d", ["--min-age"]),
+        ("- a.csv --min-age 2d --append", []),
+        ("a.eml --append", ["--append"]),
+        ("a.eml a.csv --append", []),
         ("a.csv --clear-labels", []),
+        ("x=a.csv --clear-labels", ["--clear-labels"]),
         ("x=a.txt --clear-labels", ["--clear-labels"]),
         ("a.csv --pretokenized --chinese words", ["--chinese"]),
         ("t.csv --table --stop-words english --stem english", ["--stop-words", "--stem"]),
@@ -147,12 +154,24 @@ def test_a_label_without_documents_is_warned_of_but_an_emptied_folder_is_not(dgm
 )
 def test_tokenize_names_each_option_that_has_no_effect(dgm, options, unused):
     sources = {"a.csv": JANUARY, "a.txt": "snow", "t.csv": TABLE, "v.libsvm": "1 1:2\n0 2:1\n"}
-    for name, content in sources.items():
+    for name, content in (sources | {"a.eml": mail("snow")}).items():
         dgm.write(name, content)
     warnings = dgm("tokenize", "-q", *options.split(), stdin=JANUARY).stderr.splitlines()
     assert [line.partition(" has no effect")[0] for line in warnings] == [
         f"dgm: warning: {option}" for option in unused
     ]
+
+
+def test_an_analysis_option_is_warned_of_when_the_table_is_known_too(dgm):
+    again = "tokenize", "-q", dgm.write("t.csv", TABLE), "--table", "--stem", "english"
+    assert dgm(*again).stderr == dgm(*again).stderr != ""
+
+
+def test_a_named_pipe_has_no_age(dgm):
+    os.mkfifo(pipe := dgm.folder / "pipe")
+    threading.Thread(target=pipe.write_text, args=[JANUARY], daemon=True).start()
+    assert "--min-age has no effect" in dgm("tokenize", "-q", pipe, "--min-age", "2d").stderr
+    assert documents(dgm) == 3
 
 
 def test_reading_options_do_not_narrow_what_is_forgotten_without_a_source(dgm):
