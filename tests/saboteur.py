@@ -9,15 +9,13 @@ import os
 import signal
 from pathlib import Path
 
-from tests.fork_server import serve  # isort: skip
+from tests.fork_server import serve
 
-import dgm_cli.maildir.moves
-
-# Besides each move of a mail, the calls before which the trouble makes a difference.
+# The calls before which the trouble makes a difference.
 CHANGES = {
     "kill": ("fsync", "mkdir", "rename", "unlink", "utime"),
     "full": ("fsync", "mkdir", "rename", "replace"),
-    "rename": ("replace", "unlink", "utime"),
+    "rename": ("rename", "replace", "unlink", "utime"),
 }
 rename = os.rename
 
@@ -48,7 +46,6 @@ def lie_in_wait(env):
 
     for name in CHANGES[env["TROUBLE"]]:
         setattr(os, name, watched(getattr(os, name)))
-    dgm_cli.maildir.moves.rename_new = watched(dgm_cli.maildir.moves.rename_new)
 
 
 serve(lie_in_wait)

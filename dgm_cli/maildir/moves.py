@@ -4,16 +4,14 @@ An entry in the state `MOVING` or `RETURNING` names both ends of its move, so wh
 run, looking at the two folders tells how far the move got.
 """
 
-import ctypes
 import errno
 import filecmp
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +23,6 @@ from dgm_cli.maildir.journal import Entry, Journal, State
 from dgm_cli.records import counted
 
 _ATTEMPTS = 5  # at a file that a client keeps renaming
-_AT_FDCWD, _RENAME_NOREPLACE = -100, 1  # Linux's values, for renameat2
 
 
 class PlannedMove(NamedTuple):
@@ -222,22 +219,10 @@ def _move_file(source: str, target: str, draft: Path) -> None:
 
 
 def rename_new(source: str, target: str) -> None:
-    """One atomic rename, which fails rather than replace a file."""
-    if renameat2 := _renameat2():
-        paths = _AT_FDCWD, os.fsencode(source), _AT_FDCWD, os.fsencode(target)
-        if renameat2(*paths, _RENAME_NOREPLACE) == 0:
-            return
-        if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS):
-            raise OSError(code, os.strerror(code), source)
-    # NFS and other systems lack the flag. Nobody can take our names meanwhile: they are random.
+    """Fail rather than replace a file. Nobody can take our names meanwhile: they are random."""
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target)
     os.rename(source, target)
-
-
-@cache
-def _renameat2() -> Callable[..., int] | None:
-    return getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
 
 
 def _copy(source: str, draft: Path) -> None:
