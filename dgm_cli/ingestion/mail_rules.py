@@ -42,7 +42,7 @@ _X_STATUS_MARK = re.compile(rb"(?m)^(?i:x-status):[ DT]*[AF]")
 
 
 class MailState(NamedTuple):
-    """A Maildir keeps these in a file's name and date, and an mbox in the message itself."""
+    """From a Maildir file's name and date, or from the headers of a message in an mbox."""
 
     seen: bool
     arrived: float
@@ -138,7 +138,7 @@ class MailRules:
         return LabelEvidence.CORRECTED if overruled else None
 
     def _overrules(self, label: str, verdict: str) -> bool:
-        """A topic as verdict differs from the labels `ham` and `spam` even if nobody moved it."""
+        """A topic model's verdict says nothing for or against the labels `ham` and `spam`."""
         comparable = verdict.lower() in _SPAM_VERDICTS or label.lower() not in _SPAM_VERDICTS
         return comparable and self._contradicts(label, verdict)
 
@@ -202,11 +202,11 @@ def _is_junk(label: str, folder: str) -> bool:
 
 
 def _read_mbox(file: SourceFile, is_young: bool) -> _Mbox:
-    """Digests are slow, and states are asked for only in a young file or for filtered mail."""
+    """Digests are slow, so states are kept only where needed: in a young or filtered mbox."""
     mbox, needs_states = _Mbox({}, set()), is_young
     for raw in _mbox_messages(file):
         head = raw[: header_block(raw).end]
-        # Any mail after the first with a verdict header may be a copy, whose state then counts.
+        # From the first verdict header on, since a later copy of that mail may lack the header.
         needs_states = needs_states or b"probability=" in head
         if needs_states:
             seen = re.search(_READ, head) is not None

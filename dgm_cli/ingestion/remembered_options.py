@@ -264,7 +264,7 @@ def _samples(
         is_complete = (has_label or file.source.label is not None) and has_id
         yield _Sample(settings, found, identities, digests, is_complete)
         if found.id_column and not (remembered.id_column or given.id_column):
-            # Try without the ids too: they are new, or format 1 did not record ignoring them.
+            # Try without ids too: the column may be new, or format 1 lost `--id-column none`.
             settings, found = replace(settings, id_column="none"), replace(found, id_column=None)
             yield _Sample(settings, found, digests, digests, is_complete)
 

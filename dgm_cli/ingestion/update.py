@@ -70,7 +70,7 @@ class AnalysedBatch(NamedTuple):
         return AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Plain tuples are pickled several times faster than named ones."""
+        """Plain tuples are pickled twice as fast as named ones, which matters for short rows."""
         return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)))
 
 

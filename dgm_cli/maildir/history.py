@@ -60,7 +60,7 @@ class History:
     def _is_later_delivery(self, path: str, entry: Entry) -> bool:
         """Whether the copy that we moved is still there, and this one is unread and came later.
 
-        A mail client's copy keeps the arrival date. A synchroniser's may not, so it never counts.
+        Mail that a client moves back keeps its date. Synchronised mail may not, so it is excluded.
         """
         filed = self._listings[self._journal.folder(entry)].get(entry.filed_name)
         if not filed or names.TRASHED in names.flags(filed):

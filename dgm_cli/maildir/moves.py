@@ -22,7 +22,7 @@ from dgm_cli.maildir.folders import Listings
 from dgm_cli.maildir.journal import Entry, Journal, State
 from dgm_cli.records import counted
 
-_ATTEMPTS = 5  # at a file that a client keeps renaming
+_ATTEMPTS = 5  # since a mail client may rename a file while we move it
 
 
 class PlannedMove(NamedTuple):
@@ -154,7 +154,7 @@ def _after_renames(journal: Journal, vanished: Sequence[PlannedMove]) -> list[Pl
 def _resolve(
     journal: Journal, entry: Entry, listings: Listings, known_to_have_failed: bool = False
 ) -> Entry:
-    """The entry as the folders show it. Of two copies the inbox's stays, where it will be seen."""
+    """Look in both folders to see how far a move got. Of two copies, keep the inbox's."""
     if journal.writable:
         with suppress(OSError):
             (_ends(journal, entry)[1] / "tmp" / _target_name(entry)).unlink()

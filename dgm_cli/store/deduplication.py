@@ -50,7 +50,7 @@ class Deduplicator:
         self._now = time.time()
 
         self.undone: Counter[Outcome] = Counter()  # outcomes that a later conflict has reversed
-        # By position, the files of rows that came with a blank label and keep their old one.
+        # The rows that came with a blank label and keep their old one: each position, and its file.
         self.blanked: dict[int, SourceFile] = {}
         # The paths of files that once labelled their rows and now have no label column.
         self.lost_label_column: dict[str, None] = {}

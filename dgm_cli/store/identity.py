@@ -78,7 +78,7 @@ def file_stamper(options: object) -> Callable[[SourceFile], int]:
 
 
 def in_sorted(values: Array, ordered: Array) -> Array:
-    """`np.isin` for an array that is sorted already, which is several times quicker."""
+    """`np.isin` for an array that is sorted already. That function would sort it every time."""
     if not len(ordered):
         return np.zeros(len(values), bool)
     return np.asarray(ordered[np.searchsorted(ordered, values, "right") - 1] == values)

@@ -58,7 +58,7 @@ def on_failure(arguments: list[str]) -> int:
 
 @contextmanager
 def _standard_streams() -> Iterator[tuple[BinaryIO, BinaryIO]]:
-    """Input is blocking, lest a slow pipe cut the mail short, and unbuffered, for `on_failure`."""
+    """Stdin must block, or a slow pipe cuts the mail short. `on_failure` needs it unbuffered."""
     os.set_blocking(0, True)
     with open(0, "rb", buffering=0, closefd=False) as source, reader_required():
         yield source, sys.stdout.buffer
