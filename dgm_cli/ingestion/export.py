@@ -31,10 +31,7 @@ from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter, counted
 from dgm_cli.sources.detection import suffix
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import BLOCK, unpacked
-from dgm_cli.store.document_table import (
-    FORMS,
-    UNLABELLED,
-)
+from dgm_cli.store.document_table import FORMS, UNLABELLED
 from dgm_cli.store.manifest import UsedSettings
 from dgm_cli.store.snapshot import Snapshot, open_store
 

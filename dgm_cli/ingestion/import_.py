@@ -27,7 +27,7 @@ from dgm_cli.ingestion.export import (
     ExportedDocument,
     ExportHeader,
 )
-from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.ingestion.update import RunSummary
 from dgm_cli.kernels.scanner import term_key
 from dgm_cli.records import SILENT, STDIN, Form, Reporter, counted
 from dgm_cli.sources.limits import FileFault

@@ -19,17 +19,9 @@ from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.remembered_options import RememberedOptions
-from dgm_cli.ingestion.summary import RunSummary
-from dgm_cli.ingestion.update import AnalysedBatch, Update, UpdateOptions
+from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update, UpdateOptions
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import (
-    SILENT,
-    STDIN,
-    Analysis,
-    Document,
-    Form,
-    Reporter,
-)
+from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
@@ -39,8 +31,6 @@ from dgm_cli.store.transaction import change_store
 
 _PAUSE = 1.0  # seconds of silence after which a stream's documents are committed
 _LONGEST_BURST = 30.0  # seconds after which they are committed even if it never pauses
-
-
 _STORED_ANALYSIS, _DEFAULTS = AnalysisOptions(), UpdateOptions()
 
 

@@ -4,7 +4,8 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,7 @@ from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.errors import DataError
 from dgm_cli.ingestion.corrections import Confirmations, Relabelling
-from dgm_cli.ingestion.mail_rules import MailRules
-from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.ingestion.mail_rules import TOO_YOUNG, MailRules
 from dgm_cli.labels import label_key
 from dgm_cli.records import (
     STDIN,
@@ -57,6 +57,58 @@ class UpdateOptions:
     force: bool = False
     clear_labels: bool = False
     min_age: float | None = None  # seconds
+
+
+@dataclass
+class RunSummary:
+    """What a `tokenize` or an import did to the store."""
+
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    forgotten: int = 0
+    stored: int = 0  # documents in the store afterwards
+    forms: set[Form] = field(default_factory=set)  # of the sources' documents
+    empty_labels: dict[str, str] = field(default_factory=dict)  # each with a source's path
+
+    @property
+    def added(self) -> int:
+        return self.outcomes[Outcome.ADDED]
+
+    def report(self, store: Path, reporter: Reporter) -> None:
+        if rows := self.outcomes[Outcome.REPLACED_OTHER_SOURCE]:
+            reporter.warn(
+                f"{counted(rows, 'row')} from another source had the same id, and "
+                "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
+                "then tokenize them with --id-column none."
+            )
+        if self.skipped[TOO_YOUNG] and not self.stored:
+            reporter.warn(
+                "the store is still empty, since the documents are younger than --min-age. "
+                "Leave it out the first time; copying a file can make it look new."
+            )
+        else:
+            for label, path in self.empty_labels.items():
+                skipped = f" This run had {self._skipped()}." if self.skipped else ""
+                reporter.warn(
+                    f"the store has no documents labelled {label!r}, so a model cannot learn "
+                    f"that label. Check that {'standard input' if path == STDIN else path} "
+                    f"holds some.{skipped}"
+                )
+        reporter.note(self._totals(store))
+
+    def _skipped(self) -> str:
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.skipped.items())
+        return f"{self.skipped.total():,} skipped" + (f" ({reasons})" if reasons else "")
+
+    def _totals(self, store: Path) -> str:
+        outcomes = self.outcomes
+        replaced = outcomes[Outcome.REPLACED] + outcomes[Outcome.REPLACED_OTHER_SOURCE]
+        parts = [f"{self.added:,} added", f"{outcomes[Outcome.RELABELLED]:,} relabelled"]
+        parts += [f"{outcomes[Outcome.KNOWN]:,} known", self._skipped()]
+        parts += [f"{replaced:,} replaced by id"] if replaced else []
+        parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
+        held = counted(self.stored, "document")
+        return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."
 
 
 class AnalysedBatch(NamedTuple):

@@ -3,14 +3,7 @@ from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.options import (
-    DryRun,
-    Jobs,
-    MinProbability,
-    ModelLocation,
-    Strict,
-    duration,
-)
+from dgm_cli.cli.options import DryRun, Jobs, MinProbability, ModelLocation, Strict, duration
 from dgm_cli.cli.output import Output
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
