@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.choices import Chinese
 from dgm_cli.files import PathName
-from dgm_cli.ingestion.ingest import ingest
+from dgm_cli.ingestion.tokenize import tokenize as add_to_store
 from dgm_cli.methods.registry import method_class
 from dgm_cli.model import model as model_file
 from dgm_cli.model import predict as classify
@@ -68,7 +68,7 @@ def tokenize(
     flag = Flag().check_optional
     reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
     inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
-    return ingest(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
+    return add_to_store(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
 
 
 def train_nb(store: PathName, model: PathName, **options: object) -> Model:

@@ -154,7 +154,7 @@ def _training_digests(store: Path) -> Array | None:
     """Sorted. None if the store is missing or unusable, which is no error: a model needs none."""
     try:
         with open_store(store) as snapshot:
-            return np.unique(snapshot.roster.digests[snapshot.roster.labels >= 0])
+            return np.unique(snapshot.documents.digests[snapshot.documents.labels >= 0])
     except (DgmError, OSError):
         return None
 

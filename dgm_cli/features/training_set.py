@@ -51,9 +51,9 @@ class TrainingSet:
             )
         numbers = {label: number for number, label in enumerate(labels)}
         class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
-        labelled = snapshot.roster.labels >= 0
-        classes = class_of_code[snapshot.roster.labels[labelled]].astype(np.int32)
-        form = snapshot.roster.take(labelled).commonest_form()
+        labelled = snapshot.documents.labels >= 0
+        classes = class_of_code[snapshot.documents.labels[labelled]].astype(np.int32)
+        form = snapshot.documents.take(labelled).commonest_form()
         return TrainingSet(snapshot, labels, labelled, classes, form, seed, reporter)
 
     def __len__(self) -> int:
@@ -100,7 +100,7 @@ class TrainingSet:
                     advance(len(segment.corpus))
 
         label_matrix = one_hot(self.classes, len(self.labels))
-        vouched = self.snapshot.roster.vouched[self.labelled]
+        vouched = self.snapshot.documents.vouched[self.labelled]
         return Dataset.of(counters, label_matrix, vouched, self.form, is_streamed=True)
 
     @cached_property
@@ -153,5 +153,5 @@ class TrainingSet:
         wanted = self._documents(chosen)
         counter = FeatureCounter(*self.snapshot.counted(wanted))
         label_matrix = one_hot(self.classes[chosen], len(self.labels))
-        vouched = self.snapshot.roster.vouched[wanted]
+        vouched = self.snapshot.documents.vouched[wanted]
         return Dataset.of(lambda: [counter], label_matrix, vouched, self.form)

@@ -1,0 +1,307 @@
+"""One transaction of `tokenize`: matching analysed documents against the store, and committing."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgm_cli.analysis.analyse import analyse
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.strings import Strings
+from dgm_cli.errors import DataError
+from dgm_cli.ingestion.corrections import Confirmations, Relabelling
+from dgm_cli.ingestion.mail_rules import TOO_YOUNG, MailRules
+from dgm_cli.labels import label_key
+from dgm_cli.records import (
+    STDIN,
+    Analysis,
+    Document,
+    Form,
+    Layout,
+    ReadSettings,
+    Reporter,
+    Source,
+    SourceFile,
+    Unreadable,
+    counted,
+)
+from dgm_cli.sources.file_list import Listed
+from dgm_cli.sources.inputs import Inputs
+from dgm_cli.store.deduplication import Deduplicator, Outcome
+from dgm_cli.store.document_table import (
+    FORMS,
+    UNLABELLED,
+    DocumentTable,
+    LabelTable,
+    require_same_kind,
+)
+from dgm_cli.store.identity import DocumentKey, file_stamper, source_digest
+from dgm_cli.store.manifest import UsedSettings, merge_readings
+from dgm_cli.store.transaction import Transaction
+
+_MAX_SYNC_LOSS = 0.2  # share of a label; more looks like a folder that failed to mount
+_HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
+
+
+@dataclass(frozen=True)
+class UpdateOptions:
+    """How a run changes the store. Each field is the option of that name."""
+
+    append: bool = False
+    sync: bool = False
+    force: bool = False
+    clear_labels: bool = False
+    min_age: float | None = None  # seconds
+
+
+@dataclass
+class RunSummary:
+    """What a `tokenize` or an import did to the store."""
+
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    forgotten: int = 0
+    stored: int = 0  # documents in the store afterwards
+    forms: set[Form] = field(default_factory=set)  # of the sources' documents
+    empty_labels: dict[str, str] = field(default_factory=dict)  # each with a source's path
+
+    @property
+    def added(self) -> int:
+        return self.outcomes[Outcome.ADDED]
+
+    def report(self, store: Path, reporter: Reporter) -> None:
+        if rows := self.outcomes[Outcome.REPLACED_OTHER_SOURCE]:
+            reporter.warn(
+                f"{counted(rows, 'row')} from another source had the same id, and "
+                "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
+                "then tokenize them with --id-column none."
+            )
+        if self.skipped[TOO_YOUNG] and not self.stored:
+            reporter.warn(
+                "the store is still empty, since the documents are younger than --min-age. "
+                "Leave it out the first time; copying a file can make it look new."
+            )
+        else:
+            for label, path in self.empty_labels.items():
+                skipped = f" This run had {self._skipped()}." if self.skipped else ""
+                reporter.warn(
+                    f"the store has no documents labelled {label!r}, so a model cannot learn "
+                    f"that label. Check that {'standard input' if path == STDIN else path} "
+                    f"holds some.{skipped}"
+                )
+        reporter.note(self._totals(store))
+
+    def _skipped(self) -> str:
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.skipped.items())
+        return f"{self.skipped.total():,} skipped" + (f" ({reasons})" if reasons else "")
+
+    def _totals(self, store: Path) -> str:
+        outcomes = self.outcomes
+        replaced = outcomes[Outcome.REPLACED] + outcomes[Outcome.REPLACED_OTHER_SOURCE]
+        parts = [f"{self.added:,} added", f"{outcomes[Outcome.RELABELLED]:,} relabelled"]
+        parts += [f"{outcomes[Outcome.KNOWN]:,} known", self._skipped()]
+        parts += [f"{replaced:,} replaced by id"] if replaced else []
+        parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
+        held = counted(self.stored, "document")
+        return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."
+
+
+class AnalysedBatch(NamedTuple):
+    """What a worker makes of some documents: their tokens, and a key for each."""
+
+    corpus: Corpus
+    keys: list[DocumentKey]
+
+    @staticmethod
+    def of(analysis: Analysis, documents: list[Document]) -> "AnalysedBatch":
+        return AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain tuples are pickled twice as fast as named ones, which matters for short rows."""
+        return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)))
+
+
+def _unpickle_batch(corpus: Corpus, keys: list[tuple[Any, ...]]) -> AnalysedBatch:
+    return AnalysedBatch(corpus, list(map(DocumentKey._make, keys)))
+
+
+@dataclass
+class Update:
+    """One transaction of a run. Call `files_to_read`, `add` and `commit`, in that order."""
+
+    transaction: Transaction
+    inputs: Inputs
+    options: UpdateOptions
+    rules: MailRules
+    summary: RunSummary
+    reporter: Reporter
+
+    def __post_init__(self) -> None:
+        self._before = self.transaction.read_documents()
+        self._deduplicator = Deduplicator(self._before)
+        self._labels = LabelTable(self.transaction.manifest.labels)
+        self._confirmations = Confirmations()
+        self._stamp = (lambda file: 0) if self.options.append else file_stamper(self.inputs.options)
+        self._form = self._before.any_form()
+        self._layout = self.transaction.manifest.layout
+        self._file: SourceFile | None = None
+        self._used: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
+        self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
+        self._skipped_paths: set[str] = set()  # --sync cannot tell what has left these
+
+    def files_to_read(self, files: Iterable[Listed]) -> Iterator[Listed]:
+        """Leave out the files that are unchanged since the last run, trashed or too young."""
+        # An unchanged sheet may have blank cells whose labels an earlier run kept.
+        skips_unchanged = not self.options.clear_labels
+        for file in files:
+            if isinstance(file, Unreadable):
+                yield file
+            elif skips_unchanged and (
+                known := self._deduplicator.see_unchanged_file(self._stamp(file))
+            ):
+                self.summary.outcomes[Outcome.KNOWN] += known
+            elif reason := self.rules.skip_file(file):
+                self.summary.skipped[reason] += 1
+                self._skipped_paths.add(file.path)
+            else:
+                yield file
+        self._unopened = np.flatnonzero(self._deduplicator.seen())
+
+    def add(self, batches: Iterable[AnalysedBatch]) -> None:
+        for corpus, keys in batches:
+            new = [number for number, key in enumerate(keys) if self._match(key) in _HAS_NEW_TEXT]
+            tokens = corpus.take(np.array(new, int)) if len(new) < len(corpus) else corpus
+            self.transaction.add(tokens, Strings.of(keys[number].id for number in new))
+            self._layout = next((key.layout for key in keys if key.layout), self._layout)
+
+    def _match(self, key: DocumentKey) -> Outcome | None:
+        """Add a document to the table or update its row. None if it is mail to be skipped."""
+        if key.origin is not self._file and key.origin != self._file:
+            self._file = key.origin
+            self._deduplicator.begin_file(self._file, self._stamp(self._file))
+            if key.form is not Form.MAIL:
+                self._used[self._file.source, self._file.settings, key.layout] = None
+        if key.form is not self._form:
+            require_same_kind(self._form, key.form, key.id, self.transaction.path)
+            self._form = key.form
+        if key.form is Form.MAIL:
+            if key.label is not None:
+                for evidence in self.rules.evidence(key, key.label):
+                    self._confirmations.add(key.identity, key.label, evidence)
+            if reason := self.rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
+                self._deduplicator.look_up(key)  # or --sync would take it to be gone
+                self.summary.skipped[reason] += 1
+                return None
+        label = self._labels.number(key.label, key.id)
+        outcome = self._deduplicator.add_or_update(key, label, append=self.options.append)
+        self.summary.outcomes[outcome] += 1
+        if outcome is Outcome.CONFLICT:
+            self.summary.skipped["under two labels"] += 1
+            self.reporter.warn(
+                f"{key.id} is also under another label, so it keeps the label it had, "
+                "or is left out. Delete the copy that is in the wrong folder."
+            )
+        return outcome
+
+    def commit(self, analysis: Analysis, unreadable: Sequence[Unreadable]) -> None:
+        for record in unreadable:
+            self._deduplicator.invalidate(self._stamp(record.origin))
+            self._skipped_paths.add(record.id)
+        documents = self._deduplicator.finish()
+        relabelling = Relabelling.between(self._before, documents, self.inputs.sources)
+        self._confirmations.apply(documents, self._labels.labels, relabelling, self._unopened)
+        self._warn_of_label_changes(relabelling)
+        if self.options.clear_labels:
+            self._clear_blank_labels(documents)
+        else:
+            self._warn_of_blank_labels()
+        if self.options.sync:
+            self._forget_unseen(documents)
+        for spelling, label in self._labels.respelled.items():
+            self.reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
+
+        manifest = self.transaction.manifest
+        self.transaction.manifest = replace(
+            manifest,
+            analysis=analysis if len(documents) else manifest.analysis,
+            layout=self._layout,
+            readings=merge_readings(self._used_settings(), manifest.readings),
+            labels=tuple(self._labels.labels),
+        )
+        self.transaction.commit(documents)
+
+        self.summary.outcomes.subtract(self._deduplicator.undone)
+        self.summary.stored = int(documents.live.sum())
+        forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
+        self.summary.forms |= {FORMS[number] for number in forms.tolist()}
+        self.summary.empty_labels = self._empty_labels(documents)
+
+    def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
+        if relabelling.is_large:
+            old, new, times = relabelling.commonest()
+            labels = self._labels.labels
+            self.reporter.warn(
+                f"relabelled {len(relabelling.old):,} of the store's {relabelling.labelled:,} "
+                f"labelled documents, {times:,} of them from {labels[old]!r} to {labels[new]!r}. "
+                "If the labels were swapped or mistyped, tokenize again with the right ones "
+                "before you train."
+            )
+        for path in self._deduplicator.lost_label_column:
+            self.reporter.warn(
+                f"{path} has no label column now, so its rows keep their old labels. "
+                "If the column was renamed, name it with --label-column."
+            )
+
+    def _clear_blank_labels(self, documents: DocumentTable) -> None:
+        positions = np.array(list(self._deduplicator.blanked), int)
+        documents.labels[positions] = UNLABELLED
+        were_known = int(np.count_nonzero(positions < len(self._before)))
+        self.summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
+        if not any(layout and layout.label_column and not s.label for s, _, layout in self._used):
+            self.reporter.warn("--clear-labels has no effect, since no label column was read.")
+
+    def _warn_of_blank_labels(self) -> None:
+        store, files = str(self.transaction.path.absolute()), self._deduplicator.blanked.values()
+        rows_by_source = Counter((file.source, file.size is None) for file in files)
+        for (source, is_pipe), rows in rows_by_source.items():
+            path = STDIN if is_pipe else os.path.abspath(source.path)
+            self.reporter.warn(
+                f"{source.path}: kept the old label of {counted(rows, 'row')} where it is now "
+                f"blank. To drop such labels, run `dgm tokenize {shlex.quote(path)} "
+                f"--store {shlex.quote(store)} --clear-labels`{' on the same input' * is_pipe}."
+            )
+
+    def _forget_unseen(self, documents: DocumentTable) -> None:
+        """For --sync: forget what was last seen in these sources, and was not in them now."""
+        read = [s for s in self.inputs.sources if s.path not in self._skipped_paths]
+        gone = documents.live & np.isin(documents.sources, list(map(source_digest, read)))
+        gone &= ~self._deduplicator.seen()
+        for label, lost in zip(*np.unique(documents.labels[gone], return_counts=True), strict=True):
+            had = np.count_nonzero(self._before.labels == label)
+            if lost > _MAX_SYNC_LOSS * had and not self.options.force:
+                name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
+                raise DataError(
+                    f"--sync would forget {lost:,} of the {had:,} documents {name}, so nothing "
+                    "was changed. Check that the sources are all there, or add --force."
+                )
+        documents.forget(gone)
+        self.summary.forgotten += int(gone.sum())
+
+    def _used_settings(self) -> Iterator[UsedSettings]:
+        """How this run read its sheets and text files, the latest first."""
+        for source, remembered, layout in reversed(self._used):
+            settings = self.inputs.options.settings(layout, remembered)
+            if settings != ReadSettings():
+                yield UsedSettings(settings, (f"{source_digest(source):016x}",))
+
+    def _empty_labels(self, documents: DocumentTable) -> dict[str, str]:
+        """The labels given as `LABEL=PATH` that no stored document has, each with its path."""
+        numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0])).tolist()
+        in_use = {label_key(self._labels.labels[number]) for number in numbers}
+        given = {source.label: source.path for source in self.inputs.sources if source.label}
+        return {label: path for label, path in given.items() if label_key(label) not in in_use}
