@@ -10,7 +10,8 @@ from dgm_cli.files import PathName
 from dgm_cli.ingestion.tokenize import tokenize as add_to_store
 from dgm_cli.methods.registry import method_class
 from dgm_cli.model import model as model_file
-from dgm_cli.model import predict as classify
+from dgm_cli.model import predict as predicting
+from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model
 from dgm_cli.options import COUNT, PATH_TEXT, SHARE, TEXT, Choice, Flag, bad_argument, check_path
 from dgm_cli.parallel.workers import Workers
@@ -96,11 +97,11 @@ def predict(
 ) -> Iterator[Prediction]:
     """Classify the documents of files and folders, in order."""
     _check_model(model)
-    names, request, workers = _names(sources), _request(min_probability), _workers(jobs)
+    names, options, workers = _names(sources), _predict_options(min_probability), _workers(jobs)
 
     def predictions() -> Iterator[Prediction]:  # apart, so that the checks run at the call
         inputs = Inputs(tuple(parse_sources(names)), ReadOptions())
-        for batch in classify.classify(model, inputs, request, workers, WARNINGS_ONLY):
+        for batch in predicting.predict(model, inputs, options, workers, WARNINGS_ONLY):
             yield from map(_public, batch)
 
     return predictions()
@@ -111,7 +112,8 @@ def predict_texts(
 ) -> Iterator[Prediction]:
     """Classify strings, in order. Their ids count from 0."""
     _check_model(model)
-    request = _request(min_probability)
+    options = _predict_options(min_probability)
+    check_min_probability(model, options.min_probability, WARNINGS_ONLY)
     origin = SourceFile.standard_input()
     documents = (
         Document(str(number), Form.ROW, origin, digest=0, text=text)
@@ -120,7 +122,7 @@ def predict_texts(
 
     def predictions() -> Iterator[Prediction]:
         while batch := list(islice(documents, _TEXTS_AT_ONCE)):
-            yield from map(_public, classify.classify_documents(model, batch, request))
+            yield from map(_public, predicting.predict_documents(model, batch, options))
 
     return predictions()
 
@@ -139,13 +141,15 @@ def _names(sources: Iterable[PathName]) -> list[str]:
     return list(PATH_TEXT.check_each("sources", sources))
 
 
-def _request(min_probability: float | None) -> classify.Request:
-    return classify.Request(SHARE.check_optional("min_probability", min_probability), scores=True)
+def _predict_options(min_probability: float | None) -> predicting.PredictOptions:
+    return predicting.PredictOptions(
+        SHARE.check_optional("min_probability", min_probability), scores=True
+    )
 
 
 def _workers(jobs: int | None) -> Workers:
     return Workers(COUNT.check_optional("jobs", jobs))
 
 
-def _public(prediction: classify.Prediction) -> Prediction:
+def _public(prediction: predicting.DocumentPrediction) -> Prediction:
     return Prediction(*prediction[:4], prediction.scores or {})

@@ -62,6 +62,11 @@ class Form(StrEnum):
     def is_tabular(self) -> bool:
         return self in (Form.TABLE, Form.VECTOR)
 
+    @property
+    def noun(self) -> str:
+        """What messages call such documents."""
+        return "a table" if self.is_tabular else "text"
+
 
 @dataclass(frozen=True)
 class Layout:

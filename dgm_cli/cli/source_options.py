@@ -1,11 +1,12 @@
 """The options of every command that reads documents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import typer
 
 from dgm_cli.cli.options import Strict, in_panel
+from dgm_cli.records import Reporter
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import DecimalMark, InputFormat, ReadOptions
@@ -64,6 +65,11 @@ class Reading:
     @property
     def is_given(self) -> bool:
         return bool(self.sources or self.files_from)
+
+    def warn_if_unused(self, reporter: Reporter) -> None:
+        """For a run that reads no source."""
+        if replace(self, strict=False) != Reading():
+            reporter.warn("reading options have no effect without a source to read.")
 
     def inputs(self) -> Inputs:
         options = ReadOptions(

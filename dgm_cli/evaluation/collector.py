@@ -17,7 +17,7 @@ from dgm_cli.evaluation.results import (
 )
 from dgm_cli.labels import HAM, SPAM, UNSURE
 from dgm_cli.metrics.curves import pooled_counts
-from dgm_cli.model.judging import judge, positive_class
+from dgm_cli.model.decisions import decide, positive_class
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
 
@@ -53,25 +53,25 @@ class ResultCollector:
         describe: Callable[[int], tuple[str, str, str]],
     ) -> None:
         """`describe` gives the id, the label and the text of the document in a row."""
-        judgement = judge(model, own_scores, self.extras.min_probability)
-        probabilities, predicted = judgement.probabilities, judgement.classes
+        decisions = decide(model, own_scores, self.extras.min_probability)
+        probabilities, predicted = decisions.probabilities, decisions.classes
         rows, is_trained = np.arange(len(truths)), truths < len(model.labels)
         curve_classes = list(_curve_classes(model, self.extras))
         # Scores rank better, since they do not saturate, but are comparable only with two classes.
-        ranked_by = judgement.scores if len(model.labels) == 2 else probabilities
-        verdicts = [_VERDICT_CODES[v] for v in judgement.verdicts] if model.verdicts else []
+        ranked_by = decisions.scores if len(model.labels) == 2 else probabilities
+        verdicts = [_VERDICT_CODES[v] for v in decisions.verdicts] if model.verdicts else []
         outcomes = Outcomes(
             truths.astype(np.int32),
             predicted.astype(np.int32),
             probabilities[rows, predicted],
             probabilities[rows, truths * is_trained] * is_trained,
-            judgement.is_confident,
+            decisions.is_confident,
             np.array(verdicts, np.int8),
             ranked_by[:, curve_classes],
         )
 
         wrong = np.flatnonzero(~outcomes.is_right)
-        scores = judgement.scores[wrong, predicted[wrong]]
+        scores = decisions.scores[wrong, predicted[wrong]]
         mistakes = []
         for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.extras.mistakes]:
             row = int(wrong[number])

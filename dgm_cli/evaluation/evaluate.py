@@ -13,10 +13,9 @@ from dgm_cli.errors import CheckError, DataError, DgmError
 from dgm_cli.evaluation.collector import Extras, ResultCollector, WarningLog
 from dgm_cli.evaluation.results import Evaluation, cross_validation_note
 from dgm_cli.labels import label_key, listed
-from dgm_cli.model.judging import rows_at_a_time
+from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import as_trained, encode
-from dgm_cli.model.shared_model import WithModel
+from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
 from dgm_cli.sources.inputs import Inputs
@@ -45,8 +44,9 @@ def evaluate(
 
         check_can_write_report(report)
     model, extras = load_model(model_path), Extras(mistakes, bool(report), min_probability)
+    check_min_probability(model, min_probability, reporter)
     if isinstance(tested_on, int):
-        from dgm_cli.evaluation.cross_validate import cross_validate
+        from dgm_cli.evaluation.refit import cross_validate
 
         evaluation = cross_validate(model, store, tested_on, seed, extras, workers, reporter)
     else:
@@ -93,12 +93,12 @@ def _test_on_documents(
     model: Model, inputs: Inputs, store: Path, extras: Extras, workers: Workers, reporter: Reporter
 ) -> Evaluation:
     """The store is only searched for the test documents, to warn if they were trained on."""
-    reader = Reader(as_trained(inputs, model).read_with(needs_labels=True), workers, reporter)
+    reader = Reader(read_as_trained(inputs, model).read_with(needs_labels=True), workers, reporter)
     stored = _training_digests(store)
     collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
     trained = len(model.labels)
     unlabelled = in_training = 0
-    for batch in reader.run(WithModel(model, partial(_test_batch, extras=extras))):
+    for batch in reader.run(ModelTask(model, partial(_test_batch, extras=extras))):
         # Each batch numbered the unknown labels for itself. Give them common numbers.
         numbers = np.array([*range(trained), *map(classes.number, batch.untrained)])
         for outcomes in batch.collector.outcomes:
@@ -139,7 +139,7 @@ def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _Tes
         return document.id, classes.labels[truths[start + row]], document.full_text or cells
 
     if tested:
-        _, rows = encode(model, tested)
+        _, rows = features_of(model, tested)
         step = rows_at_a_time(model)
         for start in range(0, len(tested), step):
             part, part_truths = rows.slice(start, start + step), truths[start : start + step]

@@ -56,7 +56,7 @@ class Dataset:
     documents: Array  # the numbers of those that are rows, ascending
     label_matrix: Rows  # float64 (rows, classes)
     weights: Array  # float64 (rows,): how much each row counts
-    vouched: Array  # bool (rows,): whether the user confirmed the label
+    confirmed: Array  # bool (rows,): whether the user confirmed the label
     form: Form
     is_streamed: bool  # too large for memory, so each pass reads and counts the documents anew
 
@@ -64,14 +64,14 @@ class Dataset:
     def of(
         counters: Callable[[], Iterable[FeatureCounter]],
         label_matrix: Rows,
-        vouched: Array,
+        confirmed: Array,
         form: Form,
         is_streamed: bool = False,
     ) -> Dataset:
         """All the counters' documents, with equal weights."""
         rows = len(label_matrix)
         return Dataset(
-            counters, np.arange(rows), label_matrix, np.ones(rows), vouched, form, is_streamed
+            counters, np.arange(rows), label_matrix, np.ones(rows), confirmed, form, is_streamed
         )
 
     def __len__(self) -> int:
@@ -119,7 +119,7 @@ class Dataset:
             documents=self.documents[rows],
             label_matrix=self.label_matrix.take(rows),
             weights=self.weights[rows],
-            vouched=self.vouched[rows],
+            confirmed=self.confirmed[rows],
         )
 
     def thinned(self, most: int) -> Dataset:

@@ -100,8 +100,8 @@ class TrainingSet:
                     advance(len(segment.corpus))
 
         label_matrix = one_hot(self.classes, len(self.labels))
-        vouched = self.snapshot.documents.vouched[self.labelled]
-        return Dataset.of(counters, label_matrix, vouched, self.form, is_streamed=True)
+        confirmed = self.snapshot.documents.vouched[self.labelled]
+        return Dataset.of(counters, label_matrix, confirmed, self.form, is_streamed=True)
 
     @cached_property
     def sample(self) -> Dataset:
@@ -153,5 +153,5 @@ class TrainingSet:
         wanted = self._documents(chosen)
         counter = FeatureCounter(*self.snapshot.counted(wanted))
         label_matrix = one_hot(self.classes[chosen], len(self.labels))
-        vouched = self.snapshot.documents.vouched[wanted]
-        return Dataset.of(lambda: [counter], label_matrix, vouched, self.form)
+        confirmed = self.snapshot.documents.vouched[wanted]
+        return Dataset.of(lambda: [counter], label_matrix, confirmed, self.form)

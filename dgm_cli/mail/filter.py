@@ -10,8 +10,9 @@ from dgm_cli.errors import DataError, UsageError
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
+from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import Request, classify_documents
+from dgm_cli.model.predict import PredictOptions, predict_documents
 from dgm_cli.records import STDIN, Reporter, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
 
@@ -54,21 +55,11 @@ def mark_mail(
     document = read_mail(raw, STDIN, SourceFile.standard_input(), None)
     if isinstance(document, Unreadable):
         raise DataError(document.reason)
-    (prediction,) = classify_documents(model, [document], Request(min_probability))
+    (prediction,) = predict_documents(model, [document], PredictOptions(min_probability))
     verdict, probability = prediction.verdict, prediction.spam_probability
     if probability is None:
         return verdict, with_verdict(raw, header_name, verdict, prediction.probability)
     return verdict, with_verdict(raw, header_name, verdict.capitalize(), probability)
-
-
-def check_min_probability(model: Model, given: float | None, reporter: Reporter) -> None:
-    """Warn if every mail reaches it, unless it serves to turn off the model's own threshold."""
-    labels = len(model.labels)
-    if given and given <= 1 / labels and not model.min_probability:
-        reporter.warn(
-            f"--min-probability {given:g} has no effect, since the likeliest of {labels:,} labels "
-            f"always has at least 1/{labels}."
-        )
 
 
 def _check_header_name(name: str) -> None:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import SPAM, UNSURE, listed
-from dgm_cli.mail.filter import check_min_probability
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import find_folder, list_mail, prepare_folder, require_maildir
 from dgm_cli.maildir.history import History, prune_journal
@@ -20,9 +19,9 @@ from dgm_cli.maildir.journal import Entry, Journal, State, locked_journal
 from dgm_cli.maildir.moves import MoveResults, PlannedMove, make_moves, recover
 from dgm_cli.mime.headers import field_spans, header_block
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
-from dgm_cli.model.judging import find_verdict
+from dgm_cli.model.decisions import find_verdict
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import Prediction, Request, classify
+from dgm_cli.model.predict import DocumentPrediction, PredictOptions, predict
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.inputs import Inputs
@@ -53,7 +52,6 @@ def sort_maildir(
     require_maildir(maildir)
     model = load_model(model_path)
     folders = _folders_by_verdict(options, model, maildir)
-    check_min_probability(model, options.min_probability, reporter)
     if UNSURE in folders and not _can_be_unsure(model, options.min_probability):
         flag = "--route unsure" if options.unsure_to is None else "--unsure-to"
         reporter.warn(
@@ -225,10 +223,12 @@ class _InboxScanner:
                 size, modified = status.st_size, status.st_mtime
                 yield SourceFile(path, source, None, size, modified, stamp=0, maildir=source.path)
 
-    def _classify(self, files: Sequence[SourceFile], reporter: Reporter) -> Iterator[Prediction]:
+    def _classify(
+        self, files: Sequence[SourceFile], reporter: Reporter
+    ) -> Iterator[DocumentPrediction]:
         inputs = Inputs((Source(str(self.maildir)),), strict=self.options.strict)
-        request = Request(self.options.min_probability)
-        for batch in classify(self.model, inputs, request, self.workers, reporter, files):
+        options = PredictOptions(self.options.min_probability)
+        for batch in predict(self.model, inputs, options, self.workers, reporter, files):
             yield from batch
 
     def _skip(self, plan: _SortPlan, path: str, reason: str) -> None:

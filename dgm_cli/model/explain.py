@@ -7,7 +7,7 @@ import numpy as np
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.features.counter import FeatureCounter
-from dgm_cli.model.judging import against_rivals
+from dgm_cli.model.decisions import against_rivals
 from dgm_cli.model.model import Model
 from dgm_cli.solvers.naive_bayes import NaiveBayes
 

@@ -1,31 +1,33 @@
-"""Classifying documents with a model."""
+"""Predicting, from top to bottom: sources, documents, features, scores, decisions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.rows import Rows
-from dgm_cli.errors import DataError
+from dgm_cli.errors import DataError, DgmError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
-from dgm_cli.model.judging import Judgement, judge, rows_at_a_time
-from dgm_cli.model.model import Model
-from dgm_cli.model.shared_model import WithModel
-from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, Document, Form, Original, Reporter, SourceFile
+from dgm_cli.model.decisions import Decisions, check_min_probability, decide, rows_at_a_time
+from dgm_cli.model.file import Origin
+from dgm_cli.model.model import Model, load_model
+from dgm_cli.parallel.workers import NotHereError, Workers
+from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader
 
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
-class Request:
+class PredictOptions:
     """What to work out for each document, besides its label, probability and verdict."""
 
     min_probability: float | None = None
@@ -36,7 +38,7 @@ class Request:
     text: bool = False
 
 
-class Prediction(NamedTuple):
+class DocumentPrediction(NamedTuple):
     id: str
     label: str  # the likeliest class
     probability: float  # of that class
@@ -50,41 +52,44 @@ class Prediction(NamedTuple):
     original: Original | None = None
 
 
-_PLAIN = Request()
-
-
-def classify(
+def predict(
     model: Model,
     inputs: Inputs,
-    request: Request = _PLAIN,
-    workers: Workers = ALONE,
-    reporter: Reporter = SILENT,
+    options: PredictOptions,
+    workers: Workers,
+    reporter: Reporter,
     files: Iterable[SourceFile] | None = None,
-) -> Iterator[list[Prediction]]:
-    """Batches of predictions in input order, for the inputs or else these files of theirs."""
-    reader = Reader(as_trained(inputs, model), workers, reporter)
-    return reader.run(WithModel(model, partial(classify_documents, request=request)), files)
+) -> Iterator[list[DocumentPrediction]]:
+    """Batches of predictions in input order, for the inputs or else for these files of theirs.
+
+    The reader cuts the sources into batches of documents, and workers predict each batch.
+    """
+    check_min_probability(model, options.min_probability, reporter)
+    reader = Reader(read_as_trained(inputs, model), workers, reporter)
+    return reader.run(ModelTask(model, partial(predict_documents, options=options)), files)
 
 
-def as_trained(inputs: Inputs, model: Model) -> Inputs:
+def read_as_trained(inputs: Inputs, model: Model) -> Inputs:
+    """So that a sheet is read by the columns that the training sheet had."""
     return inputs.read_with(
         trained_form=model.form, trained_layout=model.layout, trained_labels=model.labels
     )
 
 
-def classify_documents(
-    model: Model, documents: Sequence[Document], request: Request = _PLAIN
-) -> list[Prediction]:
-    counter, rows = encode(model, documents)
+def predict_documents(
+    model: Model, documents: Sequence[Document], options: PredictOptions
+) -> list[DocumentPrediction]:
+    counter, rows = features_of(model, documents)
+
+    predictions: list[DocumentPrediction] = []
     step = rows_at_a_time(model)
-    predictions: list[Prediction] = []
     for start in range(0, len(documents), step):
-        part = rows.slice(start, start + step)
-        raw_scores = model.classifier.scores(part)
-        judgement = judge(model, raw_scores, request.min_probability)
-        predictions += _predictions(model, documents[start : start + step], judgement, request)
-    kept = [n for n, p in enumerate(predictions) if not request.only or p.verdict in request.only]
-    if request.explain:
+        raw_scores = model.classifier.scores(rows.slice(start, start + step))
+        decisions = decide(model, raw_scores, options.min_probability)
+        predictions += _predictions(model, documents[start : start + step], decisions, options)
+
+    kept = [n for n, p in enumerate(predictions) if not options.only or p.verdict in options.only]
+    if options.explain:
         from dgm_cli.model.explain import explain
 
         for number in kept:
@@ -94,11 +99,13 @@ def classify_documents(
     return [predictions[number] for number in kept]
 
 
-def encode(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter, Rows]:
+def features_of(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter, Rows]:
+    """The documents' terms, and their rows in the features that training fitted."""
     forms = {form for form in Form if form.is_tabular == model.form.is_tabular}
     if stray := next((document for document in documents if document.form not in forms), None):
-        kinds = ("text", "a table") if model.form.is_tabular else ("a table", "text")
-        raise DataError(f"{stray.id} is {kinds[0]}, and the model was trained on {kinds[1]}.")
+        raise DataError(
+            f"{stray.id} is {stray.form.noun}, and the model was trained on {model.form.noun}."
+        )
     counter = FeatureCounter(analyse(documents, model.analysis))
     try:
         return counter, model.space.transform(counter, np.arange(len(documents)))
@@ -107,33 +114,70 @@ def encode(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter,
 
 
 def _predictions(
-    model: Model, documents: Sequence[Document], judgement: Judgement, request: Request
-) -> list[Prediction]:
-    labels, chances, count = model.labels, judgement.probabilities, len(documents)
-    nothing = [None] * count
-    runners_up: list[list[tuple[str, float]]] = [[]] * count
-    if request.top > 1:
-        ranking = judgement.scores.copy()
-        ranking[np.arange(count), judgement.classes] = np.inf
-        order = np.argsort(-ranking, axis=1, kind="stable")[:, 1 : request.top].tolist()
-        runners_up = [
-            [(labels[n], float(chances[i, n])) for n in row] for i, row in enumerate(order)
-        ]
+    model: Model, documents: Sequence[Document], decisions: Decisions, options: PredictOptions
+) -> list[DocumentPrediction]:
+    """Built a field at a time, so that each array is converted in one call."""
+    labels, probabilities, count = model.labels, decisions.probabilities, len(documents)
+    nothing: list[Any] = [None] * count
+    scores = nothing
+    if options.scores:
+        scores = [dict(zip(labels, row, strict=True)) for row in decisions.scores.tolist()]
     return list(
         map(
-            Prediction,
+            DocumentPrediction,
             [document.id for document in documents],
-            [labels[number] for number in judgement.classes.tolist()],
-            chances[np.arange(count), judgement.classes].tolist(),
-            judgement.verdicts,
+            [labels[number] for number in decisions.classes.tolist()],
+            probabilities[np.arange(count), decisions.classes].tolist(),
+            decisions.verdicts,
             [document.digest for document in documents],
-            chances[:, labels.index(model.positive)].tolist() if model.positive else nothing,
-            [dict(zip(labels, row, strict=True)) for row in judgement.scores.tolist()]
-            if request.scores
-            else nothing,
-            runners_up,
+            probabilities[:, labels.index(model.positive)].tolist() if model.positive else nothing,
+            scores,
+            _runners_up(labels, decisions, options.top) if options.top > 1 else [()] * count,
             nothing,
-            [document.full_text for document in documents] if request.text else nothing,
+            [document.full_text for document in documents] if options.text else nothing,
             [document.original for document in documents],
         )
     )
+
+
+def _runners_up(
+    labels: Sequence[str], decisions: Decisions, top: int
+) -> list[list[tuple[str, float]]]:
+    ranking = decisions.scores.copy()
+    ranking[np.arange(len(ranking)), decisions.classes] = np.inf  # the winner, even in a tie
+    order = np.argsort(-ranking, axis=1, kind="stable")[:, 1:top].tolist()
+    return [
+        [(labels[number], float(probabilities[number])) for number in numbers]
+        for numbers, probabilities in zip(order, decisions.probabilities, strict=True)
+    ]
+
+
+class ModelTask(Generic[Result]):
+    """A task for `Reader.run`. Workers are sent the model's path, and each maps the file itself.
+
+    If the file has been replaced since, they refuse the task, so a whole run uses one model.
+    """
+
+    def __init__(
+        self, model: Model | Origin, task: Callable[[Model, list[Document]], Result]
+    ) -> None:
+        self._model, self._task = model, task
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        origin = self._model.origin if isinstance(self._model, Model) else None
+        return ModelTask, (origin or self._model, self._task)
+
+    def __call__(self, documents: list[Document]) -> Result:
+        model = self._model if isinstance(self._model, Model) else _reopen(self._model)
+        return self._task(model, documents)
+
+
+@lru_cache(maxsize=1)
+def _reopen(origin: Origin) -> Model:
+    try:
+        model = load_model(origin.path)
+    except (DgmError, OSError):
+        raise NotHereError(origin.path) from None
+    if model.origin != origin:
+        raise NotHereError(origin.path)
+    return model

@@ -9,7 +9,7 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.methods.base import Recipe
-from dgm_cli.model.judging import spam_scores
+from dgm_cli.model.decisions import spam_scores
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.threads import Progress, run_in_threads
@@ -30,13 +30,17 @@ class HeldOut:
     labels: Array
     scores: Array  # (documents, classes)
     groups: Array  # copies share a number
-    vouched: Array  # whether the user confirmed the label
+    confirmed: Array  # whether the user confirmed the label
     set_aside: Array  # whether it looks mislabelled, so that no fold learned from it
 
     @staticmethod
     def of(dataset: Dataset, rows: Array, scores: Array) -> "HeldOut":
-        labels, groups, vouched = dataset.labels[rows], dataset.groups[rows], dataset.vouched[rows]
-        return HeldOut(rows, labels, scores, groups, vouched, np.zeros(len(rows), bool))
+        labels, groups, confirmed = (
+            dataset.labels[rows],
+            dataset.groups[rows],
+            dataset.confirmed[rows],
+        )
+        return HeldOut(rows, labels, scores, groups, confirmed, np.zeros(len(rows), bool))
 
     @staticmethod
     def join(parts: Sequence["HeldOut"]) -> "HeldOut":
@@ -74,9 +78,9 @@ class HeldOut:
     def ham_and_spam(self, positive: int) -> tuple[FolderScores, FolderScores]:
         """How spammy the documents of each of two classes look."""
         scores = spam_scores(self.scores.clip(-LARGEST_SCORE / 2, LARGEST_SCORE / 2), positive)
-        weights, vouched = self.weights, self.sum_over_copies(self.vouched) > 0
+        weights, confirmed = self.weights, self.sum_over_copies(self.confirmed) > 0
         ham, spam = (
-            FolderScores(scores[chosen], weights[chosen], vouched[chosen])
+            FolderScores(scores[chosen], weights[chosen], confirmed[chosen])
             for chosen in (self.labels != positive, self.labels == positive)
         )
         return ham, spam

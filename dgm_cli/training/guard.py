@@ -13,7 +13,7 @@ from dgm_cli.features.table import NotANumberError
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import label_key, listed
 from dgm_cli.metrics.confusion import wilson_interval
-from dgm_cli.model.judging import judge
+from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, load_model
 from dgm_cli.records import Reporter, counted
 from dgm_cli.training.summary import spamlike_ham_remark
@@ -142,8 +142,10 @@ def _has_fallen(before: float, trials_before: float, now: float, trials_now: flo
 def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str]:
     """On the documents that the old model learned from. On later ones it may simply be wrong."""
     if old.form.is_tabular != new.form.is_tabular:
-        kinds = ("text", "a table") if old.form.is_tabular else ("a table", "text")
-        yield f"the new model is for {kinds[0]}, and the old one for {kinds[1]}. Check --store."
+        yield (
+            f"the new model is for {new.form.noun}, and the old one for {old.form.noun}. "
+            "Check --store."
+        )
         return
     old_keys = set(map(label_key, old.labels))
     is_known = np.array([label_key(label) in old_keys for label in training.labels])
@@ -172,5 +174,5 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
 
 def _answers(model: Model, documents: FeatureCounter) -> Array:
     rows = model.space.transform(documents, np.arange(len(documents.corpus)))
-    classes = judge(model, model.classifier.scores(rows)).classes
+    classes = decide(model, model.classifier.scores(rows)).classes
     return np.asarray(np.array([label_key(label) for label in model.labels])[classes])

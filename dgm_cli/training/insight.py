@@ -11,7 +11,7 @@ from dgm_cli.features.block import EncodedDataset, highest
 from dgm_cli.features.counter import READABLE_KINDS
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.methods.base import Fit
-from dgm_cli.model.judging import feature_weights
+from dgm_cli.model.decisions import feature_weights
 from dgm_cli.model.model import Insight, SetAside, StrongestFeatures
 
 _CANDIDATES = 4_000

@@ -44,7 +44,7 @@ class FolderScores:
 
     scores: Array  # held out, and finite
     weights: Array  # copies share a weight of 1
-    vouched: Array  # whether the label is not to be doubted, as when the user confirmed it
+    confirmed: Array  # whether the label is not to be doubted, as when the user confirmed it
 
     @property
     def size(self) -> float:
@@ -83,13 +83,13 @@ def fit_tail(own: FolderScores, other: FolderScores, least_share: float = 0.0) -
     # The far side of the folder has no hidden mail in it, and shows its own spread.
     unit = max(gap, _LEAST_SEPARATION * (origin - float(own.quantile(0.16))))
     if unit > gap:  # its own mail reaches the other folder's median, so none can be doubted
-        own = replace(own, vouched=np.ones_like(own.vouched))
+        own = replace(own, confirmed=np.ones_like(own.confirmed))
     own, other = _rescaled(own, origin, unit), _rescaled(other, origin, unit)
     start = _start_of_tail(own, least_share)
     edges, other_above = _smoothed(other, start)
     in_tail = own.scores > start
     cells = np.minimum(np.searchsorted(edges, own.scores[in_tail]), _CELLS) - 1
-    weights, vouched = own.weights[in_tail], own.vouched[in_tail]
+    weights, confirmed = own.weights[in_tail], own.confirmed[in_tail]
     tail_size = max(float(weights.sum()), 1.0)
 
     # Axes: the width, the hidden share, and the cell of the tail.
@@ -100,15 +100,15 @@ def fit_tail(own: FolderScores, other: FolderScores, least_share: float = 0.0) -
     rightly_here = np.maximum(1 - hidden_in_tail, 0) * own_kind + _TINY
     either = rightly_here + np.minimum(hidden_in_tail, 1) * other_kind
 
-    log_posterior = np.log(either) @ np.bincount(cells, weights * ~vouched, _CELLS)
-    log_posterior += np.log(rightly_here) @ np.bincount(cells, weights * vouched, _CELLS)
+    log_posterior = np.log(either) @ np.bincount(cells, weights * ~confirmed, _CELLS)
+    log_posterior += np.log(rightly_here) @ np.bincount(cells, weights * confirmed, _CELLS)
     log_posterior += _log_prior()
     log_posterior[:, 1:][:, hidden_in_tail[1:, 0] >= 1] = -np.inf  # more than the tail holds
     posterior = np.exp(log_posterior - log_posterior.max())
     posterior /= posterior.sum()
 
     doubts = np.zeros(len(own.scores))
-    doubts[in_tail] = (1 - np.tensordot(posterior, rightly_here / either))[cells] * ~vouched
+    doubts[in_tail] = (1 - np.tensordot(posterior, rightly_here / either))[cells] * ~confirmed
     shares = np.tensordot(posterior / (1 - _HIDDEN), rightly_here) * tail_size / own.size
     return Tail(origin + unit * edges[:-1], np.cumsum(shares[::-1])[::-1], doubts)
 
@@ -120,7 +120,7 @@ def _rescaled(folder: FolderScores, origin: float, unit: float) -> FolderScores:
 
 def _start_of_tail(own: FolderScores, least_share: float) -> float:
     """u. Half of the hidden mail lies above the other folder's median, and it all needs room."""
-    hidden = 2 * own.weights[(own.scores > 1) & ~own.vouched].sum() / own.size
+    hidden = 2 * own.weights[(own.scores > 1) & ~own.confirmed].sum() / own.size
     share = max(_TAIL_PER_ROOT / own.size**0.5, least_share) + min(hidden, _MOST_HIDDEN)
     return float(own.quantile(1 - min(share, 0.5)))
 

@@ -23,7 +23,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError
 from dgm_cli.labels import SPAM, UNSURE
 from dgm_cli.metrics.curves import CoverageCurve, answers_needed
-from dgm_cli.model.judging import judge
+from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, SpamThresholds
 from dgm_cli.training.cross_validation import HeldOut
 from dgm_cli.training.mixture import LARGEST_SCORE, FolderScores, fit_tail
@@ -47,7 +47,7 @@ def with_spam_thresholds(model: Model, held_out: HeldOut) -> Model:
         return model
     shifted = held_out.shifted(model.calibration)
     if model.recipe.trust_labels:
-        shifted = replace(shifted, vouched=np.ones(len(shifted), bool))
+        shifted = replace(shifted, confirmed=np.ones(len(shifted), bool))
     ham, spam = shifted.ham_and_spam(model.labels.index(model.positive))
     return replace(model, verdicts=choose_thresholds(ham, spam, model.recipe.max_fp_rate))
 
@@ -102,11 +102,11 @@ def with_min_probability(model: Model, held_out: HeldOut) -> Model:
     wanted = model.recipe.min_precision
     if wanted is None:
         return model
-    judgement = judge(model, held_out.scores, min_probability=0.0)
+    decisions = decide(model, held_out.scores, min_probability=0.0)
     curve = CoverageCurve.of(
-        judgement.probabilities.max(axis=1),
-        judgement.classes == held_out.labels,
-        judgement.is_answered,
+        decisions.probabilities.max(axis=1),
+        decisions.classes == held_out.labels,
+        decisions.is_answered,
         held_out.weights,
     )
     point = curve.widest_point(wanted)
@@ -117,21 +117,21 @@ def with_min_probability(model: Model, held_out: HeldOut) -> Model:
 
 
 def count_verdicts(model: Model, held_out: HeldOut) -> HeldOutCounts:
-    judgement = judge(model, held_out.scores)
-    is_right = judgement.classes == held_out.labels
+    decisions = decide(model, held_out.scores)
+    is_right = decisions.classes == held_out.labels
     counts = HeldOutCounts(
         documents=len(held_out),
         distinct=round(held_out.weights.sum()),
         correct=int(is_right.sum()),
-        answered=int(judgement.is_answered.sum()),
-        answered_correctly=int(is_right[judgement.is_answered].sum()),
+        answered=int(decisions.is_answered.sum()),
+        answered_correctly=int(is_right[decisions.is_answered].sum()),
     )
     if model.positive is None:
         return counts
     positive = model.labels.index(model.positive)
     is_spam = held_out.labels == positive
-    called_spam = np.array(judgement.verdicts) == SPAM
-    scores = judgement.scores[:, positive]
+    called_spam = np.array(decisions.verdicts) == SPAM
+    scores = decisions.scores[:, positive]
     typical_spam = np.median(scores[is_spam]) if is_spam.any() else np.inf
     return replace(
         counts,

@@ -9,7 +9,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from dgm_cli.evaluation.cross_validate import cross_validate
+from dgm_cli.evaluation.refit import cross_validate
 from dgm_cli.features import training_set
 from dgm_cli.model.model import SpamThresholds, load_model, save_model
 from dgm_cli.solvers.calibration import Calibration

@@ -20,10 +20,10 @@ def draw(distribution, count, seed=0):
     return distribution.rvs(count, random_state=np.random.default_rng([seed, count]))
 
 
-def folder(*parts, vouched=False, weights=None):
+def folder(*parts, confirmed=False, weights=None):
     scores = np.concatenate(parts)
     weights = np.ones(len(scores)) if weights is None else weights
-    return FolderScores(scores, weights, np.full(len(scores), vouched))
+    return FolderScores(scores, weights, np.full(len(scores), confirmed))
 
 
 def spam_thresholds(ham, count, hidden=0, rate=0.001, trials=20):
@@ -43,8 +43,8 @@ def test_the_rate_is_kept_and_the_catch_with_it(tail, count, hidden):
 def test_hidden_spam_would_ruin_a_threshold_that_believed_it():
     parts, junk = (draw(TAILS["normal"], 3_000), draw(SPAM, 30)), folder(draw(SPAM, 400))
     doubting, believing = (
-        choose_thresholds(folder(*parts, vouched=vouched), junk, 0.001).spam_from
-        for vouched in (False, True)
+        choose_thresholds(folder(*parts, confirmed=confirmed), junk, 0.001).spam_from
+        for confirmed in (False, True)
     )
     assert SPAM.sf(believing) < 0.4 < 0.85 < SPAM.sf(doubting)
 
@@ -52,7 +52,7 @@ def test_hidden_spam_would_ruin_a_threshold_that_believed_it():
 def test_a_count_that_is_large_enough_vouches_for_the_rate():
     """Even under a tail far heavier than the fitted one."""
     ham, junk = stats.cauchy(-5), folder(draw(SPAM, 300))
-    inboxes = (folder(draw(ham, 2_000, seed), vouched=True) for seed in range(40))
+    inboxes = (folder(draw(ham, 2_000, seed), confirmed=True) for seed in range(40))
     rates = ham.sf([choose_thresholds(inbox, junk, 0.02).spam_from for inbox in inboxes])
     assert np.mean(rates <= 0.02) >= 0.8
     assert np.median(rates) > 0.01

@@ -12,7 +12,7 @@ from dgm_cli.arrays.file import FileFormat
 from dgm_cli.errors import DgmError
 from dgm_cli.model.describe import describe_model
 from dgm_cli.model.model import MODEL_FILE, load_model
-from dgm_cli.model.predict import Request, as_trained, classify_documents
+from dgm_cli.model.predict import PredictOptions, predict_documents, read_as_trained
 from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.inputs import Inputs
@@ -72,8 +72,8 @@ def variants(node, keys=None):
 
 
 def answers(model, documents):
-    request = Request(top=2, scores=True, explain=True)
-    predictions = classify_documents(model, documents, request)
+    request = PredictOptions(top=2, scores=True, explain=True)
+    predictions = predict_documents(model, documents, request)
     assert all(0 <= prediction.probability <= 1 for prediction in predictions)
     return json.dumps([predictions, describe_model(model, 0)])
 
@@ -85,7 +85,7 @@ def test_no_change_to_any_value_crashes_or_gives_nan(dgm, name, monkeypatch):
     source = dgm.write("a.csv", rows)
     dgm("tokenize", source, *["--table"] * (rows is TABLE))
     dgm(*trainer.split())
-    inputs = as_trained(Inputs((Source(str(source)),)), load_model(dgm.model))
+    inputs = read_as_trained(Inputs((Source(str(source)),)), load_model(dgm.model))
     documents = next(Reader(inputs, ALONE, SILENT).run(list))[:2]
     assert "NaN" not in answers(load_model(dgm.model), documents)
 

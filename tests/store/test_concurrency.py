@@ -10,8 +10,7 @@ import pytest
 from dgm_cli.ingestion.maintenance import check_store, compact_store
 from dgm_cli.ingestion.tokenize import tokenize
 from dgm_cli.model.model import load_model
-from dgm_cli.model.predict import classify_documents
-from dgm_cli.model.shared_model import WithModel
+from dgm_cli.model.predict import ModelTask, predict_documents
 from dgm_cli.parallel.workers import NotHereError
 from dgm_cli.records import SILENT
 from dgm_cli.store.snapshot import open_store
@@ -106,7 +105,7 @@ def test_predict_with_workers_keeps_its_model(dgm):
     dgm("train-nb", "-m", "next")
     for number in range(4_100):  # enough to start workers
         dgm.write(f"texts/{number}", "cash")
-    task = pickle.dumps(WithModel(load_model(dgm.model), classify_documents))
+    task = pickle.dumps(ModelTask(load_model(dgm.model), predict_documents))
     with dgm.start("predict", "-j2", "texts") as process:
         first = os.read(process.stdout.fileno(), 1)
         (dgm.folder / "next").replace(dgm.model)

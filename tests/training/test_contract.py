@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dgm_cli.model.model import load_model
-from dgm_cli.model.predict import Request, as_trained, classify_documents
+from dgm_cli.model.predict import PredictOptions, predict_documents, read_as_trained
 from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.inputs import Inputs
@@ -95,9 +95,9 @@ def test_the_contract(dgm, folders, data, command):
 
 def assert_same_one_by_one(records, model_path, source, tolerance):
     model = load_model(model_path)
-    reader = Reader(as_trained(Inputs((Source(str(source)),)), model), ALONE, SILENT)
+    reader = Reader(read_as_trained(Inputs((Source(str(source)),)), model), ALONE, SILENT)
     for record, document in zip(records, chain.from_iterable(reader.run(list)), strict=True):
-        (alone,) = classify_documents(model, [document], Request(scores=True))
+        (alone,) = predict_documents(model, [document], PredictOptions(scores=True))
         assert (alone.label, alone.verdict) == (record["label"], record["verdict"])
         wanted = record["probability"], record["scores"][alone.label]
         assert (alone.probability, alone.scores[alone.label]) == pytest.approx(

@@ -61,6 +61,8 @@ def run(
         raise UsageError("--cv tests on the store, not on files. Leave out one or the other.")
     if not cv and not reading.is_given and os.isatty(0):
         raise UsageError("there is nothing to test on. Name labelled documents, or give --cv 5.")
+    if cv:
+        reading.warn_if_unused(reporter)
     with_mistakes = errors or (top is not None and not report)  # --top alone implies --errors
     count = _DEFAULT_TOP if top is None else top or None
     evaluation = evaluate(

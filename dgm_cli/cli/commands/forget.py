@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -37,8 +36,8 @@ def run(
     from dgm_cli.ingestion.forget import forget
 
     has_sources = reading.is_given or (label, older_than) == (None, None)  # stdin, by default
-    if not has_sources and replace(reading, strict=False) != Reading():
-        reporter.warn("reading options have no effect without a source to read.")
+    if not has_sources:
+        reading.warn_if_unused(reporter)
     forget(
         store,
         reading.inputs() if has_sources else None,

@@ -19,7 +19,7 @@ def run(
     ] = None,
     min_probability: MinProbability = None,
     shown: PredictionOutput,
-    spreading: ParallelOptions,
+    parallel: ParallelOptions,
     reporter: Reporter,
 ) -> None:
     """Classify documents, in input order.
@@ -31,14 +31,14 @@ def run(
       echo "cheap pills" | dgm predict --explain
       dgm predict survey.xlsx --keep-columns > labelled.csv
     """
-    from dgm_cli.model.judging import find_verdict
+    from dgm_cli.model.decisions import find_verdict
     from dgm_cli.model.model import load_model
-    from dgm_cli.model.predict import Request, classify
+    from dgm_cli.model.predict import PredictOptions, predict
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path)
     verdicts = frozenset(find_verdict(verdict, model) for verdict in only or ())
-    request = Request(
+    options = PredictOptions(
         min_probability=min_probability,
         only=frozenset() if shown.keep_columns else verdicts,
         top=min(shown.top or len(model.labels), len(model.labels)),
@@ -46,6 +46,6 @@ def run(
         explain=shown.explain,
         text=shown.with_text,
     )
-    predictions = classify(model, inputs, request, spreading.workers, reporter)
+    predictions = predict(model, inputs, options, parallel.workers, reporter)
     with until_reader_leaves():
-        shown.write(predictions, request.top, margins=bool(model.insight.margins), only=verdicts)
+        shown.write(predictions, options.top, margins=bool(model.insight.margins), only=verdicts)

@@ -18,7 +18,7 @@ from dgm_cli.records import Original
 
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
-    from dgm_cli.model.predict import Prediction
+    from dgm_cli.model.predict import DocumentPrediction
 
 _PREDICTED_COLUMNS = ("predicted_label", "predicted_probability", "predicted_verdict")
 _EXTRA_COLUMNS = (
@@ -62,7 +62,7 @@ class PredictionOutput:
         return self.output.chosen is Format.JSONL
 
     def write(
-        self, batches: Iterable[list["Prediction"]], top: int, margins: bool, only: Set[str]
+        self, batches: Iterable[list["DocumentPrediction"]], top: int, margins: bool, only: Set[str]
     ) -> None:
         """Print the `top` likeliest labels. With `margins`, an explanation has the SVM's margins.
 
@@ -90,7 +90,7 @@ class PredictionOutput:
             columns += ["functional_margin", "geometric_margin"] * margins
         return columns + ["text"] * self.with_text
 
-    def _extras(self, prediction: "Prediction") -> list[Any]:
+    def _extras(self, prediction: "DocumentPrediction") -> list[Any]:
         extras: list[Any] = [prediction.scores] * self.has_scores
         for pair in prediction.runners_up:
             extras += pair
@@ -104,13 +104,13 @@ class PredictionOutput:
             return [contributions, bias, *(margins or ())]
         return [_explanation_line(explanation), *(margins or ())]
 
-    def _write_charts(self, batches: Iterable[list["Prediction"]]) -> None:
+    def _write_charts(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         for batch in batches:
             ConsoleReporter.stop_progress()
             for prediction in batch:
                 print(*_explanation_chart(prediction), sep="\n", end="\n\n", flush=True)
 
-    def _write_ids(self, batches: Iterable[list["Prediction"]]) -> None:
+    def _write_ids(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         for batch in batches:
             ids = (prediction.id for prediction in batch)
             if self.print0 and sys.stdout.isatty():
@@ -122,7 +122,10 @@ class PredictionOutput:
             sys.stdout.flush()
 
     def _write_sheet(
-        self, batches: Iterable[list["Prediction"]], extra_columns: list[str], only: Set[str]
+        self,
+        batches: Iterable[list["DocumentPrediction"]],
+        extra_columns: list[str],
+        only: Set[str],
     ) -> None:
         batches = filter(None, batches)
         if (first := next(iter(batches), None)) is None:
@@ -130,7 +133,7 @@ class PredictionOutput:
         header, _, first_path, _ = _original(first[0])
         kept = _input_columns(header)
 
-        def row_of(prediction: "Prediction") -> Row:
+        def row_of(prediction: "DocumentPrediction") -> Row:
             own_header, cells, path, is_read = _original(prediction)
             if own_header != header:
                 raise DataError(
@@ -141,7 +144,7 @@ class PredictionOutput:
             added = [*prediction[1:4], *self._extras(prediction)]
             return [*(padded[n] for n in kept), *(added if is_read else [None] * len(added))]
 
-        def is_wanted(prediction: "Prediction") -> bool:
+        def is_wanted(prediction: "DocumentPrediction") -> bool:
             original = _original(prediction)
             if only:
                 return original.is_read and prediction.verdict in only
@@ -167,7 +170,7 @@ def _input_columns(header: Sequence[str]) -> list[int]:
     ]
 
 
-def _original(prediction: "Prediction") -> Original:
+def _original(prediction: "DocumentPrediction") -> Original:
     """A document that is not a row of a sheet gets one column, its id."""
     return prediction.original or Original(("id",), (prediction.id,), prediction.id)
 
@@ -178,7 +181,7 @@ def _explanation_line(explanation: "Explanation") -> str:
     )
 
 
-def _explanation_chart(prediction: "Prediction") -> Iterator[str]:
+def _explanation_chart(prediction: "DocumentPrediction") -> Iterator[str]:
     """One document on a terminal: its labels, and a bar for each word's contribution."""
     assert prediction.explanation
     likeliest = [(prediction.label, prediction.probability), *prediction.runners_up]

@@ -11,13 +11,14 @@ from dgm_cli.errors import UsageError
 from dgm_cli.labels import HAM, SPAM, UNSURE, label_key, listed, match_label
 from dgm_cli.methods.base import Method
 from dgm_cli.model.model import Model
+from dgm_cli.records import Reporter
 from dgm_cli.solvers.classifier import Classifier
 
 _MOST_SCORES = 2_000_000  # at a time, since a model may have thousands of labels
 
 
 @dataclass(frozen=True, eq=False)
-class Judgement:
+class Decisions:
     scores: Array  # (documents, classes)
     probabilities: Array  # (documents, classes)
     classes: Array  # the likeliest of each document
@@ -26,7 +27,7 @@ class Judgement:
     is_answered: Array  # whether the verdict is other than `unsure`, which may also be a label
 
 
-def judge(model: Model, raw_scores: Array, min_probability: float | None = None) -> Judgement:
+def decide(model: Model, raw_scores: Array, min_probability: float | None = None) -> Decisions:
     """`min_probability` overrides the model's own."""
     shifted = model.calibration.shifted(raw_scores)
     probabilities = model.calibration.probabilities(shifted)
@@ -48,7 +49,17 @@ def judge(model: Model, raw_scores: Array, min_probability: float | None = None)
     verdicts[~is_confident] = UNSURE
     is_answered &= is_confident
     scores = against_rivals(shifted) if model.recipe.method.gives_logits else shifted
-    return Judgement(scores, probabilities, classes, verdicts.tolist(), is_confident, is_answered)
+    return Decisions(scores, probabilities, classes, verdicts.tolist(), is_confident, is_answered)
+
+
+def check_min_probability(model: Model, given: float | None, reporter: Reporter) -> None:
+    """Warn if every document reaches it, unless it serves to turn off the model's own threshold."""
+    labels = len(model.labels)
+    if given and given <= 1 / labels and not model.min_probability:
+        reporter.warn(
+            f"--min-probability {given:g} has no effect, since the likeliest of {labels:,} labels "
+            f"always has at least 1/{labels}."
+        )
 
 
 def find_verdict(wanted: str, model: Model) -> str:

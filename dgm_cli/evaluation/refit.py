@@ -1,4 +1,4 @@
-"""Measuring a model's recipe by cross-validation on the store.
+"""`evaluate --cv`: measuring a model's recipe by refitting it on folds of the store.
 
 Nothing that the model learned is used, not even its calibration or its spam thresholds, since they
 came from these very documents. Each fold gets its own, from the other folds' held-out scores.
@@ -15,14 +15,14 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
-from dgm_cli.evaluation.collector import FIGURES_ONLY, Extras, ResultCollector, WarningLog, snippet
+from dgm_cli.evaluation.collector import Extras, ResultCollector, WarningLog, snippet
 from dgm_cli.evaluation.results import Evaluation, Mistake
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
-from dgm_cli.model.judging import positive_class, rows_at_a_time
+from dgm_cli.model.decisions import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
-from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, Reporter, counted
+from dgm_cli.parallel.workers import Workers
+from dgm_cli.records import Reporter, counted
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
 from dgm_cli.training.search import Trial
@@ -36,15 +36,15 @@ def cross_validate(
     model: Model,
     store: Path,
     folds: int,
-    seed: int = 0,
-    wanted: Extras = FIGURES_ONLY,
-    workers: Workers = ALONE,
-    reporter: Reporter = SILENT,
+    seed: int,
+    extras: Extras,
+    workers: Workers,
+    reporter: Reporter,
 ) -> Evaluation:
-    caveats = WarningLog(reporter)
+    warnings = WarningLog(reporter)
     with open_store(store) as snapshot:
         training = TrainingSet.of(snapshot, seed, reporter)
-        model = _for_this_store(model, training, caveats)
+        model = _for_this_store(model, training, warnings)
         _check_class_sizes(training, folds)
         positive = positive_class(model.labels, model.positive)
         validation = CrossValidation.of(training.dataset, positive, seed, workers, folds)
@@ -58,39 +58,42 @@ def cross_validate(
             if model.positive and not model.recipe.trust_labels:
                 held_out = _without_wrong_labels(held_out, validation, model, reporter)
 
-        tally = ResultCollector(wanted)
-        for judge, rows in _judges(model, held_out, validation.folds[held_out.rows], seed):
+        collector = ResultCollector(extras)
+        for fold_model, rows in _fold_models(
+            model, held_out, validation.folds[held_out.rows], seed
+        ):
             part = held_out.take(rows)
-            tally.add(judge, part.scores, part.labels, partial(_placed, model, part))
-        tally.mistakes = _named(tally.mistakes, training)
-        twins = _count_twins(snapshot.documents.digests[training.labelled], validation.folds)
+            collector.add(fold_model, part.scores, part.labels, partial(_by_position, model, part))
+        collector.mistakes = _with_names(collector.mistakes, training)
+        split_copies = _count_split_copies(
+            snapshot.documents.digests[training.labelled], validation.folds
+        )
         skipped = len(snapshot) - len(held_out)
 
     subject = f"{folds:,}-fold cross-validation on {store}"
-    found = tally.evaluation(model, (), subject, skipped, twins)
+    found = collector.evaluation(model, (), subject, skipped, split_copies)
     if len(held_out) < len(training.classes):
         lone = [training.labels[n] for n in np.setdiff1d(training.classes, held_out.labels)]
-        caveats.warn(
+        warnings.warn(
             f"{counted(len(lone), 'label')} with only one document could not be held out "
             f"({listed(lone)}); copies count as one. Counted as wrong, they would make the "
             f"accuracy {found.confusion.correct / len(training.classes):.2%}."
         )
-    if twins:
-        caveats.warn(
-            f"{twins:,} of the {found.documents:,} documents had an exact copy among those trained "
+    if split_copies:
+        warnings.warn(
+            f"{split_copies:,} of the {found.documents:,} documents had an exact copy among those trained "
             "on, which flatters the figures unless new documents repeat as often."
         )
-    return replace(found, folds=folds, caveats=caveats.messages)
+    return replace(found, folds=folds, caveats=warnings.messages)
 
 
-def _for_this_store(model: Model, training: TrainingSet, caveats: WarningLog) -> Model:
+def _for_this_store(model: Model, training: TrainingSet, warnings: WarningLog) -> Model:
     """The store may have changed since training, or be another one."""
     store, labels, method = training.snapshot.path, training.labels, model.recipe.method
     if training.form.is_tabular != model.form.is_tabular:
-        kinds = ("text", "a table") if model.form.is_tabular else ("a table", "text")
         raise DataError(
-            f"the store {store} holds {kinds[0]}, and the model was trained on {kinds[1]}. "
-            "Name its own store with --store."
+            f"the store {store} holds {training.form.noun}, and the model was trained on "
+            f"{model.form.noun}. Name its own store with --store."
         )
     if method.two_label_option and len(labels) != 2:
         raise DataError(
@@ -100,12 +103,12 @@ def _for_this_store(model: Model, training: TrainingSet, caveats: WarningLog) ->
     spam = match_label(model.positive, labels) if model.positive and len(labels) == 2 else None
     if labels != model.labels:
         loss = ", and no longer as a spam model" if model.positive and not spam else ""
-        caveats.warn(
+        warnings.warn(
             f"the store's labels ({listed(labels)}) are not the model's "
             f"({listed(model.labels)}). Its recipe is measured on the store's{loss}."
         )
     if training.snapshot.analysis != model.analysis:
-        caveats.warn("the store's analysis options are not the model's. The store's are used.")
+        warnings.warn("the store's analysis options are not the model's. The store's are used.")
     recipe = replace(
         model.recipe, positive=spam, trust_labels=model.recipe.trust_labels or not spam
     )
@@ -142,6 +145,8 @@ def _hold_out(validation: CrossValidation, model: Model, reporter: Reporter) -> 
         if not validation.dataset.is_streamed:
             return validation.run([model.recipe], advance)[0]
         # A store too large for memory is read where it is, for one fold at a time.
+        if validation.workers.cluster:
+            reporter.warn("--cluster has no effect: the store is too large to send to workers.")
         here, count = Workers(validation.workers.jobs), len(validation.held_out_folds)
         runs = (
             replace(validation, held_out_folds=(fold,), workers=here)
@@ -163,7 +168,7 @@ def _without_wrong_labels(
     return trial.held_out
 
 
-def _judges(
+def _fold_models(
     model: Model, held_out: HeldOut, folds: Array, seed: int
 ) -> Iterator[tuple[Model, Array]]:
     """Rows of `held_out`, with a model whose calibration and thresholds never saw their scores."""
@@ -188,12 +193,12 @@ def _with_thresholds(model: Model, held_out: HeldOut) -> Model:
         return replace(model, min_probability=math.inf)
 
 
-def _placed(model: Model, part: HeldOut, row: int) -> tuple[str, str, str]:
+def _by_position(model: Model, part: HeldOut, row: int) -> tuple[str, str, str]:
     """A position stands for the id until we know which mistakes are worth reading the store for."""
     return str(part.rows[row]), model.labels[part.labels[row]], ""
 
 
-def _named(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:
+def _with_names(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:
     """The store keeps no text, so a document's terms stand for it."""
     if not mistakes:
         return []
@@ -207,7 +212,7 @@ def _named(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:
     return [m._replace(id=found[m.id][0], text=found[m.id][1]) for m in mistakes]
 
 
-def _count_twins(digests: Array, folds: Array) -> int:
+def _count_split_copies(digests: Array, folds: Array) -> int:
     """How many held-out documents have the same content as one in another fold."""
     _, first, groups = np.unique(digests, return_index=True, return_inverse=True)
     is_split = np.bincount(groups, folds != folds[first][groups]) > 0
