@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dgm_cli.encoding_guess import WESTERN
 from dgm_cli.mime import limits
-from dgm_cli.mime.charsets import codec_for, decode_text
+from dgm_cli.mime.charsets import TextDecoder, codec_for
 from dgm_cli.mime.headers import Headers, read_headers, skip_envelope, with_line_feeds
 from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, MailLimitError, Usage
 from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
@@ -19,8 +20,8 @@ _FORWARDED = ("message/rfc822", "message/global", "message/news")
 _DELIMITER_END = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
 
 
-class Part(NamedTuple):
-    """What a part says about itself."""
+class PartHeaders(NamedTuple):
+    """What the headers of a MIME part say about it."""
 
     media_type: str
     charset: str
@@ -32,10 +33,10 @@ class Part(NamedTuple):
 class Message:
     headers: Headers
     texts: list[str] = field(default_factory=list)  # of each readable part, in order
-    parts: list[Part] = field(default_factory=list)  # containers and attachments too
+    parts: list[PartHeaders] = field(default_factory=list)  # containers and attachments too
     hosts: list[str] = field(default_factory=list)  # of links
     tags: list[str] = field(default_factory=list)  # of HTML
-    codec: str | None = None  # of the first text that names one
+    decoder: TextDecoder = field(default_factory=TextDecoder)
 
     @property
     def text(self) -> str:
@@ -43,7 +44,7 @@ class Message:
 
     def header_text(self, name: str) -> str:
         """The first field of this lower-cased name, as a person would see it."""
-        return _as_seen(decode_header(self.headers.first(name), self.codec))
+        return _as_seen(decode_header(self.headers.first(name), self.decoder))
 
 
 def read_message(raw: bytes) -> Message:
@@ -74,17 +75,19 @@ class _Reader:
             raise MailLimitError(limits.TOO_DEEP)
         content_type = headers.first("content-type")
         disposition = headers.first("content-disposition")
-        options = parameters(content_type)
-        filename = (disposition and parameters(disposition).get("filename")) or options.get("name")
-        part = Part(
+        decoder = self.message.decoder
+        options = parameters(content_type, decoder)
+        filename = disposition and parameters(disposition, decoder).get("filename")
+        filename = filename or options.get("name")
+        part = PartHeaders(
             media_type(content_type) or default_type,
             options.get("charset", "").partition(" ")[0].lower(),
             headers.first("content-transfer-encoding").strip().lower(),
-            _as_seen(decode_header(filename, self.message.codec)) if filename else "",
+            _as_seen(decode_header(filename, decoder)) if filename else "",
         )
         self.message.parts.append(part)
         if headers.stray_text:
-            self._add_text(decode_text(headers.stray_text.encode("latin-1"), None))
+            self._add_text(decoder.decode(headers.stray_text.encode("latin-1"), None))
 
         is_attached = disposition.lstrip().lower().startswith("attachment") or (
             part.filename != "" and stop - headers.body > _LARGEST_INLINE_FILE
@@ -124,7 +127,7 @@ class _Reader:
             spans.append((opened, stop))
         return spans
 
-    def _read_forwarded(self, part: Part, start: int, stop: int, depth: int) -> None:
+    def _read_forwarded(self, part: PartHeaders, start: int, stop: int, depth: int) -> None:
         reader = self
         if part.transfer_encoding in ("base64", "quoted-printable"):
             if self.is_copy:  # a copy at every level would multiply the memory
@@ -135,17 +138,16 @@ class _Reader:
         self.usage.add(limits.PARTS, 1)
         headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop, self.usage)
         if subject := headers.first("subject"):
-            self._add_text(decode_header(subject, self.message.codec))
+            self._add_text(decode_header(subject, self.message.decoder))
         reader.read_part(headers, stop, "text/plain", depth)
 
-    def _read_text(self, part: Part, options: dict[str, str], start: int, stop: int) -> None:
+    def _read_text(self, part: PartHeaders, options: dict[str, str], start: int, stop: int) -> None:
         data = self._decoded(part, start, stop)
         is_html = part.media_type == "text/html"
         codec = codec_for(part.charset)
-        if is_html and codec is None and not data.isascii():
-            codec = codec_for(declared_charset(data))
-        self.message.codec = self.message.codec or codec
-        text = decode_text(data, codec)
+        if is_html and codec in (None, WESTERN) and not data.isascii():
+            codec = codec_for(declared_charset(data)) or codec
+        text = self.message.decoder.decode(data, codec, is_body=True)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         if self.usage.is_worth_counting:
@@ -161,7 +163,7 @@ class _Reader:
             text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
         self._add_text(text)
 
-    def _decoded(self, part: Part, start: int, stop: int) -> bytes:
+    def _decoded(self, part: PartHeaders, start: int, stop: int) -> bytes:
         self.usage.add(limits.TEXT_BYTES, stop - start)
         if self.usage.is_worth_counting:
             self.usage.add(limits.LINES, self.raw.count(b"\n", start, stop))

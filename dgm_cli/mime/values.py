@@ -4,7 +4,7 @@ import binascii
 import re
 from datetime import UTC, datetime
 
-from dgm_cli.mime.charsets import codec_for, decode_text
+from dgm_cli.mime.charsets import TextDecoder, codec_for
 from dgm_cli.mime.transfer import decode_base64
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -18,10 +18,12 @@ _MEDIA_TYPE = re.compile(r"[\w.+-]{1,60}/[\w.+-]{1,100}", re.ASCII)
 _ZONES = {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 
-def decode_header(value: str, codec: str | None = None) -> str:
-    """A field's text on one line. `codec` is the body's, for bytes that have no label."""
+def decode_header(value: str, decoder: TextDecoder | None = None) -> str:
+    """A field's text on one line. `decoder` is that of the field's message."""
+    decoder = decoder or TextDecoder()
+    codec = decoder.body_codec
     if "=?" not in value:
-        return " ".join(_decode_raw(value, codec).split())
+        return " ".join(_decode_raw(value, decoder).split())
 
     # Neighbouring words are joined as bytes, since mailers cut characters in two.
     runs: list[tuple[str | None, list[bytes]]] = []
@@ -37,8 +39,8 @@ def decode_header(value: str, codec: str | None = None) -> str:
         runs[-1][1].append(
             decode_base64(data) if scheme in "Bb" else binascii.a2b_qp(data, header=True)
         )
-    text = "".join(decode_text(b"".join(parts), run_codec) for run_codec, parts in runs)
-    return " ".join((text + _decode_raw(pieces[-1], codec)).split())
+    text = "".join(decoder.decode(b"".join(parts), run_codec) for run_codec, parts in runs)
+    return " ".join((text + _decode_raw(pieces[-1], decoder)).split())
 
 
 def media_type(value: str) -> str | None:
@@ -47,7 +49,7 @@ def media_type(value: str) -> str | None:
     return found[0].lower() if found else None
 
 
-def parameters(value: str) -> dict[str, str]:
+def parameters(value: str, decoder: TextDecoder) -> dict[str, str]:
     """A field's parameters, with RFC 2231's pieces joined, as input for `decode_header`."""
     plain: dict[str, str] = {}
     extended: dict[str, dict[int, tuple[str, bool]]] = {}
@@ -58,7 +60,7 @@ def parameters(value: str) -> dict[str, str]:
         else:
             plain.setdefault(name.lower(), text)
     for name, pieces in extended.items():
-        plain[name] = _join_pieces([pieces[number] for number in sorted(pieces)])
+        plain[name] = _join_pieces([pieces[number] for number in sorted(pieces)], decoder)
     return plain
 
 
@@ -84,13 +86,13 @@ def parse_date(value: str) -> float | None:
     return moment.timestamp() - _zone_offset(words)
 
 
-def _decode_raw(value: str, codec: str | None) -> str:
+def _decode_raw(value: str, decoder: TextDecoder) -> str:
     if value.isascii() and "\x1b" not in value:
         return value
-    return decode_text(value.encode("latin-1"), codec)
+    return decoder.decode(value.encode("latin-1"), decoder.body_codec)
 
 
-def _join_pieces(pieces: list[tuple[str, bool]]) -> str:
+def _join_pieces(pieces: list[tuple[str, bool]], decoder: TextDecoder) -> str:
     label = ""
     first, escaped = pieces[0]
     if escaped and first.count("'") >= 2:
@@ -100,7 +102,7 @@ def _join_pieces(pieces: list[tuple[str, bool]]) -> str:
         re.sub("%([0-9A-Fa-f]{2})", lambda code: chr(int(code[1], 16)), text) if escaped else text
         for text, escaped in pieces
     )
-    text = decode_text(joined.encode("latin-1"), codec_for(label))
+    text = decoder.decode(joined.encode("latin-1"), codec_for(label))
     return text.encode(errors="replace").decode("latin-1")
 
 

@@ -3,34 +3,22 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
-from dgm_cli.sources.encodings import guess_legacy, is_mostly_utf8, wide_encoding
+from dgm_cli.encoding_guess import UTF_16, WESTERN, Guess, guess_encoding, is_mostly_utf8
 from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, NotTextFault, oversized
 from dgm_cli.sources.names import valid_text
 from dgm_cli.sources.streams import BLOCK, ByteStream
 
 _BINARY_MARKS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04")
 _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
-_ENOUGH_EVIDENCE = 50  # lines
-_BEYOND_CHANCE = 5  # characters
-_LOOKAHEAD = 16  # blocks
+_SAMPLE_LINES = 50  # lines that are not ASCII, to guess an encoding from
+_LOOKAHEAD_BLOCKS = 16  # how far a file is searched for those lines
+_TOO_MANY_FOR_CHANCE = 5  # fewer characters of a double-byte encoding can happen to be valid UTF-8
+# chardet names one member of each family. Files are usually saved in these.
+_FILE_CODECS = {"big5hkscs": "cp950", "euc_jis_2004": "euc_jp"}
 
 Note = Callable[[str], None]
-
-
-def _is_binary(head: bytes) -> bool:
-    """Text may hold a stray control character, or zeros that pad a field, but not many."""
-    if head.startswith(_BINARY_MARKS):
-        return True
-    sample = head[:8192]
-    if len(sample.translate(None, _CONTROLS)) == len(sample) or wide_encoding(head):
-        return False
-    squeezed = re.sub(rb'(?<=[ -\xff])\0+(?=[\r\n\t,;|"])', b"", sample)
-    controls = len(squeezed) - len(squeezed.translate(None, _CONTROLS))
-    if not is_mostly_utf8(sample):
-        return controls * 100 > len(squeezed)
-    return controls > 1 and controls * 10 > len(squeezed)
 
 
 def refuse_binary(head: bytes) -> None:
@@ -41,25 +29,50 @@ def refuse_binary(head: bytes) -> None:
 def decode(
     stream: ByteStream, encoding: str | None, note: Note, prefer_feeds: bool = False
 ) -> Iterator[str]:
-    """The stream's text, in pieces of about a block. `note` hears of guesses and of damage."""
+    """The stream's text, in pieces of about a block. `note` is told of guesses and of damage."""
     if stream.head.startswith(codecs.BOM_UTF8):
         encoding = None
-    wide = encoding or wide_encoding(stream.head)
-    if wide:
-        if not encoding and wide.endswith("e"):
+    elif encoding is None and (wide := _wide_encoding(stream.head)):
+        encoding = wide
+        if wide in UTF_16:
             note(f"read as {wide}, a guess. If that is wrong, name its --encoding.")
-        pieces = _decode_known(stream.blocks(), wide, note)
+    if encoding:
+        pieces = _decode_known(stream.blocks(), encoding, note)
     else:
-        pieces = _decode_unknown(
-            _cut_between_characters(stream.blocks()), stream.pipe is not None, note
-        )
+        lookahead = 0 if stream.pipe else _LOOKAHEAD_BLOCKS
+        pieces = _decode_unknown(_cut_between_characters(stream.blocks()), lookahead, note)
     return _with_line_feeds(pieces, prefer_feeds)
 
 
-def _with_line_feeds(pieces: Iterable[str], prefer_feeds: bool) -> Iterator[str]:
-    """A lone carriage return ends a line only in a file that mostly ends its lines so.
+def _wide_encoding(head: bytes) -> str | None:
+    """UTF-16 or UTF-32. They are looked for first, as their bytes are often valid UTF-8 too."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    start = head[:4096]
+    encoding = guess_encoding(start).encoding if b"\0" in start else None
+    return encoding if encoding in UTF_16 else None
 
-    With `prefer_feeds`, only in one that has no line feed.
+
+def _is_binary(head: bytes) -> bool:
+    """Text may hold a stray control character, or zeros that pad a field, but not many."""
+    if head.startswith(_BINARY_MARKS):
+        return True
+    sample = head[:8192]
+    if len(sample.translate(None, _CONTROLS)) == len(sample) or _wide_encoding(head):
+        return False
+    unpadded = re.sub(rb'(?<=[ -\xff])\0+(?=[\r\n\t,;|"])', b"", sample)
+    controls = len(unpadded) - len(unpadded.translate(None, _CONTROLS))
+    if not is_mostly_utf8(sample):
+        return controls * 100 > len(unpadded)
+    return controls > 1 and controls * 10 > len(unpadded)
+
+
+def _with_line_feeds(pieces: Iterable[str], prefer_feeds: bool) -> Iterator[str]:
+    """Turn CRLF into LF, and a lone CR too if that is how most of the file's lines end.
+
+    With `prefer_feeds`, a lone CR ends a line only if the file has no LF at all.
     """
     returns_end_lines: bool | None = None
     held = ""
@@ -118,7 +131,7 @@ def _decode_known(blocks: Iterable[bytes], encoding: str, note: Note) -> Iterato
         yield valid_text(text)
 
 
-def _decode_unknown(blocks: Iterator[bytes], live: bool, note: Note) -> Iterator[str]:
+def _decode_unknown(blocks: Iterator[bytes], lookahead: int, note: Note) -> Iterator[str]:
     """UTF-8 for as long as that holds, since the first other byte may come late."""
     seen_utf8 = False
     for block in blocks:
@@ -131,25 +144,22 @@ def _decode_unknown(blocks: Iterator[bytes], live: bool, note: Note) -> Iterator
     else:
         return
 
-    held, evidence = [block], _foreign_lines(block)
-    for block in islice(blocks, 0 if live else _LOOKAHEAD):
-        held.append(block)
-        evidence += _foreign_lines(block)
-        if len(evidence) >= _ENOUGH_EVIDENCE:
-            break
-    legacy = [line for line in evidence if not is_mostly_utf8(line)]
-    encoding = guess_legacy(legacy[: 10 * _ENOUGH_EVIDENCE]) if legacy else "cp1252"
-    # A few characters of a double-byte encoding can be UTF-8 by chance.
-    least = 1 if encoding == "cp1252" else _BEYOND_CHANCE
-    mixed = seen_utf8 or sum(is_mostly_utf8(line, least) for line in evidence) * 5 > len(evidence)
-    if not legacy:
-        note("some bytes are not UTF-8 and were replaced. Check the file, or name its --encoding.")
-    elif mixed:
-        note(f"lines that are not UTF-8 were read as {encoding}, a guess. Save it all as UTF-8.")
+    held, lines = [block], _non_ascii_lines(block)
+    while len(lines) < _SAMPLE_LINES and len(held) <= lookahead and (more := next(blocks, b"")):
+        held.append(more)
+        lines += _non_ascii_lines(more)
+    legacy = [line for line in lines if not is_mostly_utf8(line)]
+    guess = guess_encoding(b"\n".join(legacy).replace(b"\0", b""))
+    encoding = _FILE_CODECS.get(guess.encoding, guess.encoding)
+    least = 1 if encoding == WESTERN else _TOO_MANY_FOR_CHANCE
+    # Files that were joined together can have lines in UTF-8 and lines in another encoding.
+    is_mixed = seen_utf8 or sum(is_mostly_utf8(line, least) for line in lines) * 5 > len(lines)
+    if legacy:
+        note(_describe(Guess(encoding, guess.is_sure), is_mixed))
     else:
-        note(f"is not UTF-8; read as {encoding}, a guess. If that is wrong, name its --encoding.")
+        note("some bytes are not UTF-8 and were replaced. Check the file, or name its --encoding.")
     for block in chain(held, blocks):
-        if mixed:
+        if is_mixed:
             yield "".join(
                 line.decode("utf-8" if is_mostly_utf8(line) else encoding, "replace")
                 for line in block.splitlines(keepends=True)
@@ -158,12 +168,19 @@ def _decode_unknown(blocks: Iterator[bytes], live: bool, note: Note) -> Iterator
             yield block.decode("utf-8" if is_mostly_utf8(block, least) else encoding, "replace")
 
 
-def _foreign_lines(block: bytes) -> list[bytes]:
+def _describe(guess: Guess, is_mixed: bool) -> str:
+    how = f"read as {guess.encoding}, a guess" + ("" if guess.is_sure else " that is unsure")
+    if is_mixed:
+        return f"lines that are not UTF-8 were {how}. Save it all as UTF-8, or name its --encoding."
+    return f"is not UTF-8; {how}. If that is wrong, name its --encoding."
+
+
+def _non_ascii_lines(block: bytes) -> list[bytes]:
     return [line for line in block.splitlines() if not line.isascii()]
 
 
 def _cut_between_characters(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """No encoding that extends ASCII uses a line end, space, quote or comma within a character."""
+    """Recut blocks at a line end, space, quote or comma, which is never inside a character."""
     held = bytearray()
     for block in blocks:
         cut = block.rfind(b"\n") + 1

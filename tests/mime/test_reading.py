@@ -5,11 +5,11 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dgm_cli.mime import charsets
-from dgm_cli.mime.charsets import codec_for, decode_text
+from dgm_cli.mime.charsets import TextDecoder, codec_for
 from dgm_cli.mime.headers import field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES
 from dgm_cli.mime.markup import read_html
@@ -22,6 +22,10 @@ ORIGIN = SourceFile("mail", Source("mail"), None, 1, 0.0, 1)
 CASES = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/mail/*.eml"))]
 HTML = b"Content-Type: text/html\n\n"
 MULTIPART = b"Content-Type: multipart/mixed; boundary=b\n\n"
+
+
+def decode_text(data, codec):
+    return TextDecoder().decode(data, codec)
 
 
 def read(raw):
@@ -60,7 +64,7 @@ def test_the_label_decides_where_the_bytes_cannot():
 
 @given(st.binary() | st.text("\x1b$(B)CNJI~{}+-\x0e\x0fa").map(str.encode))
 def test_no_codec_raises(data):
-    for codec in set(charsets._codecs().values()):
+    for codec in set(map(codec_for, [*webencodings.LABELS, "utf-7"])):
         assert isinstance(decode_text(data, codec), str)
 
 
@@ -82,7 +86,8 @@ def test_encoded_words(value, text):
 def test_parameters():
     found = parameters(
         "a/b; NAME*1*=%B6%C8; name*0*=gbk'zh'%BC%BE; name*2=\"%41.pdf\"; name=old;"
-        ' boundary="x;\\"y" charset = utf-8'
+        ' boundary="x;\\"y" charset = utf-8',
+        TextDecoder(),
     )
     assert decode_header(found.pop("name")) == "季度%41.pdf"
     assert found == {"boundary": 'x;"y', "charset": "utf-8"}
