@@ -14,9 +14,8 @@ from dgm_cli.model import predict as classify
 from dgm_cli.model.model import Model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
-from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources
-from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.training.trainers import train_nb, train_nn, train_svm
 
 __all__ = [

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.options import Strict, in_panel
-from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources
-from dgm_cli.sources.options import DecimalMark, InputFormat, ReadOptions
+from dgm_cli.sources.options import DecimalMark, InputFormat, Inputs, ReadOptions
 
 _option = in_panel("Reading")
 

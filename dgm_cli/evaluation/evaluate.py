@@ -19,7 +19,7 @@ from dgm_cli.model.predict import as_trained, encode
 from dgm_cli.model.shared_model import WithModel
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.snapshot import open_store
 

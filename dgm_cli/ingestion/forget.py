@@ -14,7 +14,7 @@ from dgm_cli.ingestion.recall import Recall
 from dgm_cli.labels import find_label
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.deduplication import Deduplicator
 from dgm_cli.store.document_table import DocumentTable

@@ -18,7 +18,7 @@ from dgm_cli.ingestion.recall import Recall
 from dgm_cli.ingestion.tally import Tally
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Reporter
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
 from dgm_cli.store.manifest import read_manifest

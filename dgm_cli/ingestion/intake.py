@@ -30,7 +30,7 @@ from dgm_cli.records import (
     Unreadable,
     counted,
 )
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.store.deduplication import Deduplicator, Outcome
 from dgm_cli.store.document_table import UNLABELLED, DocumentTable
 from dgm_cli.store.identity import DocumentKey, source_digest, stamper

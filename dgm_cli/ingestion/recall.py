@@ -21,7 +21,7 @@ from dgm_cli.sources.file_list import Listed
 from dgm_cli.sources.headers import is_positional
 from dgm_cli.sources.listing import is_named
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.trial import first_documents, holds_mail
+from dgm_cli.sources.read_file import first_documents, holds_mail
 from dgm_cli.store.document_table import FORMS
 from dgm_cli.store.identity import DocumentKey, source_digest
 from dgm_cli.store.readings import UsedSettings

@@ -69,8 +69,7 @@ def answer_lines(
     question: Question, options: LanguageOptions, reporter: Reporter = SILENT
 ) -> Iterator[list[Answer]]:
     """The rows for each line of standard input as it arrives, with the line as a last column."""
-    from dgm_cli.sources.inputs import Inputs
-    from dgm_cli.sources.options import InputFormat, ReadOptions
+    from dgm_cli.sources.options import InputFormat, Inputs, ReadOptions
     from dgm_cli.sources.reader import Reader
 
     model = language_model(options, reporter)

@@ -20,7 +20,7 @@ from dgm_cli.language.model import (
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Analysis, Document, Reporter, counted
 from dgm_cli.solvers.language.ngrams import stream_of
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 
 

@@ -22,7 +22,7 @@ from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import Prediction, Request, classify
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 
 _HEAD = 2048
 

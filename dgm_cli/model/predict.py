@@ -18,7 +18,7 @@ from dgm_cli.model.model import Model
 from dgm_cli.model.shared_model import WithModel
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Form, Original, Reporter, SourceFile
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 
 if TYPE_CHECKING:

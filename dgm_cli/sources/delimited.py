@@ -5,36 +5,62 @@ an ordinary character. The standard library's reader would let it swallow the ro
 """
 
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from dgm_cli.records import SourceFile
+from dgm_cli.sources.batches import Batch
+from dgm_cli.sources.decoding import Note, whole_lines
+from dgm_cli.sources.headers import filled_rows, find_named_header
 from dgm_cli.sources.limits import COLUMN_LIMIT, RECORD_LIMIT, FileFault, oversized
-
-Place = int | str  # what follows `PATH:` in an id
-Row = tuple[Place, list[str] | str]  # the cells, or why there are none
+from dgm_cli.sources.options import InputFormat, ReadOptions
+from dgm_cli.sources.rows import BadRow, Row
+from dgm_cli.sources.sheets import read_rows
 
 _QUOTED = r'(?:[^"]++|"")*+'
 _CELL_LINES = 1_000_000
-
-
-class BadRow(str):
-    """Why a row cannot be read, with what it holds."""
-
-    __slots__ = ("cells",)
-    cells: list[str]
-
-    @staticmethod
-    def of(reason: str, cells: list[str]) -> "BadRow":
-        row = BadRow(reason)
-        row.cells = cells
-        return row
+_FENCE = "```"  # comes along when a table is copied from a web page
+_DELIMITERS = "\t;|,"  # the less a character occurs in prose, the more its regularity means
+_SAMPLE_LINES = 200
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*', re.IGNORECASE)
 
 
 class Dialect(NamedTuple):
     delimiter: str
     # For files that may not quote at all, as most TSV does not: how many cells a row has.
     plain_width: int | None = None
+
+
+class DialectSample(NamedTuple):
+    """How the first lines read in one dialect."""
+
+    dialect: Dialect
+    rows: list[list[str]]
+    header: int | None  # the row that holds names we know
+    known_names: int
+    width: int
+    regularity: float  # the share of rows that have that width
+
+
+def read_delimited(
+    pieces: Iterable[str], usual: str, file: SourceFile, options: ReadOptions, note: Note
+) -> Iterator[Batch]:
+    """`usual` is the delimiter that the file's name suggests."""
+    supply = whole_lines(pieces)
+    lines = next(supply, [""])
+    # A CSV whose lines end in carriage returns may have more line feeds than those in its cells.
+    if "\r" in lines[0] and lines[0].partition("\r")[0].count('"') % 2 == 0 and usual != "\t":
+        lines, supply = _split_at_returns(lines), map(_split_at_returns, supply)
+    if lines[0].startswith(_FENCE):
+        lines, supply = _without_fences(lines), map(_without_fences, supply)
+    dialect = sniff(lines, options, usual).dialect
+    if _excel_hint(lines[0]):
+        lines[0] = ""
+    return read_rows(
+        RowSplitter(chain([lines], supply), dialect), dialect.delimiter, file, options, note
+    )
 
 
 class RowSplitter:
@@ -143,3 +169,75 @@ class RowSplitter:
         """Whether lone quotes in two cells of one line have made it a cell short."""
         width = self._plain_width
         return width is not None and len(cells) < width == line.count(self._delimiter) + 1
+
+
+def _excel_hint(line: str) -> str | None:
+    """The delimiter that a `sep=;` line declares."""
+    hint = _EXCEL_HINT.fullmatch(line)
+    return hint[1] if hint and hint[1] != '"' else None
+
+
+def is_label_comma_text(lines: Sequence[str]) -> bool:
+    """Whether nearly every line opens with one of a few words, a comma and no space."""
+    labels = [m[1] for line in lines if (m := re.match(r'"?([\w.+-]{1,40})"?[,;]\S', line))]
+    few = len(set(labels)) <= max(2, len(labels) // 2)
+    return few and len(labels) >= max(2, 0.9 * len(lines))
+
+
+def sniff(lines: Sequence[str], options: ReadOptions, usual: str) -> DialectSample:
+    """The dialect that best reads the lines. `usual` is the delimiter the file's name suggests."""
+    sample = list(lines[:_SAMPLE_LINES])
+    if declared := options.delimiter or _excel_hint(sample[0]):
+        return _read_sample(sample[bool(_excel_hint(sample[0])) :], declared, options)
+    if options.input_format is InputFormat.TSV:
+        return _read_sample(sample, "\t", options)
+    present = [d for d in _DELIMITERS if d == usual or any(d in line for line in sample)]
+
+    # A .tsv without a tab is more often one column of prose than a misnamed CSV.
+    only_tabs = usual == "\t" and not is_label_comma_text(list(filter(None, sample)))
+
+    def score(found: DialectSample) -> tuple[bool, int, bool, float]:
+        is_usual = found.dialect.delimiter == usual
+        splits = found.width > 1 and found.regularity > 0.5
+        # Prose may hold `style, text, and`, but then the lines below are not as wide as that one.
+        heads_rows = found.regularity > 0.5 or (is_usual and found.header == 0)
+        return (
+            is_usual and usual == "\t" and splits,
+            found.known_names * heads_rows,
+            is_usual and only_tabs,
+            found.regularity if splits else is_usual / 2,
+        )
+
+    return max((_read_sample(sample, delimiter, options) for delimiter in present), key=score)
+
+
+def _read_sample(lines: list[str], delimiter: str, options: ReadOptions) -> DialectSample:
+    dialect = Dialect(delimiter)
+    if delimiter == "\t" and options.input_format is not InputFormat.CSV:
+        dialect = Dialect(delimiter, _plain_width(lines, options))
+    rows = filled_rows([row for batch in RowSplitter([lines], dialect) for row in batch])
+    header, known_names = find_named_header(rows, options)
+    widths = Counter(map(len, rows[header:]))
+    width = (
+        len(rows[header]) if header is not None else max(widths, key=widths.__getitem__, default=1)
+    )
+    return DialectSample(
+        dialect, rows, header, known_names, width, widths[width] / (widths.total() or 1)
+    )
+
+
+def _plain_width(lines: list[str], options: ReadOptions) -> int:
+    rows = [line.split("\t", 1000) for line in lines]
+    header, _ = find_named_header([[cell.strip('"') for cell in row] for row in rows], options)
+    if header is not None:
+        return max(2, lines[header].count("\t") + 1)
+    widths = Counter(line.count("\t") + 1 for line in lines if "\t" in line)
+    return max(widths, key=widths.__getitem__, default=2)
+
+
+def _without_fences(lines: list[str]) -> list[str]:
+    return ["" if line.startswith(_FENCE) else line for line in lines]
+
+
+def _split_at_returns(lines: list[str]) -> list[str]:
+    return "\n".join(lines).replace("\r", "\n").split("\n")

@@ -98,7 +98,7 @@ def is_label_tab_text(lines: Sequence[str]) -> bool:
 def _labelled_format(
     file: SourceFile, text: str, lines: list[str], filled: list[str], options: ReadOptions
 ) -> InputFormat | None:
-    from dgm_cli.sources.dialects import is_label_comma_text
+    from dgm_cli.sources.delimited import is_label_comma_text
     from dgm_cli.sources.lines import is_fasttext, is_libsvm
 
     if is_fasttext(filled):
@@ -126,7 +126,7 @@ def _labelled_format(
 
 
 def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -> bool:
-    from dgm_cli.sources.dialects import sniff
+    from dgm_cli.sources.delimited import sniff
     from dgm_cli.sources.headers import SURE_NAMES, TEXT_NAMES, text_names
     from dgm_cli.sources.names import column_name
 
@@ -135,40 +135,40 @@ def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -
     cells = "\n".join([line[:2000] for line in lines[:30]]).translate(_CELL_ENDS).split("\n")
     if wanted.isdisjoint([column_name(cell) for cell in cells if len(cell) < 100]):
         return False
-    trial = sniff(lines, options, ",")
-    if trial.header is None:
+    sample = sniff(lines, options, ",")
+    if sample.header is None:
         return False
-    header, *body = trial.rows[trial.header :]
+    header, *body = sample.rows[sample.header :]
     names = set(map(column_name, header))
-    if trial.width == 1:
+    if sample.width == 1:
         trained = options.trained_layout.text_columns if options.trained_layout else ()
-        return is_named(file) and trial.header == 0 and names == set(trained)
-    if names.isdisjoint(wanted) or trial.regularity <= 0.5:
+        return is_named(file) and sample.header == 0 and names == set(trained)
+    if names.isdisjoint(wanted) or sample.regularity <= 0.5:
         return False
-    if not is_named(file) and (not body or trial.regularity < 0.9 or trial.header > 3):
+    if not is_named(file) and (not body or sample.regularity < 0.9 or sample.header > 3):
         return False
     is_spaced = any(cell.startswith(" ") for cell in header)  # as in prose: `Comment, please`
-    if trial.known_names > 1 and names & SURE_NAMES and not (is_spaced and trial.header):
+    if sample.known_names > 1 and names & SURE_NAMES and not (is_spaced and sample.header):
         return True
     if is_spaced:
         return False
     # One name is thin evidence, and `Title<TAB>A study` opens many a document.
-    return trial.known_names > 1 or (
-        trial.header == 0
+    return sample.known_names > 1 or (
+        sample.header == 0
         and ("text" in names or (is_named(file) and names.isdisjoint(TEXT_NAMES[-1])))
     )
 
 
 def _opens_with_header(text: str, options: ReadOptions) -> bool:
     """Whether the first line names a text column. That is enough where a sheet is asked for."""
-    from dgm_cli.sources.dialects import sniff
+    from dgm_cli.sources.delimited import sniff
     from dgm_cli.sources.headers import text_names
     from dgm_cli.sources.names import column_name
 
-    trial = sniff(text.split("\n", _SAMPLE_LINES), options, ",")
-    if trial.header != 0 or text_names(options).isdisjoint(map(column_name, trial.rows[0])):
+    sample = sniff(text.split("\n", _SAMPLE_LINES), options, ",")
+    if sample.header != 0 or text_names(options).isdisjoint(map(column_name, sample.rows[0])):
         return False
-    return trial.known_names > 1 or not any(cell.startswith(" ") for cell in trial.rows[0])
+    return sample.known_names > 1 or not any(cell.startswith(" ") for cell in sample.rows[0])
 
 
 def _may_lack_header(file: SourceFile, options: ReadOptions) -> bool:

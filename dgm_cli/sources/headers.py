@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dgm_cli.records import Layout
-from dgm_cli.sources.delimited import Row
 from dgm_cli.sources.names import column_name
 from dgm_cli.sources.numbers import looks_numeric
 from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.rows import Row
 
 # For each role, groups of names from the surest to the least sure.
 LABEL_NAMES = (

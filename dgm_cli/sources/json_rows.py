@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from dgm_cli.records import SourceFile, Unreadable
 from dgm_cli.sources.batches import BATCH_CELLS, Batch, ready
 from dgm_cli.sources.decoding import Note, whole_lines
-from dgm_cli.sources.delimited import BadRow, Place, Row
 from dgm_cli.sources.headers import text_names
 from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, oversized
 from dgm_cli.sources.names import SEVERAL_LABELS, column_name, valid_text
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.rows import Sheet
+from dgm_cli.sources.rows import BadRow, Place, Row, Sheet
 from dgm_cli.sources.sheets import batches_of, plan_sheet
 
 # Numbers stay as they were written, and NaN, which pandas writes for a gap, is a gap.

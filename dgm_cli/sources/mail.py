@@ -1,17 +1,25 @@
 """From the bytes of one mail to a document."""
 
+import io
+import os
 import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import BinaryIO, cast
 
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
-from dgm_cli.mime.limits import MailLimitError
+from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE, MailLimitError
 from dgm_cli.mime.message import read_message
 from dgm_cli.mime.values import decode_header, parse_date
-from dgm_cli.records import Document, Form, SourceFile, Unreadable
+from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
+from dgm_cli.sources.batches import Batch
 from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.mail_fields import mail_fields
-from dgm_cli.sources.mbox import opens_with_separator, separator_date
+from dgm_cli.sources.mbox import opens_with_separator, separator_date, split_mbox
+from dgm_cli.sources.streams import BLOCK, ByteStream, is_compressed
 
 # People and logs write the first kind of name too; only mail software writes the second.
 _EVERYDAY_NAMES = frozenset({"from", "to", "cc", "bcc", "subject", "date", "sender", "received"})
@@ -23,6 +31,8 @@ _TECHNICAL_NAMES = frozenset(
 _FIELD_START = re.compile(rf"({FIELD_NAME})[ \t]*+:")
 _SPAM_VERDICTS = ("spam", "ham", "unsure")
 _HEAD = 1 << 16
+
+_Messages = list[tuple[str, bytes | None]]  # ids, and bytes unless there are too many
 
 
 def read_mail(
@@ -102,3 +112,53 @@ def _filtered_as(headers: Headers) -> str | None:
             verdict = decode_header(written)
             return verdict.lower() if verdict.lower() in _SPAM_VERDICTS else verdict
     return None
+
+
+def read_single(stream: ByteStream, file: SourceFile) -> Batch:
+    return _batch([(file.path, stream.whole(MAX_MESSAGE_BYTES))], file)
+
+
+def read_mbox(stream: ByteStream, file: SourceFile, surely_mbox: bool) -> Iterator[Batch]:
+    messages = split_mbox(cast(BinaryIO, stream if stream.pipe else io.BufferedReader(stream)))
+    opening = [] if surely_mbox or stream.pipe else list(islice(messages, 2))
+    if len(opening) == 1:
+        # Many tools leave the separator on a single mail, which is then still the whole file.
+        yield _batch([(file.path, opening[0][1])], file)
+        return
+    held: _Messages = []
+    size = 0
+    for line, raw in chain(opening, messages):
+        held.append((f"{file.path}:{line}", raw))
+        size += len(raw or b"") + 100
+        if size >= BLOCK or (stream.pipe and stream.pipe.is_idle(0)):
+            yield _batch(held, file)
+            held, size = [], 0
+    yield _batch(held, file)
+
+
+def read_ordinary(file: SourceFile, identify: bool) -> Record | None:
+    """A shortcut for a Maildir's file. None if it is large, compressed, changed or out of reach."""
+    if file.size is None or file.size > BLOCK:
+        return None
+    try:
+        descriptor = os.open(file.location, os.O_RDONLY)
+        try:
+            raw = os.read(descriptor, file.size + 1)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    if len(raw) != file.size or is_compressed(raw):
+        return None
+    return read_mail(raw, file.path, file, file.label, identify)
+
+
+def _batch(messages: _Messages, file: SourceFile) -> Batch:
+    return Batch(partial(_records, messages, file), len(messages))
+
+
+def _records(messages: _Messages, file: SourceFile) -> list[Record]:
+    return [
+        Unreadable(id, TOO_LARGE, file) if raw is None else read_mail(raw, id, file, file.label)
+        for id, raw in messages
+    ]

@@ -3,10 +3,10 @@
 import codecs
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dgm_cli.errors import UsageError
-from dgm_cli.records import Form, Layout, ReadSettings
+from dgm_cli.records import Form, Layout, ReadSettings, Source
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
@@ -160,3 +160,15 @@ def _parse_delimiter(given: str) -> str:
             f"--delimiter {given!r} cannot separate cells. Give one character, such as ';', or tab."
         )
     return delimiter
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What to read, and how."""
+
+    sources: tuple[Source, ...]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    strict: bool = False  # whether a record that cannot be read fails the run
+
+    def read_with(self, **options: Any) -> "Inputs":
+        return replace(self, options=replace(self.options, **options))

@@ -10,7 +10,7 @@ from dgm_cli.records import Record, SourceFile, Unreadable
 from dgm_cli.sources.batches import BATCH_RECORDS, Batch, ready
 from dgm_cli.sources.limits import MIB
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.reading import read_file, read_whole_files
+from dgm_cli.sources.read_file import read_file, read_whole_files
 from dgm_cli.sources.streams import BLOCK, COMPRESSED_SUFFIXES
 
 _PARCEL_BYTES = 4 * MIB

@@ -22,11 +22,11 @@ from dgm_cli.records import (
 )
 from dgm_cli.sources.batches import placeholder
 from dgm_cli.sources.file_list import FileList, Listed
-from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.listing import list_files
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.parcels import Parcel, parcels
-from dgm_cli.sources.reading import out_of_memory
+from dgm_cli.sources.read_file import out_of_memory
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]

@@ -15,7 +15,6 @@ from dgm_cli.records import (
     counted,
 )
 from dgm_cli.sources.batches import cells_digest, notice, placeholder, text_digest
-from dgm_cli.sources.delimited import BadRow, Place, Row
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import evident_mark, is_ambiguous, looks_numeric, read_number
@@ -27,7 +26,22 @@ _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計"
 _SPELLINGS = dict.fromkeys(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"), "")
 _SPELLINGS |= {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
 
+Place = int | str  # what follows `PATH:` in an id
+Row = tuple[Place, list[str] | str]  # the cells, or why there are none
 _Whole = tuple[Place, list[str]]  # a row with a cell for every column that is used
+
+
+class BadRow(str):
+    """Why a row cannot be read, with what it holds."""
+
+    __slots__ = ("cells",)
+    cells: list[str]
+
+    @staticmethod
+    def of(reason: str, cells: list[str]) -> "BadRow":
+        row = BadRow(reason)
+        row.cells = cells
+        return row
 
 
 @dataclass(frozen=True)

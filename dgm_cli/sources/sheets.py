@@ -8,9 +8,7 @@ from itertools import chain, compress, islice
 from dgm_cli.records import SourceFile, counted
 from dgm_cli.sources.batches import BATCH_RECORDS, Batch, ready, slices
 from dgm_cli.sources.columns import ColumnChooser, distinct_names, positional_names
-from dgm_cli.sources.decoding import Note, whole_lines
-from dgm_cli.sources.delimited import Row, RowSplitter
-from dgm_cli.sources.dialects import excel_hint, sniff
+from dgm_cli.sources.decoding import Note
 from dgm_cli.sources.headers import (
     filled_rows,
     find_named_header,
@@ -21,29 +19,9 @@ from dgm_cli.sources.headers import (
 from dgm_cli.sources.limits import COLUMN_LIMIT, FileFault
 from dgm_cli.sources.numbers import evident_mark, looks_numeric
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.rows import Sheet
+from dgm_cli.sources.rows import Row, Sheet
 
 HEADER_SAMPLE = 200  # rows
-_FENCE = "```"  # comes along when a table is copied from a web page
-
-
-def read_delimited(
-    pieces: Iterable[str], usual: str, file: SourceFile, options: ReadOptions, note: Note
-) -> Iterator[Batch]:
-    """`usual` is the delimiter that the file's name suggests."""
-    supply = whole_lines(pieces)
-    lines = next(supply, [""])
-    # A CSV whose lines end in carriage returns may have more line feeds than those in its cells.
-    if "\r" in lines[0] and lines[0].partition("\r")[0].count('"') % 2 == 0 and usual != "\t":
-        lines, supply = _split_at_returns(lines), map(_split_at_returns, supply)
-    if lines[0].startswith(_FENCE):
-        lines, supply = _without_fences(lines), map(_without_fences, supply)
-    dialect = sniff(lines, options, usual).dialect
-    if excel_hint(lines[0]):
-        lines[0] = ""
-    return read_rows(
-        RowSplitter(chain([lines], supply), dialect), dialect.delimiter, file, options, note
-    )
 
 
 def read_rows(
@@ -146,11 +124,3 @@ def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: 
     if bare_text and delimiter == "," and spaced and varied:  # the commas of prose
         return 1
     return max(widths, key=widths.__getitem__)
-
-
-def _without_fences(lines: list[str]) -> list[str]:
-    return ["" if line.startswith(_FENCE) else line for line in lines]
-
-
-def _split_at_returns(lines: list[str]) -> list[str]:
-    return "\n".join(lines).replace("\r", "\n").split("\n")

@@ -14,9 +14,9 @@ from typing import IO, cast
 from dgm_cli.records import SourceFile
 from dgm_cli.sources.batches import Batch
 from dgm_cli.sources.decoding import Note
-from dgm_cli.sources.delimited import Row
 from dgm_cli.sources.limits import WORKBOOK_LIMIT, FileFault
 from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.rows import Row
 from dgm_cli.sources.sheets import read_rows
 from dgm_cli.sources.streams import ByteStream
 

@@ -4,7 +4,7 @@ import time
 
 from dgm_cli.ingestion.ingest import ingest
 from dgm_cli.records import Source
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from tests.benchmarks.bench import TEXTBOOK_BAYES, expect, stored
 from tests.benchmarks.copies import many_mails
 from tests.benchmarks.measure import Job, dgm, run

@@ -15,7 +15,7 @@ from dgm_cli.model.model import MODEL_FILE, load_model
 from dgm_cli.model.predict import Request, as_trained, classify_documents
 from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 
 TEXT = "label,text\n" + "".join(f"ham,lunch at {n} café\nspam,win {n} cash!\n" for n in range(6))

@@ -5,7 +5,7 @@ import json
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.ingestion.ingest import ingest
 from dgm_cli.records import Source
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.store.snapshot import open_store
 
 ROWS = "label,text\nham,lunch at noon\nham,see you at lunch\nspam,win cash now\nspam,cash prize\n"

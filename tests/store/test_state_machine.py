@@ -11,8 +11,7 @@ from dgm_cli.ingestion.ingest import ingest
 from dgm_cli.ingestion.restore import import_store
 from dgm_cli.ingestion.upkeep import check_store, compact_store
 from dgm_cli.records import SILENT, Source
-from dgm_cli.sources.inputs import Inputs
-from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.options import Inputs, ReadOptions
 from tests.store.stores import ROWS, files, held, leftovers, maildir
 
 LABELS = ("ham", "spam", "news")

@@ -1,8 +1,9 @@
 """One file, cut into batches by the reader of its format."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from dgm_cli.errors import DataError, StorageError
 from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
@@ -22,6 +23,8 @@ from dgm_cli.sources.streams import BLOCK, ByteStream, opened
 
 _BATCHES_AT_ONCE = 100
 _CHARACTERS_AT_ONCE = 128 * MIB
+_SAMPLE_DOCUMENTS = 1_000
+_SAMPLE_BATCHES = 3  # the first may hold only a header
 # Seconds that a pipe gets to show its format. Predictions are awaited; training is not.
 _PATIENCE = {False: 0.05, True: 2.0}
 
@@ -35,7 +38,7 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
             if file.recall:
                 file = file._replace(settings=file.recall(stream.head), recall=None)
             options = options.completed_by(file.settings)
-            batches = read_stream(stream, file, options, partial(_keep, notes))
+            batches = _read_stream(stream, file, options, partial(_keep, notes))
             for batch in chain(batches, [ready()]):
                 for message in [message for message, told in notes.items() if not told]:
                     notes[message] = True
@@ -58,7 +61,7 @@ def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Itera
         for file in files:
             yield from _read_whole_file(file, options)
         return
-    from dgm_cli.sources.mail_files import read_ordinary
+    from dgm_cli.sources.mail import read_ordinary
 
     for file in files:
         mail = read_ordinary(file, options.identifies) if file.maildir else None
@@ -119,21 +122,21 @@ def _skipped(error: FileFault | OSError, file: SourceFile) -> Unreadable:
     return Unreadable(place, str(error), file)
 
 
-def read_stream(
+def _read_stream(
     stream: ByteStream, file: SourceFile, options: ReadOptions, note: Note
 ) -> Iterator[Batch]:
-    form = format_of_bytes(file, stream.head, options)
-    if form is InputFormat.MAIL:
-        from dgm_cli.sources.mail_files import read_single
+    input_format = format_of_bytes(file, stream.head, options)
+    if input_format is InputFormat.MAIL:
+        from dgm_cli.sources.mail import read_single
 
         yield read_single(stream, file)
-    elif form is InputFormat.MBOX:
-        from dgm_cli.sources.mail_files import read_mbox
+    elif input_format is InputFormat.MBOX:
+        from dgm_cli.sources.mail import read_mbox
 
         yield from read_mbox(
             stream, file, bool(options.input_format) or suffix(file.path) == ".mbox"
         )
-    elif form is InputFormat.XLSX:
+    elif input_format is InputFormat.XLSX:
         from dgm_cli.sources.workbook import read_workbook
 
         yield from read_workbook(stream, file, options, note)
@@ -143,26 +146,32 @@ def read_stream(
             refuse_binary(stream.head)
         pieces = decode(stream, options.encoding, note, prefer_feeds=aligned)
         first = next(pieces, "")
-        form = form or format_of_text(file, first, options)
-        yield from _read_text(chain([first], pieces), form, file, options, note)
+        input_format = input_format or format_of_text(file, first, options)
+        yield from _read_text(chain([first], pieces), input_format, file, options, note)
 
 
 def _read_text(
-    pieces: Iterator[str], form: InputFormat, file: SourceFile, options: ReadOptions, note: Note
+    pieces: Iterator[str],
+    input_format: InputFormat,
+    file: SourceFile,
+    options: ReadOptions,
+    note: Note,
 ) -> Iterator[Batch]:
-    if form in (InputFormat.CSV, InputFormat.TSV):
-        from dgm_cli.sources.sheets import read_delimited
+    if input_format in (InputFormat.CSV, InputFormat.TSV):
+        from dgm_cli.sources.delimited import read_delimited
 
-        return read_delimited(pieces, "\t" if form is InputFormat.TSV else ",", file, options, note)
-    if form in (InputFormat.JSON, InputFormat.JSONL):
+        return read_delimited(
+            pieces, "\t" if input_format is InputFormat.TSV else ",", file, options, note
+        )
+    if input_format in (InputFormat.JSON, InputFormat.JSONL):
         from dgm_cli.sources.json_rows import read_json
 
         return read_json(pieces, file, options, note)
-    if form is InputFormat.TEXT and not options.lines:
+    if input_format is InputFormat.TEXT and not options.lines:
         return _read_document(pieces, file, options, note)
     from dgm_cli.sources.lines import read_lines
 
-    return read_lines(pieces, form, file, options)
+    return read_lines(pieces, input_format, file, options)
 
 
 def _read_document(
@@ -183,3 +192,30 @@ def _read_document(
         if len(lines) > 1 and is_label_tab_text(lines):
             note("read as one document. If each line is LABEL<TAB>TEXT, add --input-format tsv.")
     yield ready(Document(file.path, Form.FILE, file, text_digest(text), file.label, text))
+
+
+def first_documents(file: SourceFile, options: ReadOptions, head: bytes | None) -> list[Document]:
+    """Empty if the file cannot be read so. The real reading names the fault."""
+    with suppress(FileFault, OSError), _start_of(file, head) as stream:
+        for batch in islice(
+            _read_stream(stream, file, options, lambda note: None), _SAMPLE_BATCHES
+        ):
+            if documents := [record for record in batch.finish() if isinstance(record, Document)]:
+                return documents[:_SAMPLE_DOCUMENTS]
+    return []
+
+
+def holds_mail(file: SourceFile, options: ReadOptions, head: bytes | None) -> bool:
+    with suppress(FileFault, OSError), _start_of(file, head) as stream:
+        return format_of_bytes(file, stream.head, options) in (InputFormat.MAIL, InputFormat.MBOX)
+    return False
+
+
+@contextmanager
+def _start_of(file: SourceFile, head: bytes | None) -> Iterator[ByteStream]:
+    """A pipe can be read only once, so its `head` stands in for it."""
+    if head is not None:
+        yield ByteStream(head, bytes)
+    else:
+        with opened(file) as handle:
+            yield handle.stream(patience=0.0)
