@@ -1,4 +1,4 @@
-"""Small text files that options name, saved in whatever way people save them."""
+"""Reading the word lists that options name, in any encoding."""
 
 import math
 from dataclasses import replace
@@ -28,7 +28,7 @@ def read_word_list(path: Path) -> str:
 
 
 def read_word_alphas(path: Path, analysis: Analysis) -> dict[str, float]:
-    """A Dirichlet prior, from lines of a word and its α. Words come as they are counted."""
+    """A Dirichlet prior, from lines of a word and its α. Words are analysed like any text."""
     alphas = {}
     for number, line in enumerate(read_word_list(path).split("\n"), 1):
         if not line.strip() or line.startswith("# "):

@@ -44,7 +44,7 @@ class Message:
 
     def header_text(self, name: str) -> str:
         """The first field of this lower-cased name, as a person would see it."""
-        return _as_seen(decode_header(self.headers.first(name), self.decoder))
+        return _visible_text(decode_header(self.headers.first(name), self.decoder))
 
 
 def read_message(raw: bytes) -> Message:
@@ -53,16 +53,16 @@ def read_message(raw: bytes) -> Message:
         raise MailLimitError(limits.TOO_LARGE)
     raw, usage = with_line_feeds(raw), Usage(len(raw))
     message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw), usage))
-    _Reader(message, raw, usage).read_part(message.headers, len(raw), "text/plain", 0)
+    _PartReader(message, raw, usage).read_part(message.headers, len(raw), "text/plain", 0)
     return message
 
 
-def _as_seen(text: str) -> str:
+def _visible_text(text: str) -> str:
     return visible(text.replace("\0", ""))
 
 
 @dataclass(slots=True)
-class _Reader:
+class _PartReader:
     """Adds the parts that lie in `raw` to `message`."""
 
     message: Message
@@ -83,7 +83,7 @@ class _Reader:
             media_type(content_type) or default_type,
             options.get("charset", "").partition(" ")[0].lower(),
             headers.first("content-transfer-encoding").strip().lower(),
-            _as_seen(decode_header(filename, decoder)) if filename else "",
+            _visible_text(decode_header(filename, decoder)) if filename else "",
         )
         self.message.parts.append(part)
         if headers.stray_text:
@@ -133,7 +133,7 @@ class _Reader:
             if self.is_copy:  # a copy at every level would multiply the memory
                 return
             decoded = self._decoded(part, start, stop)
-            reader = _Reader(self.message, with_line_feeds(decoded), self.usage, is_copy=True)
+            reader = _PartReader(self.message, with_line_feeds(decoded), self.usage, is_copy=True)
             start, stop = 0, len(decoded)
         self.usage.add(limits.PARTS, 1)
         headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop, self.usage)
@@ -172,6 +172,6 @@ class _Reader:
     def _add_text(self, text: str) -> None:
         # Normalising turns this one Arabic ligature into four words.
         self.usage.add(limits.TEXT_BYTES, _LIGATURE_GROWTH * text.count("\ufdfa"))
-        text = _as_seen(text)
+        text = _visible_text(text)
         self.message.texts.append(text)
         self.message.hosts += link_hosts(text)

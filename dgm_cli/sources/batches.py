@@ -1,4 +1,4 @@
-"""Work that has been cut from a file, to be finished on any process."""
+"""A piece of a file that any process can turn into records, and the digests of documents."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -19,6 +19,7 @@ class Batch(NamedTuple):
 
 
 def ready(*records: Record) -> Batch:
+    """A batch of records that need no more work."""
     return Batch(partial(list, records), len(records))
 
 
@@ -29,7 +30,7 @@ def notice(file: SourceFile, message: str) -> Notice:
 def placeholder(
     file: SourceFile, form: Form, header: Sequence[str], cells: Sequence[str]
 ) -> Document:
-    """Carries a row that gets no prediction, or a header alone, to the output."""
+    """An empty document that takes an unreadable row, or a lone header, through to the output."""
     original = Original(header, cells, file.path, is_read=False)
     return Document(file.path, form, file, 0, original=original)
 

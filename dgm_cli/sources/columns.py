@@ -14,7 +14,7 @@ from dgm_cli.sources.names import column_name
 from dgm_cli.sources.numbers import looks_numeric
 from dgm_cli.sources.options import ReadOptions
 
-_ENOUGH_TO_QUESTION = 20  # labelled rows
+_FEWEST_TO_JUDGE = 20  # labelled rows
 _NEARLY_ALL = 0.9
 
 
@@ -29,7 +29,7 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 
 
 def positional_names(width: int, options: ReadOptions) -> list[str]:
-    """Without a header, columns are called 1, 2, 3; a twin may lack the label's."""
+    """Without a header, columns are 1, 2, 3. A sheet to predict may lack the label's number."""
     names = [str(position) for position in range(1, width + 2)]
     layout = options.trained_layout
     if layout and is_positional(layout) and layout.label_column and not options.named_columns:
@@ -58,14 +58,14 @@ class ColumnChooser:
         self._uses_label = options.needs_labels and file.source.label is None
         self._lacks_label = options.needs_labels and file.label is None
         self._note = note
-        self._free = [name for name in names if name]
+        self._free = [name for name in names if name]  # columns that have no role yet
 
     def choose(self) -> Layout:
-        options, trained = self._options, self._trained_as_found()
-        texts = tuple(self._take_asked(name, "--text-column") for name in options.text_columns)
-        label = options.label_column and self._take_label_asked(options.label_column)
+        options, trained = self._options, self._trained_layout()
+        texts = tuple(self._take_named(name, "--text-column") for name in options.text_columns)
+        label = options.label_column and self._take_named_label(options.label_column)
         asked_key = None if options.ignores_ids else options.id_column
-        key = asked_key and self._take_asked(asked_key, "--id-column")
+        key = asked_key and self._take_named(asked_key, "--id-column")
         attributes = self._take_trained_attributes()
         if not texts and set(trained.text_columns) <= set(self._free):
             texts = tuple(filter(self._take, trained.text_columns))
@@ -83,8 +83,8 @@ class ColumnChooser:
             self._check_label(label, guessed)
         return Layout(label, None if options.ignores_ids else key, texts, attributes)
 
-    def _trained_as_found(self) -> Layout:
-        """Two columns without names may come the other way round than they did in training."""
+    def _trained_layout(self) -> Layout:
+        """The model's columns, swapped if two unnamed ones come in the other order here."""
         trained = self._trained
         roles = [trained.label_column or "", *trained.text_columns]
         if self._options.named_columns or not sorted(roles) == list(self._names) == ["1", "2"]:
@@ -92,7 +92,7 @@ class ColumnChooser:
         label, text = roles
         labels = set(map(label_key, self._options.trained_labels))
         as_trained, swapped = (
-            sum(label_key(value) in labels for value in self._values(name)[:_ENOUGH_TO_QUESTION])
+            sum(label_key(value) in labels for value in self._values(name)[:_FEWEST_TO_JUDGE])
             for name in roles
         )
         if swapped > as_trained or (not as_trained and self._is_clearly_text(label, text)):
@@ -106,19 +106,19 @@ class ColumnChooser:
         self._free.remove(name)
         return name
 
-    def _take_asked(self, written: str, option: str) -> str:
+    def _take_named(self, written: str, option: str) -> str:
         name = column_name(written)
         if name not in self._names and name.isdecimal() and len(name) < 10:
             name = "".join(self._names[int(name) - 1 : int(name)])
         if not name or name not in self._names:
-            raise FileFault(f"has no column {written!r} for {option}. {self._listing()}")
+            raise FileFault(f"has no column {written!r} for {option}. {self._its_columns()}")
         if not self._take(name):
             raise FileFault(f"column {name!r} is given two roles. Name another for {option}.")
         return name
 
-    def _take_label_asked(self, written: str) -> str | None:
+    def _take_named_label(self, written: str) -> str | None:
         if self._options.needs_labels or column_name(written) in self._names:
-            return self._take_asked(written, "--label-column")
+            return self._take_named(written, "--label-column")
         return None
 
     def _take_known(self, groups: Sequence[Sequence[str]], option: str) -> str | None:
@@ -149,7 +149,7 @@ class ColumnChooser:
         if missing := [name for name in wanted if name not in present]:
             raise FileFault(
                 f"lacks {counted(len(missing), 'column')} that the model was trained on: "
-                f"{_some(missing)}. {self._listing()}"
+                f"{_first_few(missing)}. {self._its_columns()}"
             )
         present.difference_update(wanted)
         self._free = [name for name in self._free if name in present]
@@ -157,26 +157,30 @@ class ColumnChooser:
 
     def _remaining_attributes(self, label: str | None) -> tuple[str, ...]:
         if self._lacks_label and label is None:
-            raise FileFault(f"has no label column. Name it with --label-column. {self._listing()}")
+            raise FileFault(
+                f"has no label column. Name it with --label-column. {self._its_columns()}"
+            )
         if not self._free:
-            raise FileFault(f"has no column to be an attribute. {self._listing()}")
+            raise FileFault(f"has no column to be an attribute. {self._its_columns()}")
         if "" in self._names and self._values(""):
             self._note("left out a column that has no name. Name it to make it an attribute.")
         return tuple(self._free)
 
     def _find_text(self, label: str | None) -> tuple[tuple[str, ...], str | None]:
-        """The text columns, and the label column if the same guess settles it."""
-        # A twin with one of several trained columns must not be read from that one alone.
+        """The text columns, and the label column if it was guessed along with them."""
+        # If the model joins several columns, one of them alone would give other predictions.
         trained = self._trained.text_columns
         if len(trained) > 1 and (missing := [n for n in trained if n not in self._names]):
             raise FileFault(
-                f"lacks {_some(missing)}, which the model reads. "
-                f"Add it, or name the text with --text-column. {self._listing()}"
+                f"lacks {_first_few(missing)}, which the model reads. "
+                f"Add it, or name the text with --text-column. {self._its_columns()}"
             )
         if text := self._take_known(TEXT_NAMES, "--text-column"):
             others = [name for name in self._free if any(name in group for group in TEXT_NAMES)]
             if others and self._options.needs_labels:
-                self._note(f"read {text!r} but not {_some(others)}. Repeat --text-column for more.")
+                self._note(
+                    f"read {text!r} but not {_first_few(others)}. Repeat --text-column for more."
+                )
             return (text,), None
         filled = [name for name in self._free if self._values(name)] or self._free
         if len(filled) == 1 and not self._is_numeric(filled[0]):
@@ -185,7 +189,7 @@ class ColumnChooser:
             return (pair[1],), pair[0]
         raise FileFault(
             "has no text column that dgm knows. Name it with --text-column, "
-            f"or use --table for attributes. {self._listing()}"
+            f"or use --table for attributes. {self._its_columns()}"
         )
 
     def _label_and_text(self, first: str, second: str) -> tuple[str, str] | None:
@@ -199,9 +203,11 @@ class ColumnChooser:
         return first, second
 
     def _is_clearly_text(self, name: str, other: str) -> bool:
-        length, other_length = self._length(name), self._length(other)
+        length, other_length = self._mean_length(name), self._mean_length(other)
         much_longer = length > max(8 if self._is_numeric(other) else 30, 2 * other_length)
-        more_varied = self._spread(name) > _NEARLY_ALL and self._spread(other) <= 0.5
+        more_varied = (
+            self._distinct_share(name) > _NEARLY_ALL and self._distinct_share(other) <= 0.5
+        )
         return much_longer or (more_varied and length > other_length)
 
     def _note_roles(self, label: str, text: str) -> None:
@@ -213,17 +219,19 @@ class ColumnChooser:
     def _check_label(self, label: str | None, guessed: bool) -> None:
         if label is None:
             if self._lacks_label and self._free and len(self._names) > 1:
-                self._note(f"has no label column. Name it with --label-column. {self._listing()}")
+                self._note(
+                    f"has no label column. Name it with --label-column. {self._its_columns()}"
+                )
             return
         values = self._values(label)
-        if len(values) >= _ENOUGH_TO_QUESTION and self._spread(label) > _NEARLY_ALL:
-            doubt = (
+        if len(values) >= _FEWEST_TO_JUDGE and self._distinct_share(label) > _NEARLY_ALL:
+            warning = (
                 f"column {label!r} has {len(set(values)):,} distinct values in "
                 f"{len(values):,} rows, so it may not be the label. Name that with --label-column."
             )
             if guessed:
-                raise FileFault(doubt)
-            self._note(doubt)
+                raise FileFault(warning)
+            self._note(warning)
 
     def _values(self, name: str) -> list[str]:
         index = self._positions[name]
@@ -233,18 +241,18 @@ class ColumnChooser:
         values = self._values(name)
         return bool(values) and all(map(looks_numeric, values))
 
-    def _length(self, name: str) -> float:
+    def _mean_length(self, name: str) -> float:
         values = self._values(name)
         return sum(map(len, values)) / (len(values) or 1)
 
-    def _spread(self, name: str) -> float:
+    def _distinct_share(self, name: str) -> float:
         values = self._values(name)
         return len(set(values)) / (len(values) or 1)
 
-    def _listing(self) -> str:
-        return f"Its columns are {_some([name for name in self._names if name])}."
+    def _its_columns(self) -> str:
+        return f"Its columns are {_first_few([name for name in self._names if name])}."
 
 
-def _some(names: Sequence[str]) -> str:
+def _first_few(names: Sequence[str]) -> str:
     shown = ", ".join(repr(name[:30]) for name in names[:8]) or "unnamed"
     return shown if len(names) <= 8 else f"{shown} and {len(names) - 8:,} more"

@@ -1,4 +1,4 @@
-"""Rows of cells from delimited lines.
+"""CSV and TSV: find the delimiter, then split the lines into rows of cells.
 
 The grammar is RFC 4180's, except that a quote which does not begin a well-formed quoted cell is
 an ordinary character. The standard library's reader would let it swallow the rows below.
@@ -20,7 +20,7 @@ from dgm_cli.sources.rows import BadRow, Row
 from dgm_cli.sources.sheets import read_rows
 
 _QUOTED = r'(?:[^"]++|"")*+'
-_CELL_LINES = 1_000_000
+_MOST_LINES_IN_A_CELL = 1_000_000
 _FENCE = "```"  # comes along when a table is copied from a web page
 _DELIMITERS = "\t;|,"  # the less a character occurs in prose, the more its regularity means
 _SAMPLE_LINES = 200
@@ -29,7 +29,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?[ ,;\t]*', re.IGNORECASE)
 
 class Dialect(NamedTuple):
     delimiter: str
-    # For files that may not quote at all, as most TSV does not: how many cells a row has.
+    # Most TSV is never quoted. For it, the number of cells in a row tells stray quotes from real.
     plain_width: int | None = None
 
 
@@ -38,7 +38,7 @@ class DialectSample(NamedTuple):
 
     dialect: Dialect
     rows: list[list[str]]
-    header: int | None  # the row that holds names we know
+    header: int | None  # the index of the row that holds known column names
     known_names: int
     width: int
     regularity: float  # the share of rows that have that width
@@ -48,26 +48,26 @@ def read_delimited(
     pieces: Iterable[str], usual: str, file: SourceFile, options: ReadOptions, note: Note
 ) -> Iterator[Batch]:
     """`usual` is the delimiter that the file's name suggests."""
-    supply = whole_lines(pieces)
-    lines = next(supply, [""])
+    parts = whole_lines(pieces)
+    lines = next(parts, [""])
     # A CSV whose lines end in carriage returns may have more line feeds than those in its cells.
     if "\r" in lines[0] and lines[0].partition("\r")[0].count('"') % 2 == 0 and usual != "\t":
-        lines, supply = _split_at_returns(lines), map(_split_at_returns, supply)
+        lines, parts = _split_at_returns(lines), map(_split_at_returns, parts)
     if lines[0].startswith(_FENCE):
-        lines, supply = _without_fences(lines), map(_without_fences, supply)
+        lines, parts = _without_fences(lines), map(_without_fences, parts)
     dialect = sniff(lines, options, usual).dialect
     if _excel_hint(lines[0]):
         lines[0] = ""
     return read_rows(
-        RowSplitter(chain([lines], supply), dialect), dialect.delimiter, file, options, note
+        RowSplitter(chain([lines], parts), dialect), dialect.delimiter, file, options, note
     )
 
 
 class RowSplitter:
-    """Iterates over the rows of some lines, a list for each list of lines."""
+    """Takes lines in lists, and yields a list of rows for each."""
 
     def __init__(self, lines: Iterable[list[str]], dialect: Dialect, first_line: int = 1) -> None:
-        self._supply = iter(lines)
+        self._source = iter(lines)
         self._waiting: deque[str] = deque()
         self._number = first_line - 1
         self._delimiter, self._plain_width = dialect
@@ -95,7 +95,7 @@ class RowSplitter:
             yield rows
 
     def _refill(self) -> bool:
-        self._waiting.extend(next(self._supply, ()))
+        self._waiting.extend(next(self._source, ()))
         return bool(self._waiting)
 
     def _split_quoted(self, line: str) -> list[str] | str:
@@ -131,7 +131,7 @@ class RowSplitter:
                 start, more = end + 1, end >= 0
             if not more:
                 break
-        if self._number == first_number and self._paired_by_chance(first_line, cells):
+        if self._number == first_number and self._has_two_stray_quotes(first_line, cells):
             return first_line.split(self._delimiter)
         return cells
 
@@ -140,7 +140,7 @@ class RowSplitter:
         taken: list[str] = []
         size = 0
         could_stand_alone = self._is_whole_row(line)
-        while len(taken) < _CELL_LINES and (self._waiting or self._refill()):
+        while len(taken) < _MOST_LINES_IN_A_CELL and (self._waiting or self._refill()):
             following = self._waiting.popleft()
             taken.append(following)
             size += len(following) + 1
@@ -165,8 +165,8 @@ class RowSplitter:
             line.count(self._delimiter) + 1 >= self._plain_width
         )
 
-    def _paired_by_chance(self, line: str, cells: list[str]) -> bool:
-        """Whether lone quotes in two cells of one line have made it a cell short."""
+    def _has_two_stray_quotes(self, line: str, cells: list[str]) -> bool:
+        """Whether stray quotes in two cells were read as a pair, which left the row too short."""
         width = self._plain_width
         return width is not None and len(cells) < width == line.count(self._delimiter) + 1
 
@@ -185,7 +185,11 @@ def is_label_comma_text(lines: Sequence[str]) -> bool:
 
 
 def sniff(lines: Sequence[str], options: ReadOptions, usual: str) -> DialectSample:
-    """The dialect that best reads the lines. `usual` is the delimiter the file's name suggests."""
+    """Split the lines at each likely delimiter, and keep the one that reads them best.
+
+    `usual` is the one that the file's name suggests. `csv.Sniffer` is no use here: a title or one
+    short row makes it give up on a small file.
+    """
     sample = list(lines[:_SAMPLE_LINES])
     if declared := options.delimiter or _excel_hint(sample[0]):
         return _read_sample(sample[bool(_excel_hint(sample[0])) :], declared, options)
@@ -197,6 +201,7 @@ def sniff(lines: Sequence[str], options: ReadOptions, usual: str) -> DialectSamp
     only_tabs = usual == "\t" and not is_label_comma_text(list(filter(None, sample)))
 
     def score(found: DialectSample) -> tuple[bool, int, bool, float]:
+        """In order: tabs in a .tsv, a header with known names, and rows of equal width."""
         is_usual = found.dialect.delimiter == usual
         splits = found.width > 1 and found.regularity > 0.5
         # Prose may hold `style, text, and`, but then the lines below are not as wide as that one.

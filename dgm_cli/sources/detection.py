@@ -41,7 +41,7 @@ def is_named_as_sheet(path: str) -> bool:
 
 
 def answers_each_line(file: SourceFile, options: ReadOptions) -> bool:
-    """Whether output must line up with the input, whatever its lines hold."""
+    """Whether each input line must get one output line, as when `predict` reads a pipe."""
     return file.path == STDIN and not (options.needs_labels or options.describes_sheet)
 
 
@@ -57,7 +57,7 @@ def format_of_bytes(file: SourceFile, head: bytes, options: ReadOptions) -> Inpu
     if head.startswith(b"PK\x03\x04") and is_named(file):
         return InputFormat.XLSX
     named = _BY_SUFFIX.get(ending)
-    if b":" in head[:4096]:  # in every header and separator; a mere line need not wait for imports
+    if b":" in head[:4096]:  # all mail has one, and other text is spared these imports
         from dgm_cli.sources.mail import looks_like_mail
         from dgm_cli.sources.mbox import opens_with_separator
 
@@ -126,8 +126,9 @@ def _labelled_format(
 
 
 def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -> bool:
+    """Whether a file whose name does not tell is a sheet with a header, rather than prose."""
     from dgm_cli.sources.delimited import sniff
-    from dgm_cli.sources.headers import SURE_NAMES, TEXT_NAMES, text_names
+    from dgm_cli.sources.headers import STANDARD_NAMES, TEXT_NAMES, text_names
     from dgm_cli.sources.names import column_name
 
     wanted = text_names(options)
@@ -148,11 +149,11 @@ def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -
     if not is_named(file) and (not body or sample.regularity < 0.9 or sample.header > 3):
         return False
     is_spaced = any(cell.startswith(" ") for cell in header)  # as in prose: `Comment, please`
-    if sample.known_names > 1 and names & SURE_NAMES and not (is_spaced and sample.header):
+    if sample.known_names > 1 and names & STANDARD_NAMES and not (is_spaced and sample.header):
         return True
     if is_spaced:
         return False
-    # One name is thin evidence, and `Title<TAB>A study` opens many a document.
+    # One known name is weak evidence: many documents open with a line like `Title<TAB>A study`.
     return sample.known_names > 1 or (
         sample.header == 0
         and ("text" in names or (is_named(file) and names.isdisjoint(TEXT_NAMES[-1])))
@@ -160,7 +161,7 @@ def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -
 
 
 def _opens_with_header(text: str, options: ReadOptions) -> bool:
-    """Whether the first line names a text column. That is enough where a sheet is asked for."""
+    """Whether the first line names a text column. With --keep-columns, that makes it a sheet."""
     from dgm_cli.sources.delimited import sniff
     from dgm_cli.sources.headers import text_names
     from dgm_cli.sources.names import column_name
@@ -172,7 +173,7 @@ def _opens_with_header(text: str, options: ReadOptions) -> bool:
 
 
 def _may_lack_header(file: SourceFile, options: ReadOptions) -> bool:
-    """Only where rows with labels are expected may bare lines be split into label and text."""
+    """Lines without a header are split into label and text only where labels are expected."""
     if not is_named(file) or options.lines is not None:
         return False
     if _trained_without_header(options):

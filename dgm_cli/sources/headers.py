@@ -24,7 +24,7 @@ TEXT_NAMES = (
     ("description", "question", "title", "headline", "subject", "标题", "標題"),
 )
 ID_NAMES = (("id",),)
-SURE_NAMES = {"label", "text", "id"}
+STANDARD_NAMES = {"label", "text", "id"}
 
 _TITLE_ROWS = 30
 _LONGEST_NAME = 200
@@ -36,14 +36,14 @@ def filled_rows(rows: Iterable[Row]) -> list[list[str]]:
 
 def text_names(options: ReadOptions) -> set[str]:
     trained = options.trained_layout.text_columns if options.trained_layout else ()
-    return _names(*options.text_columns, *trained).union(*TEXT_NAMES)
+    return _column_names(*options.text_columns, *trained).union(*TEXT_NAMES)
 
 
 def find_named_header(rows: Sequence[list[str]], options: ReadOptions) -> tuple[int | None, int]:
     """The row near the top with the most names that we know, and how many it has."""
     if options.column_names is False:
         return None, 0
-    asked = _names(*options.named_columns)
+    asked = _column_names(*options.named_columns)
     if not is_positional(options.trained_layout):
         asked.update(_columns(options.trained_layout))
     known = asked.union(*LABEL_NAMES, *TEXT_NAMES, *ID_NAMES)
@@ -51,24 +51,26 @@ def find_named_header(rows: Sequence[list[str]], options: ReadOptions) -> tuple[
     for index, row in enumerate(rows[:_TITLE_ROWS]):
         names = [column_name(cell) if len(cell) < _LONGEST_NAME else "" for cell in row]
         found = known.intersection(names)
-        width = _filled(row)
+        width = _filled_count(row)
         stands_out = len(found) > 1 or width > widest_above
         if len(found) > most and stands_out and _has_body(rows, index):
             # Labels such as `spam` and `question` are also names, but labels recur.
-            surely = found & (asked | SURE_NAMES) and len(found) > 1
+            surely = found & (asked | STANDARD_NAMES) and len(found) > 1
             below = [other for other in rows[index + 1 :] if other != row]
-            if surely or _heads(row, [names.index(name) for name in found], below, asked):
+            if surely or _names_are_headings(
+                row, [names.index(name) for name in found], below, asked
+            ):
                 best, most = index, len(found)
         widest_above = max(widest_above, width)
     return best, most
 
 
 def first_full_row(rows: Sequence[list[str]]) -> int:
-    """Where the sheet proper starts: titles and notes above it fill fewer cells than its rows."""
-    usual = sorted(map(_filled, rows))[len(rows) // 2]
+    """The first row below any titles and notes, which fill fewer cells than the data does."""
+    usual = sorted(map(_filled_count, rows))[len(rows) // 2]
     for index, row in enumerate(rows[:_TITLE_ROWS]):
         # A data frame is exported with no name over its first column.
-        if _filled(row) >= usual or (len(row) > 1 and _filled(row[1:]) == len(row) - 1):
+        if _filled_count(row) >= usual or (len(row) > 1 and _filled_count(row[1:]) == len(row) - 1):
             return index
     return 0
 
@@ -101,16 +103,18 @@ def is_positional(layout: Layout | None) -> bool:
 
 
 def _has_body(rows: Sequence[list[str]], index: int) -> bool:
-    """The rows above a header are dropped as titles, so it must have rows of its own to show."""
+    """Whether rows of the same width follow this one. If not, it is unlikely to be a header."""
     fitting = sum(len(row) == len(rows[index]) for row in rows[index + 1 :])
-    return fitting >= min(index, 3) or (index > 0 and _is_all_sure(rows[index]))
+    return fitting >= min(index, 3) or (index > 0 and _has_only_standard_names(rows[index]))
 
 
-def _is_all_sure(row: list[str]) -> bool:
-    return {"label", "text"} <= set(map(column_name, row)) <= {*SURE_NAMES, ""}
+def _has_only_standard_names(row: list[str]) -> bool:
+    return {"label", "text"} <= set(map(column_name, row)) <= {*STANDARD_NAMES, ""}
 
 
-def _heads(row: list[str], known: list[int], below: list[list[str]], asked: set[str]) -> bool:
+def _names_are_headings(
+    row: list[str], known: list[int], below: list[list[str]], asked: set[str]
+) -> bool:
     """Whether the known names in a row head columns, rather than being a label or a text."""
     if any(other[i] == row[i] for other in below for i in known if i < len(other)):
         return False
@@ -121,7 +125,7 @@ def _heads(row: list[str], known: list[int], below: list[list[str]], asked: set[
         return names == {"text"} or all(len(other) == 1 for other in below[:2])
     if len(row) == 2 and known == [0] and not names & {"label", "id"}:
         return not _is_label_and_text(row, below)
-    return bool(names & SURE_NAMES) or not any(map(_is_wordy, row))
+    return bool(names & STANDARD_NAMES) or not any(map(_is_wordy, row))
 
 
 def _is_label_and_text(row: list[str], below: list[list[str]]) -> bool:
@@ -145,10 +149,10 @@ def _columns(layout: Layout | None) -> list[str]:
     return [*roles, *layout.text_columns, *layout.attribute_columns]
 
 
-def _names(*written: str | None) -> set[str]:
-    """Positions are not names: any row might hold a 1 and a 2."""
+def _column_names(*written: str | None) -> set[str]:
+    """The names among these, without positions: any row of data might hold a 1 and a 2."""
     return {column_name(name) for name in written if name and not name.isdecimal()}
 
 
-def _filled(row: list[str]) -> int:
+def _filled_count(row: list[str]) -> int:
     return sum(1 for cell in row if cell.strip())

@@ -15,9 +15,9 @@ from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, oversized
 from dgm_cli.sources.names import SEVERAL_LABELS, column_name, valid_text
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import BadRow, Place, Row, Sheet
-from dgm_cli.sources.sheets import batches_of, plan_sheet
+from dgm_cli.sources.sheets import batches_of, describe_sheet
 
-# Numbers stay as they were written, and NaN, which pandas writes for a gap, is a gap.
+# Numbers stay as they were written. NaN, which pandas writes for a missing value, is blank.
 _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
 )
@@ -29,7 +29,7 @@ _KEY_LIMIT = 2_000  # every row gets a cell for every key
 _OUTER_KEY_LIMIT = 10_000  # characters, which the name of every key inside repeats
 
 
-class _Broken(NamedTuple):
+class _InvalidLine(NamedTuple):
     reason: str
     line: str
 
@@ -40,7 +40,7 @@ _Value = tuple[Place, Any]
 def read_json(
     pieces: Iterable[str], file: SourceFile, options: ReadOptions, note: Note
 ) -> Iterator[Batch]:
-    keys = _Keys()
+    keys = _KeyColumns()
     sheet: Sheet | None = None
     for rows in _rows(_values(iter(pieces), options), keys):
         sample = [cells for _, cells in rows if not isinstance(cells, str)]
@@ -51,14 +51,16 @@ def read_json(
             yield ready(*faults)
             continue
         if sheet is None:
-            sheet = plan_sheet([*keys.header], [*keys.names], sample, None, file, options, note)
+            sheet = describe_sheet([*keys.header], [*keys.names], sample, None, file, options, note)
         elif late := keys.names[len(sheet.names) :]:
             if options.wants_table or options.keep_columns:
                 note(f"left out the key {late[0]!r}, which the first objects lack. Add it to them.")
             elif sheet.layout.label_column is None:  # the labelled rows may come last
                 settled = replace(options, text_columns=sheet.layout.text_columns)
-                sheet = plan_sheet([*keys.header], [*keys.names], sample, None, file, settled, note)
-        yield from batches_of(sheet, _single_labelled(rows, sheet))
+                sheet = describe_sheet(
+                    [*keys.header], [*keys.names], sample, None, file, settled, note
+                )
+        yield from batches_of(sheet, _refuse_several_labels(rows, sheet))
 
 
 def first_keys(text: str) -> list[str] | None:
@@ -67,7 +69,7 @@ def first_keys(text: str) -> list[str] | None:
     start = _skip(_OPENING, text, start + text.startswith("[", start))
     if not text.startswith("{", start):
         return None
-    keys = _Keys()
+    keys = _KeyColumns()
     try:
         keys.cells(_DECODER.raw_decode(text, start)[0])
     except (ValueError, RecursionError):
@@ -75,7 +77,7 @@ def first_keys(text: str) -> list[str] | None:
     return keys.names
 
 
-class _Keys:
+class _KeyColumns:
     """The keys met so far, as the columns of a sheet. A nested key is `outer.inner`."""
 
     def __init__(self) -> None:
@@ -85,7 +87,7 @@ class _Keys:
         self._by_name: dict[str, int] = {}
 
     def cells(self, value: Any) -> list[str] | str:
-        if isinstance(value, _Broken):
+        if isinstance(value, _InvalidLine):
             return BadRow.of(value.reason, [valid_text(value.line)])
         if isinstance(value, str):
             value = {"text": value}
@@ -124,7 +126,7 @@ class _Keys:
         return index
 
 
-def _rows(parts: Iterable[list[_Value]], keys: _Keys) -> Iterator[list[Row]]:
+def _rows(parts: Iterable[list[_Value]], keys: _KeyColumns) -> Iterator[list[Row]]:
     for values in parts:
         rows: list[Row] = []
         for place, value in values:
@@ -136,13 +138,13 @@ def _rows(parts: Iterable[list[_Value]], keys: _Keys) -> Iterator[list[Row]]:
 
 
 def _cell(value: Any) -> str:
-    """The items of a list are lines."""
+    """A JSON value as the text of a cell. A list becomes one line for each item."""
     items = value if isinstance(value, list) else [value]
     words = (str(i).lower() if isinstance(i, bool) else i for i in items)
     return valid_text("\n".join(word for word in words if isinstance(word, str)))
 
 
-def _single_labelled(rows: list[Row], sheet: Sheet) -> list[Row]:
+def _refuse_several_labels(rows: list[Row], sheet: Sheet) -> list[Row]:
     label = sheet.layout.label_column
     if label is None or not sheet.options.needs_labels or sheet.file.source.label:
         return rows
@@ -167,7 +169,7 @@ def _values(pieces: Iterator[str], options: ReadOptions) -> Iterator[list[_Value
     )
     pieces = chain([first], pieces)
     in_array = first.startswith("[", start)
-    parts = _stream(pieces) if in_array or spread_out else _lines(pieces)
+    parts = _streamed_values(pieces) if in_array or spread_out else _values_by_line(pieces)
     wanted = text_names(options)
     for part in parts:
         if len(part) == 1 and not in_array:
@@ -184,7 +186,7 @@ def _unwrapped(place: Place, value: Any, wanted: set[str]) -> list[_Value]:
     return [(place, value)]
 
 
-def _lines(pieces: Iterable[str]) -> Iterator[list[_Value]]:
+def _values_by_line(pieces: Iterable[str]) -> Iterator[list[_Value]]:
     number = 0
     for lines in whole_lines(pieces):
         values: list[_Value] = []
@@ -203,11 +205,14 @@ def _parse_line(line: str) -> Any:
     try:
         return _DECODER.decode(line)
     except (json.JSONDecodeError, RecursionError) as error:
-        return _Broken(_explain(error), line)
+        return _InvalidLine(_explain(error), line)
 
 
-def _stream(pieces: Iterator[str]) -> Iterator[list[_Value]]:
-    """The values of arrays, or values that follow one another, however they are laid out."""
+def _streamed_values(pieces: Iterator[str]) -> Iterator[list[_Value]]:
+    """The values of arrays, or values that follow one another, each with its line number.
+
+    The standard library parses each value. ijson gives no line numbers, and refuses `NaN`.
+    """
     text, line, on_line = "", 1, 0
     in_array = ended = False
     while not ended:
@@ -245,7 +250,7 @@ def _stream(pieces: Iterator[str]) -> Iterator[list[_Value]]:
 
 
 def _extend(text: str, pieces: Iterator[str], line: int) -> tuple[str, bool]:
-    """At least double an unfinished value, so that parsing it again stays linear."""
+    """Add more text, and say whether that was the end. Doubling keeps reparsing linear."""
     if len(text) > RECORD_LIMIT:
         raise oversized("the JSON value", line)
     parts, size = [text], len(text)

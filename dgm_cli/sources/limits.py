@@ -10,7 +10,7 @@ OUT_OF_MEMORY = "is too large for the memory that dgm may use. Allow it more, or
 
 
 class FileFault(Exception):  # noqa: N818
-    """Why the rest of a file cannot be read, and what to do. The catcher knows which file."""
+    """Why the rest of a file cannot be read, and what to do. The caller adds the file's name."""
 
     def __init__(self, reason: str, line: int | str | None = None) -> None:
         super().__init__(reason)
@@ -18,7 +18,7 @@ class FileFault(Exception):  # noqa: N818
 
 
 class NotTextFault(FileFault):
-    """The file is no document at all, so it is skipped even if the user named it."""
+    """A binary file or an archive. It is skipped even if the user named it."""
 
 
 def oversized(what: str, line: int | None = None) -> FileFault:

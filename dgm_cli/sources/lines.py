@@ -9,7 +9,7 @@ from dgm_cli.records import STDIN, Document, Form, Original, Record, SourceFile,
 from dgm_cli.sources.batches import Batch, cells_digest, placeholder, slices, text_digest
 from dgm_cli.sources.decoding import whole_lines
 from dgm_cli.sources.names import SEVERAL_LABELS, label_name
-from dgm_cli.sources.numbers import spell
+from dgm_cli.sources.numbers import format_number
 from dgm_cli.sources.options import InputFormat, ReadOptions
 
 _FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
@@ -89,7 +89,7 @@ def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
         return Unreadable(id, "gives an index twice. Keep one value for it.", file)
     if not all(map(math.isfinite, values.values())):
         return Unreadable(id, "holds a number too large to use. Scale it down.", file)
-    cells = [(str(index), spell(value)) for index, value in values.items() if value]
+    cells = [(str(index), format_number(value)) for index, value in values.items() if value]
     labels = match[1].removeprefix("+").split(",") if match[1] else []
     return _labelled(Document(id, Form.VECTOR, file, cells_digest(cells), cells=cells), labels)
 

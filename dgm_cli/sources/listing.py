@@ -13,7 +13,7 @@ from dgm_cli.records import STDIN, Source, SourceFile, Unreadable
 from dgm_cli.sources.names import label_name
 
 _MAIL_FOLDERS = ("cur", "new")
-_LITTER = re.compile(
+_IGNORED_NAME = re.compile(
     r"""
       \..* | .*~ | \#.*\# | ~\$.*             # hidden files; editors' backups and locks
     | .*\.(?:sw[op]|bak|orig|rej|tmp|msf)
@@ -24,8 +24,8 @@ _LITTER = re.compile(
 )
 
 
-class _Listed(Source):
-    """A source from `--files-from`, which counts as found, not as named."""
+class _SourceFromList(Source):
+    """A source from `--files-from`. Like a file in a folder, it is skipped if it is bad."""
 
     __slots__ = ()
 
@@ -33,7 +33,7 @@ class _Listed(Source):
 def parse_sources(
     arguments: Sequence[str], files_from: str | None = None, null: bool = False
 ) -> list[Source]:
-    """Understand each `PATH`, `LABEL=PATH` or `-`, and check that it is there."""
+    """Parse each `PATH`, `LABEL=PATH` or `-`, and check that it exists."""
     sources = [_parse_source(argument) for argument in arguments]
     if [files_from, *(source.path for source in sources)].count(STDIN) > 1:
         raise UsageError("standard input can be read only once. Give - once, and files otherwise.")
@@ -48,7 +48,7 @@ def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
     """The files of a source, in an order that depends only on their names."""
     path = source.path
     if path == STDIN:
-        yield _unmeasured(path, source, source.label)
+        yield _file_without_size(path, source, source.label)
         return
     try:
         status = os.stat(path)
@@ -57,14 +57,14 @@ def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
     except OSError as error:
         if isinstance(error, FileNotFoundError) and _maildir_of(os.path.dirname(path)):
             return
-        if not isinstance(source, _Listed):
+        if not isinstance(source, _SourceFromList):
             raise _access_failure(path, error) from error
-        yield _unlisted(path, source, source.label, error)
+        yield _unreadable(path, source, source.label, error)
         return
     if stat.S_ISREG(status.st_mode):
-        yield _measured(path, source, source.label, status, _maildir_of(os.path.dirname(path)))
+        yield _regular_file(path, source, source.label, status, _maildir_of(os.path.dirname(path)))
     elif not stat.S_ISDIR(status.st_mode):
-        yield _unmeasured(path, source, source.label)
+        yield _file_without_size(path, source, source.label)
     elif maildir := _maildir_of(path):
         yield from _mails(path, source, source.label, maildir)
     else:
@@ -73,7 +73,7 @@ def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
 
 def is_named(file: SourceFile) -> bool:
     """Whether the user wrote this very file, rather than a folder or a list that holds it."""
-    return file.path == file.source.path and not isinstance(file.source, _Listed)
+    return file.path == file.source.path and not isinstance(file.source, _SourceFromList)
 
 
 def is_maildir(path: str) -> bool:
@@ -128,7 +128,7 @@ def _listed_sources(files_from: str, null: bool) -> list[Source]:
     for name in names:
         if name.rstrip("/") not in folders:
             try:
-                sources.append(_Listed(*_parse_source("./-" if name == STDIN else name)))
+                sources.append(_SourceFromList(*_parse_source("./-" if name == STDIN else name)))
             except MissingError:
                 if not _maildir_of(os.path.dirname(name)):
                     raise
@@ -154,7 +154,7 @@ def _mails(
     except FileNotFoundError:
         return
     except OSError as error:
-        yield _unlisted(folder, source, label, error)
+        yield _unreadable(folder, source, label, error)
         return
     prefix = os.path.join(folder, "")
     for name in names:
@@ -165,12 +165,12 @@ def _mails(
             status = os.stat(path)
         except FileNotFoundError:  # a mail client has just renamed it
             if renamed := find_renamed(path, maildir, besides=names):
-                yield _measured(renamed[0], source, label, renamed[1], maildir)
+                yield _regular_file(renamed[0], source, label, renamed[1], maildir)
         except OSError as error:
-            yield _unlisted(path, source, label, error)
+            yield _unreadable(path, source, label, error)
         else:
             if stat.S_ISREG(status.st_mode):
-                yield _measured(path, source, label, status, maildir)
+                yield _regular_file(path, source, label, status, maildir)
 
 
 def find_renamed(
@@ -201,10 +201,10 @@ def _walk(source: Source) -> Iterator[SourceFile | Unreadable]:
         try:
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
-                yield _measured(path, source, label, status, None)
+                yield _regular_file(path, source, label, status, None)
             elif not stat.S_ISDIR(status.st_mode):
                 reason = "is not a regular file. Name it as a source to read it."
-                yield Unreadable(path, reason, _unmeasured(path, source, label))
+                yield Unreadable(path, reason, _file_without_size(path, source, label))
             elif (status.st_dev, status.st_ino) not in visited and not (
                 depth and _leads_back(path, root)
             ):
@@ -216,11 +216,11 @@ def _walk(source: Source) -> Iterator[SourceFile | Unreadable]:
                         yield from _mails(os.path.join(path, name), source, label, path)
                 else:
                     names = sorted(os.listdir(path), reverse=True)
-                    kept = (name for name in names if not _LITTER.fullmatch(name))
+                    kept = (name for name in names if not _IGNORED_NAME.fullmatch(name))
                     pending += [(os.path.join(path, name), label, depth + 1) for name in kept]
         except OSError as error:
             if os.path.lexists(path):
-                yield _unlisted(path, source, label, error)
+                yield _unreadable(path, source, label, error)
 
 
 def _leads_back(folder: str, root: str) -> bool:
@@ -228,10 +228,10 @@ def _leads_back(folder: str, root: str) -> bool:
     if not os.path.islink(folder):
         return False
     parts = os.path.relpath(os.path.realpath(folder), root).split(os.sep)
-    return set(parts) <= {os.curdir, os.pardir} or not any(map(_LITTER.fullmatch, parts))
+    return set(parts) <= {os.curdir, os.pardir} or not any(map(_IGNORED_NAME.fullmatch, parts))
 
 
-def _measured(
+def _regular_file(
     path: str, source: Source, label: str | None, status: os.stat_result, maildir: str | None
 ) -> SourceFile:
     size = status.st_size
@@ -240,13 +240,13 @@ def _measured(
     return SourceFile(path, source, label, size, status.st_mtime, stamp, maildir)
 
 
-def _unmeasured(path: str, source: Source, label: str | None) -> SourceFile:
+def _file_without_size(path: str, source: Source, label: str | None) -> SourceFile:
     return SourceFile(path, source, label, size=None, modified=time.time(), stamp=0)
 
 
-def _unlisted(path: str, source: Source, label: str | None, error: OSError) -> Unreadable:
+def _unreadable(path: str, source: Source, label: str | None, error: OSError) -> Unreadable:
     reason = f"cannot be read: {error.strerror}. Check its permissions, or where it links to."
-    return Unreadable(path, reason, _unmeasured(path, source, label))
+    return Unreadable(path, reason, _file_without_size(path, source, label))
 
 
 def _access_failure(path: str, error: OSError) -> MissingError | StorageError:

@@ -1,4 +1,4 @@
-"""From the bytes of one mail to a document."""
+"""Mails as documents: from their bytes, a file of their own, a Maildir or an mbox."""
 
 import io
 import os
@@ -32,7 +32,7 @@ _FIELD_START = re.compile(rf"({FIELD_NAME})[ \t]*+:")
 _SPAM_VERDICTS = ("spam", "ham", "unsure")
 _HEAD = 1 << 16
 
-_Messages = list[tuple[str, bytes | None]]  # ids, and bytes unless there are too many
+_Messages = list[tuple[str, bytes | None]]  # each id, and the bytes or None if they are too large
 
 
 def read_mail(
@@ -114,7 +114,7 @@ def _filtered_as(headers: Headers) -> str | None:
     return None
 
 
-def read_single(stream: ByteStream, file: SourceFile) -> Batch:
+def read_mail_file(stream: ByteStream, file: SourceFile) -> Batch:
     return _batch([(file.path, stream.whole(MAX_MESSAGE_BYTES))], file)
 
 
@@ -136,8 +136,8 @@ def read_mbox(stream: ByteStream, file: SourceFile, surely_mbox: bool) -> Iterat
     yield _batch(held, file)
 
 
-def read_ordinary(file: SourceFile, identify: bool) -> Record | None:
-    """A shortcut for a Maildir's file. None if it is large, compressed, changed or out of reach."""
+def read_maildir_file(file: SourceFile, identify: bool) -> Record | None:
+    """A fast path. None if the file is large, compressed, changed or cannot be opened."""
     if file.size is None or file.size > BLOCK:
         return None
     try:

@@ -1,4 +1,4 @@
-"""The features of a mail other than its words: who sent it, with what, by which way, and its shape.
+"""The features of a mail other than its words: its sender, mailer, route, links and structure.
 
 Nothing here knows any sender, host or phrase. What each feature means is learned from the user's
 own mail. Only the headers named here are read, so no verdict or mail-store header is a feature.
@@ -15,8 +15,8 @@ from dgm_cli.mime.message import Message
 _LONGEST_VALUE = 400  # characters read of one header
 _MOST_ITEMS = 40  # relays, links, tags or parts read, so that padding cannot drown the rest
 
-# Other headers come in flocks, which would count one fact, such as a mailing list, many times.
-_TELLING_HEADERS = ("in-reply-to", "references", "reply-to", "list-unsubscribe")
+# Having one of these is a feature. Others come in groups: a mailing list would count many times.
+_NOTED_HEADERS = ("in-reply-to", "references", "reply-to", "list-unsubscribe")
 
 _ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]++@([\w.-]++)")
 _FROM_CLAUSE_END = re.compile(r"\bby\s")
@@ -44,8 +44,8 @@ def mail_fields(message: Message) -> list[tuple[str, str]]:
         ("origin", _route(_FROM_CLAUSE_END.split(relays[-1], 1)[:1]) if relays else ""),
         ("received", _route(relays)),
         ("auth", _authentication(_value(headers, "authentication-results"))),
-        ("header", " ".join([name for name in _TELLING_HEADERS if name in headers.values])),
-        ("form", _forms(headers)),
+        ("header", " ".join([name for name in _NOTED_HEADERS if name in headers.values])),
+        ("form", _header_shapes(headers)),
         ("link", " ".join(map(_domains, _first_distinct(message.hosts)))),
         ("html", " ".join(_first_distinct(message.tags))),
         ("type", " ".join({part.media_type: None for part in parts})),
@@ -83,7 +83,7 @@ def _authentication(results: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def _domains(host: str) -> str:
-    """A host and the domains above it, or an address's networks: these outlast the host itself."""
+    """A host and its parent domains, or an IP address's networks, which change less often."""
     labels = host[-_LONGEST_VALUE:].lower().strip(".").split(".")
     if labels[-1].isdigit():
         return f"ip {'.'.join(labels[:2])} {'.'.join(labels[:3])}" if len(labels) == 4 else ""
@@ -100,8 +100,8 @@ def _route(relays: list[str]) -> str:
     return " ".join([*hosts, *filter(str.isalpha, words)])
 
 
-def _forms(headers: Headers) -> str:
-    """How the standard fields are written, which betrays the program that wrote them."""
+def _header_shapes(headers: Headers) -> str:
+    """How the standard fields are written, which shows what program wrote them."""
     date, identifier, sender, recipient = (
         _value(headers, name).encode("latin-1") for name in ("date", "message-id", "from", "to")
     )

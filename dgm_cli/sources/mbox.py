@@ -37,7 +37,7 @@ def split_mbox(stream: BinaryIO) -> Iterator[tuple[int, bytes | None]]:
     A message keeps its `From ` line, and loses one `>` of each quoted `>From ` and the blank line
     that closes it. Text before the first separator is a message too, so that nothing is lost.
     """
-    message = _Draft(line=1)
+    message = _MessageBuffer(line=1)
     line = 1
     for block in _blocks(stream):
         cuts = [separator.start() for separator in _SEPARATOR.finditer(block)]
@@ -45,14 +45,14 @@ def split_mbox(stream: BinaryIO) -> Iterator[tuple[int, bytes | None]]:
         for number, (start, stop) in enumerate(zip([0, *cuts], [*cuts, len(block)], strict=True)):
             if number:
                 yield from message.finish()
-                message = _Draft(line)
+                message = _MessageBuffer(line)
             piece = block[start : stop + 1]
             line += piece.count(b"\n", 1)
             message.add((_QUOTED_FROM.sub(b"\n", piece) if b">From " in piece else piece)[1:])
     yield from message.finish()
 
 
-class _Draft:
+class _MessageBuffer:
     """A message being collected. BytesIO hands its buffer over, where a join would copy it."""
 
     def __init__(self, line: int) -> None:

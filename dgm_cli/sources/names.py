@@ -1,4 +1,4 @@
-"""The one spelling of a text, a label or a column's name."""
+"""Normalising texts, labels and column names, so that equal ones compare equal."""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The one spelling of a number in a table, however a spreadsheet's locale wrote it."""
+"""Normalising the numbers in a table, whatever decimal and thousands marks they have."""
 
 import math
 import re
@@ -34,10 +34,10 @@ def read_number(cell: str, mark: DecimalMark) -> str | None:
     if plain.lstrip("-").isdigit():
         return plain  # exact however long, and a postcode keeps its zeros
     number = float(plain)
-    return spell(number) if math.isfinite(number) else None
+    return format_number(number) if math.isfinite(number) else None
 
 
-def spell(number: float) -> str:
+def format_number(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
 
 
@@ -46,12 +46,12 @@ def looks_numeric(cell: str) -> bool:
 
 
 def is_ambiguous(cell: str) -> bool:
-    """`1,234` and `1.234` are each a thousand times more under one mark than under the other."""
+    """Whether the cell is a different number under each decimal mark, as `1,234` is."""
     point, comma = (read_number(cell, mark) for mark in DecimalMark)
     return bool(point and comma) and point != comma
 
 
-def evident_mark(cells: Iterable[str]) -> DecimalMark | None:
+def detect_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     """The decimal mark under which more of the cells are numbers, if there is one."""
     lead = seen = 0
     for cell in cells:

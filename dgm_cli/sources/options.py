@@ -56,7 +56,7 @@ class ReadOptions:
     trained_layout: Layout | None = None
     trained_labels: tuple[str, ...] = field(default=(), repr=False)
     keep_columns: bool = False
-    identifies: bool = True  # False allows digests, and a mail's earlier verdict, to be left out
+    identifies: bool = True  # False skips digests and a mail's earlier verdict, to save time
     column_names: bool | None = None  # whether a sheet has a header
     decimal_mark: DecimalMark | None = None
     sheet: str | None = None
@@ -116,7 +116,10 @@ class ReadOptions:
         )
 
     def completed_by(self, earlier: ReadSettings | None) -> "ReadOptions":
-        """The label and the id go in as a model's do, since a sheet's twin may lack them."""
+        """These options, with those that a store remembers where none is given.
+
+        The remembered label and id columns go into `trained_layout`, so a sheet may lack them.
+        """
         if earlier is None:
             return self
         both, layout = self.settings(earlier=earlier), earlier.layout

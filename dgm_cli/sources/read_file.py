@@ -1,4 +1,4 @@
-"""One file, cut into batches by the reader of its format."""
+"""Reading one file: detect its format, hand it to that format's reader, and report its faults."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,11 +21,12 @@ from dgm_cli.sources.listing import find_renamed, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
 from dgm_cli.sources.streams import BLOCK, ByteStream, opened
 
-_BATCHES_AT_ONCE = 100
-_CHARACTERS_AT_ONCE = 128 * MIB
+_MOST_BATCHES_OF_A_SMALL_FILE = 100
+_MOST_TEXT_OF_A_SMALL_FILE = 128 * MIB
 _SAMPLE_DOCUMENTS = 1_000
 _SAMPLE_BATCHES = 3  # the first may hold only a header
-# Seconds that a pipe gets to show its format. Predictions are awaited; training is not.
+# Seconds to wait for more of a pipe before detecting its format, by whether labels are needed.
+# Someone may be waiting for a prediction, so that gets little.
 _PATIENCE = {False: 0.05, True: 2.0}
 
 
@@ -38,7 +39,7 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
             if file.recall:
                 file = file._replace(settings=file.recall(stream.head), recall=None)
             options = options.completed_by(file.settings)
-            batches = _read_stream(stream, file, options, partial(_keep, notes))
+            batches = _read_stream(stream, file, options, partial(_add_note, notes))
             for batch in chain(batches, [ready()]):
                 for message in [message for message, told in notes.items() if not told]:
                     notes[message] = True
@@ -61,15 +62,15 @@ def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Itera
         for file in files:
             yield from _read_whole_file(file, options)
         return
-    from dgm_cli.sources.mail import read_ordinary
+    from dgm_cli.sources.mail import read_maildir_file
 
     for file in files:
-        mail = read_ordinary(file, options.identifies) if file.maildir else None
+        mail = read_maildir_file(file, options.identifies) if file.maildir else None
         yield from [mail] if mail else _read_whole_file(file, options)
 
 
 def out_of_memory(file: SourceFile) -> list[Unreadable]:
-    """As with other faults, a file that was found is skipped, and one that was named is not."""
+    """As with other faults, a file in a folder is skipped, and one that was named is an error."""
     if is_named(file) and not file.maildir:
         raise StorageError(f"{file.path}: {OUT_OF_MEMORY}")
     return [Unreadable(file.path, OUT_OF_MEMORY, file)]
@@ -80,7 +81,7 @@ def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
     records: list[Record] = []
     characters = 0
     for count, (batch, _) in enumerate(read_file(file, options)):
-        if count > _BATCHES_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
+        if count > _MOST_BATCHES_OF_A_SMALL_FILE or characters > _MOST_TEXT_OF_A_SMALL_FILE:
             fault = FileFault(
                 "unpacks to a great deal. End its name in .gz, .bz2 or .xz to read it."
             )
@@ -91,7 +92,7 @@ def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
     return records
 
 
-def _keep(notes: dict[str, bool], message: str) -> None:
+def _add_note(notes: dict[str, bool], message: str) -> None:
     notes.setdefault(message, False)
 
 
@@ -110,7 +111,7 @@ def _fail(error: FileFault | OSError, file: SourceFile) -> list[Record]:
 
 
 def _skipped(error: FileFault | OSError, file: SourceFile) -> Unreadable:
-    """A file that was found is skipped. One that the user named stops the command."""
+    """A file in a folder or a list is skipped. One that the user named stops the command."""
     if isinstance(error, OSError):
         reason = f"cannot be read: {error.strerror or error}. Check it and its permissions."
         if is_named(file) and not file.maildir:
@@ -127,9 +128,9 @@ def _read_stream(
 ) -> Iterator[Batch]:
     input_format = format_of_bytes(file, stream.head, options)
     if input_format is InputFormat.MAIL:
-        from dgm_cli.sources.mail import read_single
+        from dgm_cli.sources.mail import read_mail_file
 
-        yield read_single(stream, file)
+        yield read_mail_file(stream, file)
     elif input_format is InputFormat.MBOX:
         from dgm_cli.sources.mail import read_mbox
 
@@ -195,7 +196,7 @@ def _read_document(
 
 
 def first_documents(file: SourceFile, options: ReadOptions, head: bytes | None) -> list[Document]:
-    """Empty if the file cannot be read so. The real reading names the fault."""
+    """A sample, to see whether these options suit the file. Empty if they cannot read it."""
     with suppress(FileFault, OSError), _start_of(file, head) as stream:
         for batch in islice(
             _read_stream(stream, file, options, lambda note: None), _SAMPLE_BATCHES

@@ -17,7 +17,7 @@ from dgm_cli.records import (
 from dgm_cli.sources.batches import cells_digest, notice, placeholder, text_digest
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name
-from dgm_cli.sources.numbers import evident_mark, is_ambiguous, looks_numeric, read_number
+from dgm_cli.sources.numbers import detect_decimal_mark, is_ambiguous, looks_numeric, read_number
 from dgm_cli.sources.options import DecimalMark, ReadOptions
 from dgm_cli.spelling import composed
 
@@ -28,7 +28,7 @@ _SPELLINGS |= {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false
 
 Place = int | str  # what follows `PATH:` in an id
 Row = tuple[Place, list[str] | str]  # the cells, or why there are none
-_Whole = tuple[Place, list[str]]  # a row with a cell for every column that is used
+_FullRow = tuple[Place, list[str]]  # a row with a cell for every column that is used
 
 
 class BadRow(str):
@@ -67,7 +67,7 @@ class Sheet:
             documents = self._table_documents(whole, notices)
         else:
             documents = self._text_documents(whole)
-        self._identify(documents, whole)
+        self._add_labels_and_ids(documents, whole)
 
         records: list[Record] = list(documents)
         if len(fitted) > len(whole):
@@ -89,7 +89,7 @@ class Sheet:
         return placeholder(self.file, form, self.header, cells)
 
     def _with_placeholders(self, records: list[Record], rows: Sequence[Row]) -> list[Record]:
-        """Follow each unreadable row with its cells, of which the last column takes any surplus."""
+        """Add a placeholder after each unreadable row. Surplus cells go into the last column."""
         by_id = {f"{self.file.path}:{place}": cells for place, cells in rows}
         last = len(self.header) - 1
         result: list[Record] = []
@@ -103,11 +103,11 @@ class Sheet:
                 result.append(self.placeholder([*cells[:last], rest]))
         return result
 
-    def _fit(self, rows: Sequence[Row]) -> list[_Whole | Unreadable]:
+    def _fit(self, rows: Sequence[Row]) -> list[_FullRow | Unreadable]:
         """Drop empty rows and repeated headers, and pad or trim the rest."""
         width, header = len(self.names), self.header
         positional = header[0].isdecimal()
-        fitted: list[_Whole | Unreadable] = []
+        fitted: list[_FullRow | Unreadable] = []
         for place, cells in rows:
             if not isinstance(cells, str):
                 if not any(map(str.strip, cells)) or (
@@ -130,7 +130,7 @@ class Sheet:
 
     @cached_property
     def _padded_width(self) -> int:
-        """Up to the last column that is used, since a header may have thousands more."""
+        """Short rows are padded only to the last column in use, as a header may have thousands."""
         if self.options.keep_columns or self.layout.attribute_columns:
             return len(self.names)
         used = {*self.layout.text_columns, self.layout.label_column, self.layout.id_column}
@@ -149,8 +149,8 @@ class Sheet:
             return [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
         return f"{mismatch} Quote each cell that holds {self.delimiter!r}."
 
-    def _ends_in_totals(self, rows: Sequence[_Whole]) -> bool:
-        """`Total`, said once, followed only by numbers and gaps."""
+    def _ends_in_totals(self, rows: Sequence[_FullRow]) -> bool:
+        """Whether the last row, and no other, is a word like `Total` and then only numbers."""
         if len(rows) < 3 or len(self.names) < 3:
             return False
         cells = [cell.strip() for cell in rows[-1][1]]
@@ -162,7 +162,7 @@ class Sheet:
             and not any(index < len(row) and row[index].strip() == word for _, row in rows[:-1])
         )
 
-    def _text_documents(self, rows: Sequence[_Whole]) -> list[Document]:
+    def _text_documents(self, rows: Sequence[_FullRow]) -> list[Document]:
         first, *others = map(self.names.index, self.layout.text_columns)
         texts = [cells[first].strip() for _, cells in rows]
         for index in others:
@@ -182,7 +182,7 @@ class Sheet:
             for (place, _), text in zip(rows, texts, strict=True)
         ]
 
-    def _table_documents(self, rows: Sequence[_Whole], notices: list[Record]) -> list[Document]:
+    def _table_documents(self, rows: Sequence[_FullRow], notices: list[Record]) -> list[Document]:
         if not rows:
             return []
         by_name = dict(
@@ -212,15 +212,15 @@ class Sheet:
         return documents
 
     def _decimal_mark(
-        self, name: str, cells: list[str], rows: Sequence[_Whole], notices: list[Record]
+        self, name: str, cells: list[str], rows: Sequence[_FullRow], notices: list[Record]
     ) -> DecimalMark:
         asked = self.options.decimal_mark
         if asked and self.delimiter:
             return asked
-        if mark := evident_mark(cells) or self.decimal_mark:
+        if mark := detect_decimal_mark(cells) or self.decimal_mark:
             return mark
-        doubtful = (c for c in cells if ("," in c or "." in c) and is_ambiguous(c.strip()))
-        cell = next(doubtful, None)
+        ambiguous = (c for c in cells if ("," in c or "." in c) and is_ambiguous(c.strip()))
+        cell = next(ambiguous, None)
         if cell is None or ("." in cell and self.delimiter != ";"):
             return DecimalMark.POINT
         if asked:
@@ -242,7 +242,7 @@ class Sheet:
             next(place for place, row in rows if row[index] == cell),
         )
 
-    def _identify(self, documents: Sequence[Document], rows: Sequence[_Whole]) -> None:
+    def _add_labels_and_ids(self, documents: Sequence[Document], rows: Sequence[_FullRow]) -> None:
         """Add each row's own label and id, and the row itself if it is to be written back."""
         layout = self.layout
         pairs = [(document, cells) for document, (_, cells) in zip(documents, rows, strict=True)]

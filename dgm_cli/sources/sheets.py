@@ -1,4 +1,4 @@
-"""From rows of cells, whatever file they came from, to batches of documents."""
+"""What CSV, JSON and workbooks share: find the header and the columns, then batch the rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ from dgm_cli.sources.headers import (
     looks_like_header,
 )
 from dgm_cli.sources.limits import COLUMN_LIMIT, FileFault
-from dgm_cli.sources.numbers import evident_mark, looks_numeric
+from dgm_cli.sources.numbers import detect_decimal_mark, looks_numeric
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Row, Sheet
 
@@ -44,7 +44,7 @@ def read_rows(
         header = names = positional_names(width, options)
     else:
         names = distinct_names(header)
-    sheet = plan_sheet(header, names, sample, delimiter, file, options, note)
+    sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
     if options.needs_labels and header is not names and _opens_with_units(sample, sheet):
         note("skipped the row of units below the column names.")
         rows = [row for row in rows if row[1] is not sample[0]]
@@ -54,7 +54,7 @@ def read_rows(
         yield from batches_of(sheet, part)
 
 
-def plan_sheet(
+def describe_sheet(
     header: list[str],
     names: list[str],
     sample: Sequence[list[str]],
@@ -70,7 +70,7 @@ def plan_sheet(
     if layout.attribute_columns and delimiter:
         wanted = set(layout.attribute_columns)
         used = [name in wanted for name in names]
-        mark = evident_mark(cell for row in sample[:1000] for cell in compress(row, used))
+        mark = detect_decimal_mark(cell for row in sample[:1000] for cell in compress(row, used))
     return Sheet(file, options, header, names, layout, delimiter, mark)
 
 
@@ -115,7 +115,7 @@ def _opens_with_units(sample: Sequence[list[str]], sheet: Sheet) -> bool:
 
 
 def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: bool) -> int:
-    """`bare_text` says that a lone column of text would do."""
+    """How many columns a sheet without a header has. `bare_text` allows text with no label."""
     widths = Counter(map(len, sample))
     if delimiter == "\t" and widths[2] * 10 >= len(sample):  # the rest have tabs in their text
         return 2

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 BLOCK = MIB
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 _COMPRESSED = re.compile(rb"\x1f\x8b\x08|BZh[1-9](?:1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0")
-_LULL = 0.002  # a busy writer refills a pipe within this many seconds
+_REFILL_SECONDS = 0.002  # a busy writer refills a pipe within this many seconds
 
 
 class ByteStream(io.RawIOBase):
@@ -96,14 +96,14 @@ class OpenFile:
         """Wait for something, then take all that is waiting."""
         block = bytearray()
         select.select([self._descriptor], [], [])  # it may have been left non-blocking
-        deadline = time.monotonic() + 50 * _LULL
+        deadline = time.monotonic() + 50 * _REFILL_SECONDS
         while True:
             block += self._read(size - len(block))
             if (
                 self._ended
                 or len(block) == size
                 or time.monotonic() > deadline
-                or self.is_idle(_LULL)
+                or self.is_idle(_REFILL_SECONDS)
             ):
                 return bytes(block)
 

@@ -1,7 +1,7 @@
-"""The process that loads a workbook for `workbook.py`.
+"""The process that measures a workbook, limits its own memory to suit, and loads it.
 
-Its input is the workbook and the options. Its output is notes and lists of rows, then an error or
-None. Each is a pickle.
+`workbook.py` starts it. Its input is the workbook and the options. Its output is notes and lists of
+rows, then an error or None. Each is a pickle.
 """
 
 import datetime
@@ -38,7 +38,7 @@ from dgm_cli.sources.limits import (
     oversized,
 )
 from dgm_cli.sources.names import column_name
-from dgm_cli.sources.numbers import spell
+from dgm_cli.sources.numbers import format_number
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Row
 from dgm_cli.sources.sheets import HEADER_SAMPLE
@@ -94,7 +94,7 @@ def _send(reply: list[Row] | str | Exception | None) -> None:
 
 def _load_sheet(content: bytes, options: ReadOptions, note: Note) -> CalamineSheet | None:
     try:
-        _confine(_measure_workbook(content))
+        _limit_resources(_measure_workbook(content))
         return _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), options, note)
     except BaseException as error:
         # A panic in the reader's Rust code is not an Exception, and its class cannot be imported.
@@ -104,7 +104,7 @@ def _load_sheet(content: bytes, options: ReadOptions, note: Note) -> CalamineShe
         raise FileFault("is not a readable .xlsx workbook. Save it again, or as CSV.") from error
 
 
-def _confine(size: _WorkbookSize) -> None:
+def _limit_resources(size: _WorkbookSize) -> None:
     """Allow several times what this size needs. The measure can miss cells in unusual XML."""
     memory = 1024 * MIB + 16 * size.unpacked + 100 * size.cells + 2 * size.shared_text
     _lower_limit(resource.RLIMIT_AS, memory)
@@ -137,9 +137,9 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions, note: Note) -> C
                 )
             if sample := filled_rows(islice(_rows(sheet), HEADER_SAMPLE)):
                 filled += 1
-                merit = (find_named_header(sample, options)[1], sheet.width > 1)
-                if merit > most:
-                    best, most = sheet, merit
+                score = (find_named_header(sample, options)[1], sheet.width > 1)
+                if score > most:
+                    best, most = sheet, score
     if best is not None and filled > 1:
         note(f"read only the sheet {best.name!r} of {filled}. --sheet names another.")
     return best
@@ -175,14 +175,14 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):
-        return spell(value)
+        return format_number(value)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return str(value)
 
 
 def _measure_workbook(content: bytes) -> _WorkbookSize:
-    """Raises if it is past a limit."""
+    """Its size once loaded, judged from its XML. Raises if that is past a limit."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
         if not any(member.filename.lower().endswith("workbook.xml") for member in members):
@@ -235,7 +235,7 @@ def _shared_string_lengths(archive: zipfile.ZipFile) -> "array[int]":
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """Cut between tags."""
+    """The member's XML, in blocks that end between tags."""
     held = b""
     with archive.open(member) as part:  # fails if it is larger than it claims
         while more := part.read(MIB):
