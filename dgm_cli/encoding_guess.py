@@ -9,7 +9,7 @@ UTF_16 = ("utf-16-le", "utf-16-be")
 _SINGLE_BYTE = (*(f"cp{page}" for page in range(1250, 1257)), "koi8-r", "cp866", "cp874")
 
 _SAMPLE_BYTES = 2048
-_LONG_ASCII = re.compile(rb"([\t-\r -~]{16})[\t-\r -~]+([\t-\r -~]{16})")
+_LONG_ASCII = re.compile(rb"(?<![\t-\r -~])([\t-\r -~]{16})[\t-\r -~]+([\t-\r -~]{16})")
 _FEWEST_DISTINCT_BYTES = 4
 
 
