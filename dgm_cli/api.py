@@ -16,9 +16,8 @@ from dgm_cli.model.model import Model
 from dgm_cli.options import COUNT, PATH_TEXT, SHARE, TEXT, Choice, Flag, bad_argument, check_path
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
-from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources
-from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.training.request import TrainingRequest
 from dgm_cli.training.train import train
 

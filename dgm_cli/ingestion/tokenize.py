@@ -22,7 +22,7 @@ from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update, UpdateOptions
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
 from dgm_cli.store.manifest import read_manifest

@@ -31,7 +31,7 @@ from dgm_cli.records import (
     counted,
 )
 from dgm_cli.sources.file_list import Listed
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.store.deduplication import Deduplicator, Outcome
 from dgm_cli.store.document_table import (
     FORMS,

@@ -72,8 +72,7 @@ def next_words_for_stdin(
     query: Query, options: LanguageOptions, reporter: Reporter = SILENT
 ) -> Iterator[list[_Row]]:
     """The rows for each line of standard input as it arrives, with the line as a last column."""
-    from dgm_cli.sources.inputs import Inputs
-    from dgm_cli.sources.options import InputFormat, ReadOptions
+    from dgm_cli.sources.options import InputFormat, Inputs, ReadOptions
     from dgm_cli.sources.reader import Reader
 
     model = build_or_load(options, reporter)

@@ -17,7 +17,7 @@ from dgm_cli.model.file import Origin
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.parallel.workers import NotHereError, Workers
 from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
-from dgm_cli.sources.inputs import Inputs
+from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 
 if TYPE_CHECKING:

@@ -41,7 +41,7 @@ def is_named_as_sheet(path: str) -> bool:
 
 
 def answers_each_line(file: SourceFile, options: ReadOptions) -> bool:
-    """Whether output must line up with the input, whatever its lines hold."""
+    """Whether each input line must get one output line, as when `predict` reads a pipe."""
     return file.path == STDIN and not (options.needs_labels or options.describes_sheet)
 
 
@@ -57,7 +57,7 @@ def format_of_bytes(file: SourceFile, head: bytes, options: ReadOptions) -> Inpu
     if head.startswith(b"PK\x03\x04") and is_named(file):
         return InputFormat.XLSX
     named = _BY_SUFFIX.get(ending)
-    if b":" in head[:4096]:  # in every header and separator; a mere line need not wait for imports
+    if b":" in head[:4096]:  # all mail has one, and other text is spared these imports
         from dgm_cli.sources.mail import looks_like_mail
         from dgm_cli.sources.mbox import opens_with_separator
 
@@ -98,7 +98,7 @@ def is_label_tab_text(lines: Sequence[str]) -> bool:
 def _labelled_format(
     file: SourceFile, text: str, lines: list[str], filled: list[str], options: ReadOptions
 ) -> InputFormat | None:
-    from dgm_cli.sources.dialects import is_label_comma_text
+    from dgm_cli.sources.delimited import is_label_comma_text
     from dgm_cli.sources.lines import is_fasttext, is_libsvm
 
     if is_fasttext(filled):
@@ -126,8 +126,9 @@ def _labelled_format(
 
 
 def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -> bool:
-    from dgm_cli.sources.dialects import sniff
-    from dgm_cli.sources.headers import SURE_NAMES, TEXT_NAMES, text_names
+    """Whether a file whose name does not tell is a sheet with a header, rather than prose."""
+    from dgm_cli.sources.delimited import sniff
+    from dgm_cli.sources.headers import STANDARD_NAMES, TEXT_NAMES, text_names
     from dgm_cli.sources.names import column_name
 
     wanted = text_names(options)
@@ -135,44 +136,44 @@ def _has_text_header(file: SourceFile, lines: list[str], options: ReadOptions) -
     cells = "\n".join([line[:2000] for line in lines[:30]]).translate(_CELL_ENDS).split("\n")
     if wanted.isdisjoint([column_name(cell) for cell in cells if len(cell) < 100]):
         return False
-    trial = sniff(lines, options, ",")
-    if trial.header is None:
+    sample = sniff(lines, options, ",")
+    if sample.header is None:
         return False
-    header, *body = trial.rows[trial.header :]
+    header, *body = sample.rows[sample.header :]
     names = set(map(column_name, header))
-    if trial.width == 1:
+    if sample.width == 1:
         trained = options.trained_layout.text_columns if options.trained_layout else ()
-        return is_named(file) and trial.header == 0 and names == set(trained)
-    if names.isdisjoint(wanted) or trial.regularity <= 0.5:
+        return is_named(file) and sample.header == 0 and names == set(trained)
+    if names.isdisjoint(wanted) or sample.regularity <= 0.5:
         return False
-    if not is_named(file) and (not body or trial.regularity < 0.9 or trial.header > 3):
+    if not is_named(file) and (not body or sample.regularity < 0.9 or sample.header > 3):
         return False
     is_spaced = any(cell.startswith(" ") for cell in header)  # as in prose: `Comment, please`
-    if trial.known_names > 1 and names & SURE_NAMES and not (is_spaced and trial.header):
+    if sample.known_names > 1 and names & STANDARD_NAMES and not (is_spaced and sample.header):
         return True
     if is_spaced:
         return False
-    # One name is thin evidence, and `Title<TAB>A study` opens many a document.
-    return trial.known_names > 1 or (
-        trial.header == 0
+    # One known name is weak evidence: many documents open with a line like `Title<TAB>A study`.
+    return sample.known_names > 1 or (
+        sample.header == 0
         and ("text" in names or (is_named(file) and names.isdisjoint(TEXT_NAMES[-1])))
     )
 
 
 def _opens_with_header(text: str, options: ReadOptions) -> bool:
-    """Whether the first line names a text column. That is enough where a sheet is asked for."""
-    from dgm_cli.sources.dialects import sniff
+    """Whether the first line names a text column. With --keep-columns, that makes it a sheet."""
+    from dgm_cli.sources.delimited import sniff
     from dgm_cli.sources.headers import text_names
     from dgm_cli.sources.names import column_name
 
-    trial = sniff(text.split("\n", _SAMPLE_LINES), options, ",")
-    if trial.header != 0 or text_names(options).isdisjoint(map(column_name, trial.rows[0])):
+    sample = sniff(text.split("\n", _SAMPLE_LINES), options, ",")
+    if sample.header != 0 or text_names(options).isdisjoint(map(column_name, sample.rows[0])):
         return False
-    return trial.known_names > 1 or not any(cell.startswith(" ") for cell in trial.rows[0])
+    return sample.known_names > 1 or not any(cell.startswith(" ") for cell in sample.rows[0])
 
 
 def _may_lack_header(file: SourceFile, options: ReadOptions) -> bool:
-    """Only where rows with labels are expected may bare lines be split into label and text."""
+    """Lines without a header are split into label and text only where labels are expected."""
     if not is_named(file) or options.lines is not None:
         return False
     if _trained_without_header(options):

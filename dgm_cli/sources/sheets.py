@@ -1,4 +1,4 @@
-"""From rows of cells, whatever file they came from, to batches of documents."""
+"""What CSV, JSON and workbooks share: find the header and the columns, then batch the rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,9 +8,7 @@ from itertools import chain, compress, islice
 from dgm_cli.records import SourceFile, counted
 from dgm_cli.sources.batches import BATCH_RECORDS, Batch, ready, slices
 from dgm_cli.sources.columns import ColumnChooser, distinct_names, positional_names
-from dgm_cli.sources.decoding import Note, whole_lines
-from dgm_cli.sources.delimited import Row, RowSplitter
-from dgm_cli.sources.dialects import excel_hint, sniff
+from dgm_cli.sources.decoding import Note
 from dgm_cli.sources.headers import (
     filled_rows,
     find_named_header,
@@ -19,31 +17,11 @@ from dgm_cli.sources.headers import (
     looks_like_header,
 )
 from dgm_cli.sources.limits import COLUMN_LIMIT, FileFault
-from dgm_cli.sources.numbers import evident_mark, looks_numeric
+from dgm_cli.sources.numbers import detect_decimal_mark, looks_numeric
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.rows import Sheet
+from dgm_cli.sources.rows import Row, Sheet
 
 HEADER_SAMPLE = 200  # rows
-_FENCE = "```"  # comes along when a table is copied from a web page
-
-
-def read_delimited(
-    pieces: Iterable[str], usual: str, file: SourceFile, options: ReadOptions, note: Note
-) -> Iterator[Batch]:
-    """`usual` is the delimiter that the file's name suggests."""
-    supply = whole_lines(pieces)
-    lines = next(supply, [""])
-    # A CSV whose lines end in carriage returns may have more line feeds than those in its cells.
-    if "\r" in lines[0] and lines[0].partition("\r")[0].count('"') % 2 == 0 and usual != "\t":
-        lines, supply = _split_at_returns(lines), map(_split_at_returns, supply)
-    if lines[0].startswith(_FENCE):
-        lines, supply = _without_fences(lines), map(_without_fences, supply)
-    dialect = sniff(lines, options, usual).dialect
-    if excel_hint(lines[0]):
-        lines[0] = ""
-    return read_rows(
-        RowSplitter(chain([lines], supply), dialect), dialect.delimiter, file, options, note
-    )
 
 
 def read_rows(
@@ -66,7 +44,7 @@ def read_rows(
         header = names = positional_names(width, options)
     else:
         names = distinct_names(header)
-    sheet = plan_sheet(header, names, sample, delimiter, file, options, note)
+    sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
     if options.needs_labels and header is not names and _opens_with_units(sample, sheet):
         note("skipped the row of units below the column names.")
         rows = [row for row in rows if row[1] is not sample[0]]
@@ -76,7 +54,7 @@ def read_rows(
         yield from batches_of(sheet, part)
 
 
-def plan_sheet(
+def describe_sheet(
     header: list[str],
     names: list[str],
     sample: Sequence[list[str]],
@@ -92,7 +70,7 @@ def plan_sheet(
     if layout.attribute_columns and delimiter:
         wanted = set(layout.attribute_columns)
         used = [name in wanted for name in names]
-        mark = evident_mark(cell for row in sample[:1000] for cell in compress(row, used))
+        mark = detect_decimal_mark(cell for row in sample[:1000] for cell in compress(row, used))
     return Sheet(file, options, header, names, layout, delimiter, mark)
 
 
@@ -137,7 +115,7 @@ def _opens_with_units(sample: Sequence[list[str]], sheet: Sheet) -> bool:
 
 
 def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: bool) -> int:
-    """`bare_text` says that a lone column of text would do."""
+    """How many columns a sheet without a header has. `bare_text` allows text with no label."""
     widths = Counter(map(len, sample))
     if delimiter == "\t" and widths[2] * 10 >= len(sample):  # the rest have tabs in their text
         return 2
@@ -146,11 +124,3 @@ def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: 
     if bare_text and delimiter == "," and spaced and varied:  # the commas of prose
         return 1
     return max(widths, key=widths.__getitem__)
-
-
-def _without_fences(lines: list[str]) -> list[str]:
-    return ["" if line.startswith(_FENCE) else line for line in lines]
-
-
-def _split_at_returns(lines: list[str]) -> list[str]:
-    return "\n".join(lines).replace("\r", "\n").split("\n")
