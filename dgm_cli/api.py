@@ -12,7 +12,7 @@ from dgm_cli.ingestion.ingest import ingest
 from dgm_cli.model import model as model_file
 from dgm_cli.model import predict as classify
 from dgm_cli.model.model import Model
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.listing import parse_sources

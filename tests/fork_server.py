@@ -20,7 +20,7 @@ import dgm_cli
 from dgm_cli.cli.main import main
 
 # These need an extra, which few runs use and every fork would have to copy.
-_LEFT_OUT = ("dask_backend", "evaluation.plots", "evaluation.report")
+_LEFT_OUT = ("evaluation.plots", "evaluation.report")
 
 
 def import_ahead():

@@ -13,7 +13,7 @@ import typer
 
 from dgm_cli import ranges
 from dgm_cli.errors import UsageError
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import MODEL_NAME
 
 DEFAULT_STORE = Path("dgm-store")

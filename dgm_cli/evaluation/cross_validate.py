@@ -22,7 +22,7 @@ from dgm_cli.labels import listed, match_label
 from dgm_cli.model.judging import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.model.recipe import BayesMethod
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, counted
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.choosing import Trial

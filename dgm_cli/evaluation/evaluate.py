@@ -17,7 +17,7 @@ from dgm_cli.model.judging import rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.model.predict import as_trained, encode
 from dgm_cli.model.shared_model import WithModel
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader

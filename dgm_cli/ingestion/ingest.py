@@ -16,7 +16,7 @@ from dgm_cli.ingestion.intake import Batch, Intake
 from dgm_cli.ingestion.learning import LearningRules
 from dgm_cli.ingestion.recall import Recall
 from dgm_cli.ingestion.tally import Tally
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Reporter
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader

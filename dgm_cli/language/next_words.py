@@ -19,7 +19,7 @@ from dgm_cli.language.model import (
     save_if_asked,
 )
 from dgm_cli.language.words import highest_words
-from dgm_cli.parallel.workers import ALONE
+from dgm_cli.parallel import ALONE
 from dgm_cli.records import SILENT, STDIN, Reporter, Source
 from dgm_cli.solvers.language.ngrams import UNKNOWN
 

@@ -17,7 +17,7 @@ from dgm_cli.language.model import (
     language_model,
     save_if_asked,
 )
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Analysis, Document, Reporter, counted
 from dgm_cli.solvers.language.ngrams import stream_of
 from dgm_cli.sources.inputs import Inputs

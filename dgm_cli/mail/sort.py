@@ -20,7 +20,7 @@ from dgm_cli.mime.headers import field_spans, header_block
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import Prediction, Request, classify
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.inputs import Inputs
 

@@ -16,7 +16,7 @@ from dgm_cli.labels import label_key, listed, match_label
 from dgm_cli.model.judging import HAM, SPAM, UNSURE, Judgement, judge, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.model.shared_model import WithModel
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from dgm_cli.errors import DgmError
 from dgm_cli.model.file import Origin
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.parallel.workers import NotHereError
+from dgm_cli.parallel import NotHereError
 from dgm_cli.records import Document
 
 Result = TypeVar("Result")

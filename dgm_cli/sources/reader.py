@@ -9,7 +9,7 @@ from itertools import chain, filterfalse
 from typing import NamedTuple, TypeVar
 
 from dgm_cli.errors import DataError
-from dgm_cli.parallel.workers import ALONE, NotHereError, Workers
+from dgm_cli.parallel import ALONE, NotHereError, Workers
 from dgm_cli.records import (
     READING,
     Document,

@@ -18,7 +18,7 @@ from dgm_cli.files import write_failure
 from dgm_cli.model.judging import positive_class
 from dgm_cli.model.model import MODEL_FILE, Model, save_model
 from dgm_cli.model.recipe import Recipe
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import SILENT, Layout, Reporter
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.choosing import Trial, choose, search, uncalibrated

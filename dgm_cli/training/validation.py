@@ -10,7 +10,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.examples import Examples
 from dgm_cli.model.judging import spamminess
 from dgm_cli.model.recipe import Recipe
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.threads import Pulse, run_in_threads
 from dgm_cli.training.feature_fit import fit_features

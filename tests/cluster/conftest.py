@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def site(dgm_in, samples):
-    """Mail and 45,000 rows, which are five parcels, each with a store and a model made locally."""
+    """Mail and 45,000 rows, which are five batches, each with a store and a model made locally."""
     dgm = dgm_in("site")
     shutil.copytree(samples / "mail", dgm.folder / "mail")
     rows = (f"{'abc'[n % 3]}\tw{n % 3} w{n % 7} only{n}\n" for n in range(45_000))

@@ -126,7 +126,10 @@ def test_a_closed_pipe_ends_the_command_quietly(site, cluster):
 
 
 def test_workers_with_another_version_are_refused(site, cluster):
-    older = "import dgm_cli; dgm_cli.__version__ = '0.1'; import dgm_cli.cli.main as m; m.main()"
+    older = (
+        "import dgm_cli.version; dgm_cli.version.__version__ = '0.1';"
+        "from dgm_cli.cli.main import main; main()"
+    )
     command = [sys.executable, "-c", older, *PREDICT_ROWS, "--cluster", cluster.address]
     result = subprocess.run(command, cwd=site.folder, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")

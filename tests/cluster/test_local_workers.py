@@ -6,28 +6,26 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
-import joblib
+import loky
 import psutil
 import pytest
-from joblib.externals.loky import get_reusable_executor
 
 from dgm_cli.errors import DataError
 from dgm_cli.features.table_space import NotANumberError
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Source, SourceFile
 from dgm_cli.sources.file_list import FileList
 from tests.driver import wait_until
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def workers():
-    yield Workers(2)
-    get_reusable_executor().shutdown()
+    return Workers(2)
 
 
 @pytest.fixture(scope="module")
 def large(site):
-    """Enough for a second window of parcels."""
+    """More batches than are sent ahead."""
     return site.write("large.tsv", f"a\t{'w1 w2 ' * 200}\n" * 60_000)
 
 
@@ -97,7 +95,7 @@ def test_workers_end_with_a_killed_parent(site, large, ending, rows_awaited):
 
 def test_a_worker_that_never_had_a_task_ends_too():
     script = (
-        "import os; from dgm_cli.parallel.workers import Workers;"
+        "import os; from dgm_cli.parallel import Workers;"
         "list(Workers(3).map(abs, [1])); os.kill(os.getpid(), 9)"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
@@ -105,12 +103,12 @@ def test_a_worker_that_never_had_a_task_ends_too():
 
 
 def test_a_broken_pipe_to_a_worker_is_not_a_reader_that_left(site, large):
-    """A worker cannot be killed at the very moment that it is written to, so joblib pretends."""
+    """A worker cannot be killed at the very moment that it is written to, so loky pretends."""
     site.write(
         "shadow/sitecustomize.py",
-        "import joblib\n"
+        "import loky\n"
         "def send(*arguments): raise BrokenPipeError(32, 'Broken pipe')\n"
-        "joblib.Parallel.__call__ = send\n",
+        "loky.ProcessPoolExecutor.submit = send\n",
     )
     command = "predict", large, "-s", "row-store", "-j", 2
     result = site(*command, env={"PYTHONPATH": "shadow"}, fresh=True, code=74)
@@ -150,6 +148,35 @@ def test_an_error_in_reading_comes_after_the_results_before_it(workers):
         next(results)
 
 
+@pytest.mark.parametrize(("bulky", "ahead"), [(False, 8), (True, 4)])
+def test_only_a_few_items_are_read_ahead(workers, bulky, ahead):
+    items = iter(range(100))
+    results = workers.map(abs, items, bulky=bulky)
+    assert [next(results) for _ in range(20)] == list(range(20))
+    assert next(items) == 20 + ahead
+
+
+SCRIPTS = {
+    "has no main guard": "print(total())",
+    "leaves results unread": "left = Workers(2).map(abs, range(99)); next(left); print(total())",
+    "calls from a thread": "print(ThreadPool(1).apply(total))",
+    "calls from a daemon process": "print(get_context('fork').Pool(1).apply(total))",
+}
+
+
+@pytest.mark.parametrize("ending", SCRIPTS.values(), ids=SCRIPTS)
+def test_any_script_can_use_workers(dgm, ending):
+    script = dgm.write(
+        "script.py",
+        "from multiprocessing import get_context\n"
+        "from multiprocessing.pool import ThreadPool\n"
+        "from dgm_cli.parallel import Workers\n"
+        f"def total(): return sum(Workers(2).map(abs, [-1, -2]))\n{ending}\n",
+    )
+    ended = subprocess.run([sys.executable, script], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"3\n", b"")
+
+
 def test_workers_follow_a_change_of_directory(workers, tmp_path, monkeypatch):
     list(workers.map(abs, range(4)))
     monkeypatch.chdir(tmp_path)
@@ -165,13 +192,13 @@ def test_a_long_list_of_files_comes_back_whole():
 
 
 def test_ctrl_c_just_as_tasks_are_sent_ends_them_quietly(monkeypatch, recwarn):
-    send = joblib.Parallel.__call__
+    send = loky.ProcessPoolExecutor.submit
 
-    def interrupted(parallel, tasks):
+    def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
-        return send(parallel, tasks)
+        return send(*arguments)
 
-    monkeypatch.setattr(joblib.Parallel, "__call__", interrupted)
+    monkeypatch.setattr(loky.ProcessPoolExecutor, "submit", interrupted)
     with pytest.raises(KeyboardInterrupt):
         list(Workers(jobs=2).map(time.sleep, [60] * 4))
     gc.collect()

@@ -8,7 +8,7 @@ import pytest
 
 from dgm_cli.model.model import load_model
 from dgm_cli.model.predict import Request, as_trained, classify_documents
-from dgm_cli.parallel.workers import ALONE
+from dgm_cli.parallel import ALONE
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.reader import Reader

@@ -4,7 +4,7 @@ import typer
 
 from dgm_cli.cli.options import DEFAULT_STORE, Jobs, Store, duration
 from dgm_cli.cli.source_options import Reading
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
 

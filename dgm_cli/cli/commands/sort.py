@@ -13,7 +13,7 @@ from dgm_cli.cli.options import (
     duration,
 )
 from dgm_cli.cli.output import Output
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
 

@@ -1,1 +1,0 @@
-"""Running work in other processes: on this machine's cores, or on a Dask cluster."""
