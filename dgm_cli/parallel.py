@@ -1,6 +1,6 @@
-"""Running a task on many items in other processes: on this machine (loky) or a Dask cluster.
+"""Running a task on many items in other processes: on this machine, or on a Dask cluster.
 
-Both libraries offer a `concurrent.futures` executor, so one loop, `Workers.map`, drives either.
+joblib's loky and Dask each offer a `concurrent.futures` executor, and `Workers.map` drives either.
 Every command imports this module, so what only workers need is imported on use.
 """
 
@@ -65,7 +65,7 @@ class Workers:
         """
         if self.cluster:
             opening = _cluster_at(self.cluster).pool(_ReturningErrors(task))
-        elif self.cores > 1 and _can_start_processes():
+        elif self.cores > 1 and _can_start_processes(self.cores):
             opening = _local_pool(_ReturningErrors(task), self.cores)
         else:
             yield from map(task, items)
@@ -138,40 +138,43 @@ def _result_of(returned: Any) -> Any:
 # Workers on this machine
 
 _PARENT_POLL_SECONDS = 0.2
+_QUEUEING_SECONDS = 5
 _WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # the workers already fill the cores
 
 
-def _can_start_processes() -> bool:
-    """Not in a worker of `multiprocessing.Pool`, nor without semaphores, as without /dev/shm."""
-    import multiprocessing
+def _can_start_processes(count: int) -> bool:
+    """A worker of `multiprocessing.Pool` cannot, nor can a system without semaphores."""
+    import joblib
 
-    try:
-        # This also starts multiprocessing's resource tracker. Left to start with the first
-        # worker, it would undo the signal mask in `_local_pool`.
-        multiprocessing.get_context("spawn").Lock()
-    except (ImportError, OSError):
-        return False
-    return not multiprocessing.current_process().daemon
+    return bool(joblib.effective_n_jobs(count) > 1)
 
 
 @contextmanager
 def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[_Pool]:
     """loky's workers, unlike the standard library's, do not run the caller's script again."""
-    import loky
+    import multiprocessing
 
+    # The separate `loky` package would displace this copy, and break a script's own use of joblib.
+    from joblib.externals import loky
+
+    # The first lock starts Python's resource tracker, which would later undo the mask in `submit`.
+    multiprocessing.get_context("spawn").Lock()
     executor = loky.ProcessPoolExecutor(
         size,
         initializer=_exit_with_parent,
         initargs=(os.getpid(),),
         env=_WORKER_ENVIRONMENT | dict(os.environ),
     )
+    latest = None
 
     def submit(item: Any) -> Any:
+        nonlocal latest
         # Ctrl-C reaches the whole process group, and each worker would print a traceback. They
-        # start in `submit` and inherit this mask, so they ignore it, and we end them below.
+        # start here and inherit this mask, so they ignore it, and we end them below.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return executor.submit(task, item)
+            latest = executor.submit(task, item)
+            return latest
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -183,6 +186,10 @@ def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[_Pool]:
             "a worker process was killed, perhaps for want of memory. Run again with fewer --jobs."
         ) from error
     finally:
+        # joblib 1.6 prints a KeyError if the workers are killed before it has queued every item.
+        deadline = time.monotonic() + _QUEUEING_SECONDS
+        while latest and not (latest.running() or latest.done()) and time.monotonic() < deadline:
+            time.sleep(0.01)
         executor.shutdown(kill_workers=True)
 
 

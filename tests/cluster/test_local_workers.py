@@ -6,9 +6,9 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
-import loky
 import psutil
 import pytest
+from joblib.externals import loky
 
 from dgm_cli.errors import DataError
 from dgm_cli.features.table_space import NotANumberError
@@ -106,7 +106,7 @@ def test_a_broken_pipe_to_a_worker_is_not_a_reader_that_left(site, large):
     """A worker cannot be killed at the very moment that it is written to, so loky pretends."""
     site.write(
         "shadow/sitecustomize.py",
-        "import loky\n"
+        "from joblib.externals import loky\n"
         "def send(*arguments): raise BrokenPipeError(32, 'Broken pipe')\n"
         "loky.ProcessPoolExecutor.submit = send\n",
     )
@@ -160,7 +160,14 @@ SCRIPTS = {
     "has no main guard": "print(total())",
     "leaves results unread": "left = Workers(2).map(abs, range(99)); next(left); print(total())",
     "calls from a thread": "print(ThreadPool(1).apply(total))",
-    "calls from a daemon process": "print(get_context('fork').Pool(1).apply(total))",
+    "calls from a daemon process": (
+        "import warnings; warnings.filterwarnings('ignore', '.*setting n_jobs=1');"
+        "print(get_context('fork').Pool(1).apply(total))"
+    ),
+    "also uses joblib, with arrays large enough to be shared": (
+        "import joblib, numpy; print(total());"
+        "joblib.Parallel(2)([joblib.delayed(len)(numpy.ones(10**6))] * 4)"
+    ),
 }
 
 
@@ -175,6 +182,19 @@ def test_any_script_can_use_workers(dgm, ending):
     )
     ended = subprocess.run([sys.executable, script], capture_output=True, timeout=60)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"3\n", b"")
+
+
+def test_stopping_with_items_still_waiting_prints_nothing():
+    script = (
+        "import time; from dgm_cli.parallel import Workers\n"
+        "def items(): yield from [0.2] * 8; raise KeyboardInterrupt\n"
+        "try: list(Workers(2).map(time.sleep, items()))\n"
+        "except KeyboardInterrupt: pass\n"
+        "for _ in range(3):\n"
+        "    results = Workers(2).map(time.sleep, [0.05] * 99); next(results); results.close()"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
 
 
 def test_workers_follow_a_change_of_directory(workers, tmp_path, monkeypatch):
