@@ -1,43 +1,54 @@
-"""Stems and lemmas."""
+"""Stems, from PyStemmer, and lemmas, from simplemma."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from dgm_cli.errors import UsageError
 
-# Either option takes a language's name or its code, though each library knows only one of them.
-_CODES = {
-    "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "chinese": "zh",
-    "czech": "cs", "danish": "da", "dutch": "nl", "english": "en", "estonian": "et",
-    "finnish": "fi", "french": "fr", "german": "de", "greek": "el", "hindi": "hi",
-    "hungarian": "hu", "indonesian": "id", "irish": "ga", "italian": "it", "lithuanian": "lt",
-    "nepali": "ne", "norwegian": "nb", "polish": "pl", "portuguese": "pt", "romanian": "ro",
-    "russian": "ru", "serbian": "sr", "spanish": "es", "swedish": "sv", "tamil": "ta",
-    "turkish": "tr", "ukrainian": "uk",
-}  # fmt: skip
-_NAMES = {code: name for name, code in _CODES.items()}
+# Every name and code of each language. PyStemmer lists only names, and simplemma only codes.
+_LANGUAGES = (
+    "albanian sq", "ancient-greek grc", "arabic ar", "armenian hy", "asturian ast", "basque eu",
+    "bulgarian bg", "catalan ca", "chinese zh", "czech cs", "danish da", "dutch nl", "english en",
+    "esperanto eo", "estonian et", "finnish fi", "french fr", "gaelic scottish-gaelic gd",
+    "galician gl", "georgian ka", "german de", "greek el", "hebrew he", "hindi hi", "hungarian hu",
+    "icelandic is", "indonesian id", "irish ga", "italian it", "latin la", "latvian lv",
+    "lithuanian lt", "luxembourgish lb", "macedonian mk", "malay ms", "malayalam ml", "manx gv",
+    "middle-english enm", "nepali ne", "northern-sami northern-sámi se",
+    "norwegian bokmal bokmål no nb", "nynorsk nn", "persian fa", "polish pl", "portuguese pt",
+    "romanian ro", "russian ru", "serbian serbo-croatian sr hbs", "sesotho st", "slovak sk",
+    "slovene slovenian sl", "spanish es", "swahili sw", "swedish sv", "tagalog tl", "tamil ta",
+    "turkish tr", "ukrainian uk", "welsh cy", "yiddish yi",
+)  # fmt: skip
 
 
 def language_name(language: str) -> str:
-    return _NAMES.get(language.lower(), language.lower())
+    return _synonyms(language)[0]
 
 
 def stemmer_language(language: str) -> str:
+    """PyStemmer's name for the language."""
     import Stemmer
 
-    if language_name(language) not in Stemmer.algorithms():
-        known = ", ".join(Stemmer.algorithms())
-        raise UsageError(f"--stem has no rules for {language!r}. Choose from: {known}.")
-    return language_name(language)
+    return _choose(language, Stemmer.algorithms(), "--stem has no rules")
 
 
 def lemmatizer_language(language: str) -> str:
+    """simplemma's code for the language."""
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    code = _CODES.get(language.lower(), language.lower())
-    if code not in SUPPORTED_LANGUAGES:
-        known = ", ".join(sorted(SUPPORTED_LANGUAGES))
-        raise UsageError(f"--lemmatize has no dictionary for {language!r}. Choose from: {known}.")
-    return code
+    return _choose(language, SUPPORTED_LANGUAGES, "--lemmatize has no dictionary")
+
+
+def _choose(language: str, supported: Collection[str], complaint: str) -> str:
+    for synonym in _synonyms(language):
+        if synonym in supported:
+            return synonym
+    raise UsageError(f"{complaint} for {language!r}. Choose from: {', '.join(sorted(supported))}.")
+
+
+def _synonyms(language: str) -> list[str]:
+    """A language that a later library adds is not in our list, and has only the given name."""
+    given = language.lower().replace(" ", "-")
+    return next((names for names in map(str.split, _LANGUAGES) if given in names), [given])
 
 
 def base_forms(words: Sequence[str], lemmatize: str | None, stem: str | None) -> Sequence[str]:

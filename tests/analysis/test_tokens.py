@@ -26,6 +26,8 @@ def plain_tokens(text):
         (["--stop-words", "zh,en"], "我们的房间 and 不好", "房间 不好"),
         (["--stem", "english"], "running ponies generously", "run poni generous"),
         (["--stem", "de"], "Häuser", "haus"),
+        (["--stem", "no"], "bilene", "bil"),
+        (["--lemmatize", "bulgarian"], "книгите", "книга"),
         (["--lemmatize", "english"], "Mice saw children running", "mouse see child run"),
         ([], "北京大学的学生喜欢Python", "北京大学 的 学生 喜欢 python"),
         (["--chinese", "characters"], "学生喜欢Python", "学 生 喜 欢 python"),
