@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +16,7 @@ STDIN = "-"
 MODEL_NAME = "model.joblib"  # in the store, unless the user names another
 VERDICT_HEADER = "X-DGM-Status"
 READING = "Reading"  # the one activity whose progress is counted in bytes
+_OMIT_NONE = {"omit_none": True}  # files leave such a field out while it is None
 
 
 class Source(NamedTuple):
@@ -124,6 +125,9 @@ class Analysis:
     vocabulary: frozenset[str] | None = None  # the fixed dictionary, in base forms
     pretokenized: bool = False
     version: Literal[1] = 1  # of the rules in `analysis` and `kernels.scanner`
+    # Of the libraries. They are no options, so two analyses that differ only here are equal.
+    stemmer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
+    lemmatizer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
 
     @property
     def rewrites_words(self) -> bool:

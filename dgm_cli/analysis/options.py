@@ -1,4 +1,4 @@
-"""Analysis options as the user gives them, and how they meet the analysis that a store has."""
+"""Analysis options as the user gives them, combined with those that a store already has."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
@@ -11,6 +11,7 @@ from dgm_cli.analysis.base_forms import (
     stemmer_language,
 )
 from dgm_cli.analysis.normalise import normalise
+from dgm_cli.analysis.versions import with_versions
 from dgm_cli.choices import Chinese
 from dgm_cli.errors import DataError, MissingError, UsageError
 from dgm_cli.records import Analysis
@@ -48,7 +49,7 @@ class AnalysisOptions:
                 raise DataError(f"{self.vocabulary} holds no word. Write one word on each line.")
             forms = base_forms(words, analysis.lemmatize, analysis.stem)
             analysis = replace(analysis, vocabulary=frozenset(forms))
-        return analysis
+        return with_versions(analysis, base)
 
 
 def _stop_word_files(choice: str) -> list[Path]:
@@ -71,9 +72,9 @@ def _listed_words(texts: Iterable[str], analysis: Analysis) -> list[str]:
 
 def refuse_change(existing: Analysis | None, wanted: Analysis) -> None:
     """Documents that were analysed in two ways could not be compared."""
-    for field in fields(Analysis):
-        if existing and getattr(existing, field.name) != getattr(wanted, field.name):
+    for name in (field.name for field in fields(Analysis) if field.compare):
+        if existing and getattr(existing, name) != getattr(wanted, name):
             raise UsageError(
-                f"--{field.name.replace('_', '-')} conflicts with how this store was built "
+                f"--{name.replace('_', '-')} conflicts with how this store was built "
                 "(see `dgm store info`). Leave the option out, or use a new store with --store."
             )

@@ -184,16 +184,20 @@ def test_any_script_can_use_workers(dgm, ending):
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"3\n", b"")
 
 
-def test_stopping_with_items_still_waiting_prints_nothing():
-    script = (
-        "import time; from dgm_cli.parallel import Workers\n"
-        "def items(): yield from [0.2] * 8; raise KeyboardInterrupt\n"
-        "try: list(Workers(2).map(time.sleep, items()))\n"
-        "except KeyboardInterrupt: pass\n"
-        "for _ in range(3):\n"
-        "    results = Workers(2).map(time.sleep, [0.05] * 99); next(results); results.close()"
+def test_ctrl_c_while_items_wait_for_busy_workers_prints_nothing(dgm):
+    script = dgm.write(
+        "script.py",
+        "import os, time\n"
+        "from dgm_cli.parallel import Workers\n"
+        "def task(number): os.mkdir(f'started{number}'); time.sleep(1)\n"
+        "def items():\n"
+        "    yield from range(8)\n"
+        "    while not os.path.exists('started1'): time.sleep(0.01)\n"
+        "    raise KeyboardInterrupt\n"
+        "try: list(Workers(2).map(task, items()))\n"
+        "except KeyboardInterrupt: pass\n",
     )
-    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    ended = subprocess.run([sys.executable, script], cwd=dgm.folder, capture_output=True)
     assert (ended.returncode, ended.stderr) == (0, b"")
 
 
