@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dgm_cli import arguments, ranges
 from dgm_cli.analysis.options import AnalysisOptions
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.choices import Chinese
 from dgm_cli.files import PathName
 from dgm_cli.ingestion.ingest import ingest
@@ -71,7 +72,9 @@ def tokenize(
 
 def load_model(path: PathName) -> Model:
     """Of a `Model`, only `labels` is public."""
-    return model_file.load_model(arguments.path("path", path))
+    model = model_file.load_model(arguments.path("path", path))
+    warn_of_versions(model.analysis, f"the model {path}", WARNINGS_ONLY)
+    return model
 
 
 def predict(

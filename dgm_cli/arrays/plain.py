@@ -23,7 +23,11 @@ _LARGEST_INTEGER = 10**300  # a seed may be long, but every number must fit a fl
 
 def to_plain(value: object) -> Any:
     if dataclasses.is_dataclass(value):
-        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {
+            field.name: to_plain(item)
+            for field in dataclasses.fields(value)
+            if (item := getattr(value, field.name)) is not None or "omit_none" not in field.metadata
+        }
     if isinstance(value, Enum):
         return value.value
     # Pickle marks objects that it meets twice. With one object for each string and each dtype,

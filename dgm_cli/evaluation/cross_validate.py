@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
@@ -47,6 +48,7 @@ def cross_validate(
 ) -> Evaluation:
     caveats = Caveats(reporter)
     with open_store(store) as snapshot:
+        warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, seed, reporter)
         model = _for_this_store(model, training, caveats)
         _check_class_sizes(training, folds)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.ingestion.recall import Recall
@@ -38,6 +39,7 @@ def forget(
         raise UsageError("say what to forget: a source (- for stdin), --label or --older-than.")
     with change_store(store) as transaction:
         roster = transaction.read_roster()
+        warn_of_versions(transaction.manifest.analysis, f"the store {store}", reporter)
         chosen, labels = roster.live, transaction.manifest.labels
         if label is not None:
             chosen &= roster.labels == labels.index(find_label(label, labels, f"the store {store}"))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.analysis.options import AnalysisOptions, refuse_change
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.intake import Batch, Intake
@@ -60,6 +61,7 @@ def ingest(
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
     analysis = options.settle(existing := _analysis_of(store), read_word_list)
     refuse_change(existing, analysis)
+    warn_of_versions(analysis, f"the store {store}", reporter)
     rules = LearningRules(min_age, [source.label for source in inputs.sources])
     reader, tally = Reader(inputs, workers, reporter), Tally()
     task = partial(Batch.of, analysis)
@@ -94,7 +96,9 @@ def preview(
     """The terms that `ingest` would store. Here the options may differ from the store's."""
     inputs = inputs.read_with(needs_labels=True)
     reader = Reader(inputs, workers, reporter)
-    task = partial(_tokenized, options.settle(_analysis_of(store), read_word_list))
+    analysis = options.settle(_analysis_of(store), read_word_list)
+    warn_of_versions(analysis, f"the store {store}", reporter)
+    task = partial(_tokenized, analysis)
     return reader.run(task, Recall(store, inputs.options, reporter).applied_to(reader.files()))
 
 

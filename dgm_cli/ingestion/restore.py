@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.file import ForeignFileError, NewerFileError
 from dgm_cli.errors import DataError, MissingError, UsageError
 from dgm_cli.ingestion.intake import admit_form
@@ -31,6 +32,8 @@ def import_store(store: Path, file: str, reporter: Reporter = SILENT) -> Tally:
             change_store(store, create=True) as transaction,
             reporter.progress("Importing", header.documents) as advance,
         ):
+            warn_of_versions(transaction.manifest.analysis, f"the store {store}", reporter)
+            warn_of_versions(header.analysis, f"the export {file}", reporter)
             _adopt_settings(transaction, header, file)
             merger = _Merger(transaction)
             for where, entry in _entries(stream, file, header.documents):

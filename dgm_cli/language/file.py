@@ -16,7 +16,7 @@ from dgm_cli.records import Analysis, Form, Layout
 from dgm_cli.solvers.language.model import NgramModel
 
 LANGUAGE_FILE = ModelFile(
-    FileFormat("dgm-language-model", 1),
+    FileFormat("dgm-language-model", 2),
     "language model",
     "Write one with `dgm lm-next --save FILE`.",
 )
@@ -53,7 +53,10 @@ class LanguageModel:
 
 
 def save_language_model(model: LanguageModel, path: Path) -> None:
-    LANGUAGE_FILE.save(path, to_plain(model), _model_of)
+    content = to_plain(model)
+    if not (model.analysis.stemmer_version or model.analysis.lemmatizer_version):
+        content["version"] = 1  # format 2 adds only those, so dgm 1.0 can still read this file
+    LANGUAGE_FILE.save(path, content, _model_of)
 
 
 def load_language_model(path: Path) -> LanguageModel:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse_texts
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import take_spans
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.choices import Estimate, Smoothing
@@ -71,11 +72,14 @@ def language_model(
     If it will only be asked about one `context`, no n-gram too long for that is counted.
     """
     if options.lm:
-        return _lowered(load_language_model(options.lm), options.order, options.lm)
+        model = load_language_model(options.lm)
+        warn_of_versions(model.analysis, f"the language model {options.lm}", reporter)
+        return _lowered(model, options.order, options.lm)
     if options.save:
         LANGUAGE_FILE.refuse_foreign(options.save)
     order = options.order or _DEFAULT_ORDER
     with open_store(options.store) as snapshot:
+        warn_of_versions(snapshot.analysis, f"the store {options.store}", reporter)
         if context is not None and not options.save:
             words = analyse_texts([context], snapshot.analysis).keep_kinds(TermKind.WORD)
             order = min(order, len(words.sequence) + 1)

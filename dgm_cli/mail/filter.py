@@ -4,12 +4,13 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.errors import DataError
 from dgm_cli.maildir.stamp import check_header_name, stamped
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import Request, classify_documents
-from dgm_cli.records import STDIN, VERDICT_HEADER, SourceFile, Unreadable
+from dgm_cli.records import SILENT, STDIN, VERDICT_HEADER, Reporter, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
 
 _BLOCK = 1 << 20
@@ -21,10 +22,12 @@ def filter_mail(
     model_path: Path,
     header_name: str = VERDICT_HEADER,
     min_probability: float | None = None,
+    reporter: Reporter = SILENT,
 ) -> str:
     """Return the verdict. Before raising, write whatever was taken from `source` as it came."""
     check_header_name(header_name)
     model = load_model(model_path)
+    warn_of_versions(model.analysis, f"the model {model_path}", reporter)
     taken = BytesIO()
     try:
         while taken.tell() <= MAX_MESSAGE_BYTES and (block := source.read(_BLOCK)):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.errors import DataError
 from dgm_cli.mail.routes import Routes
 from dgm_cli.maildir.folders import list_mail, prepare_folder, require_maildir
@@ -46,6 +47,7 @@ def sort_maildir(
 ) -> Outcome:
     require_maildir(maildir)
     model = load_model(model_path)
+    warn_of_versions(model.analysis, f"the model {model_path}", reporter)
     folders = options.routes.folders(model, maildir)
     with writing(maildir, dry_run=options.dry_run) as journal:
         now = time.time()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError
 from dgm_cli.features.examples import Examples
@@ -70,6 +71,7 @@ def train(
     with open_store(store) as snapshot:
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
+        warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, given.get("seed", 0), reporter)
         options = recipe_options(given, snapshot.analysis, training.labels)
         with naming_rows(training):

@@ -37,6 +37,7 @@ def run(
       dgm evaluate ham=~/Maildir spam=~/Maildir/.Junk --min-accuracy 99%
       dgm evaluate --cv 5 --report report.html
     """
+    from dgm_cli.analysis.versions import warn_of_versions
     from dgm_cli.evaluation.evaluate import evaluate, require_accuracy
     from dgm_cli.model.model import load_model
 
@@ -52,6 +53,7 @@ def run(
 
         found = cross_validate(model, location.store, cv, seed, wanted, workers, reporter)
     else:
+        warn_of_versions(model.analysis, f"the model {location.path}", reporter)
         found = evaluate(model, reading.inputs(), location.store, wanted, workers, reporter)
     shown.write(found, model, reporter)
     require_accuracy(found, min_accuracy)

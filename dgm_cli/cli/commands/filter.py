@@ -20,7 +20,7 @@ _BLOCK = 1 << 20
 def run(
     *,
     location: ModelLocation,
-    reporter: Reporter,  # unused, but refusing --quiet would hold up mail
+    reporter: Reporter,
     header_name: Annotated[
         str, typer.Option(metavar="NAME", help="The header that carries the verdict.")
     ] = VERDICT_HEADER,
@@ -42,7 +42,7 @@ def run(
     from dgm_cli.mail.filter import filter_mail
 
     with _standard_streams() as (source, sink):
-        verdict = filter_mail(source, sink, location.path, header_name, min_probability)
+        verdict = filter_mail(source, sink, location.path, header_name, min_probability, reporter)
     if exit_code:
         raise typer.Exit(_VERDICT_CODES.get(verdict, _GOOD_MAIL))
 

@@ -31,11 +31,13 @@ def run(
       echo "cheap pills" | dgm predict --explain
       dgm predict survey.xlsx --keep-columns > labelled.csv
     """
+    from dgm_cli.analysis.versions import warn_of_versions
     from dgm_cli.model.model import load_model
     from dgm_cli.model.predict import Request, classify, find_verdict
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path)
+    warn_of_versions(model.analysis, f"the model {location.path}", reporter)
     verdicts = frozenset(find_verdict(verdict, model) for verdict in only or ())
     request = Request(
         min_probability=min_probability,
