@@ -5,6 +5,7 @@ Every command imports this module, so what only workers need is imported on use.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import re
@@ -16,7 +17,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from dgm_cli.errors import BusyError, StorageError, UsageError
@@ -173,7 +174,7 @@ def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[_Pool]:
         # start here and inherit this mask, so they ignore it, and we end them below.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            latest = executor.submit(task, item)
+            latest = executor.submit(_run_locally, task, item)
             return latest
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -191,6 +192,16 @@ def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[_Pool]:
         while latest and not (latest.running() or latest.done()) and time.monotonic() < deadline:
             time.sleep(0.01)
         executor.shutdown(kill_workers=True)
+
+
+def _run_locally(task: Callable[[Item], Result], item: Item) -> Result:
+    result = task(item)
+    _freeze_imports()
+    return result
+
+
+# loky collects garbage every second. It need not search what the first task imported.
+_freeze_imports = cache(gc.freeze)
 
 
 def _exit_with_parent(parent: int) -> None:

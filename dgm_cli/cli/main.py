@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become exit codes."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -16,7 +17,7 @@ from dgm_cli.cli.standard_streams import (
     is_from_closed_input,
     open_standard_streams,
 )
-from dgm_cli.cli.tuning import spare_the_last_collection, tune_process
+from dgm_cli.cli.tuning import tune_process
 
 _EXIT_CODES: dict[type[BaseException], int] = {
     errors.CheckError: 1,
@@ -39,12 +40,12 @@ def main() -> NoReturn:
     except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001
         code = _report(error, arguments)
         if arguments and arguments[0] in COMMANDS:
-            # A command that must answer even when it fails has the last word.
+            # `filter` must pass its mail on even after a failure, and has its own exit codes.
             with suppress(ImportError):  # which may be the very failure that was reported
                 on_failure = getattr(import_module(module_of(arguments[0])), "on_failure", None)
                 code = on_failure(arguments[1:]) if on_failure else code
         flush_or_discard_results()
-    spare_the_last_collection()
+    gc.freeze()  # or Python would search every object for garbage as it exits
     sys.exit(code)
 
 
