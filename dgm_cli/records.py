@@ -37,8 +37,9 @@ class SourceFile(NamedTuple):
     stamp: int  # 63 bits that change whenever the file does; 0 for a pipe
     maildir: str | None = None  # the Maildir whose cur/ or new/ holds the file
     base: str = ""  # the user's working directory and a slash, for a process that has another
-    settings: "ReadSettings | None" = None  # how the store remembers reading it, or its twin
-    recall: "Callable[[bytes], ReadSettings | None] | None" = None  # a pipe's, from its first bytes
+    settings: "ReadSettings | None" = None  # how the store last read it, or a file like it
+    # Finds a pipe's `settings` from its first bytes.
+    recall: "Callable[[bytes], ReadSettings | None] | None" = None
 
     @staticmethod
     def standard_input() -> "SourceFile":
@@ -66,7 +67,7 @@ class Form(StrEnum):
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns of a sheet, which a model remembers so that it can read the sheet's twin."""
+    """The columns of a sheet. A model remembers them, to read new sheets in the same way."""
 
     label_column: str | None = None
     id_column: str | None = None
@@ -125,7 +126,7 @@ class Analysis:
     vocabulary: frozenset[str] | None = None  # the fixed dictionary, in base forms
     pretokenized: bool = False
     version: Literal[1] = 1  # of the rules in `analysis` and `kernels.scanner`
-    # Of the libraries. They are no options, so two analyses that differ only here are equal.
+    # The libraries' versions are not options, so two analyses that differ only here are equal.
     stemmer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
     lemmatizer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
 
@@ -147,7 +148,7 @@ class Analysis:
 
 
 class Original(NamedTuple):
-    """A row as it was written, for giving it back."""
+    """A row as it was written, for `--keep-columns`."""
 
     header: Sequence[str]
     cells: Sequence[str]  # none, if this stands for the header alone
@@ -162,7 +163,7 @@ class Document:
     id: str  # what output calls it: PATH, PATH:LINE or the id column's value
     form: Form
     origin: SourceFile
-    digest: int  # `digest` of the content, label aside
+    digest: int  # `digest` of the content, without the label
     label: str | None = None
     text: str = ""
     key: str | None = None  # the id column's value
@@ -197,7 +198,7 @@ Record = Document | Unreadable | Notice
 
 
 class Reporter:
-    """Hears how a job is going. This one ignores it all; the command line's one prints."""
+    """Receives notes, warnings and progress. This one ignores them; the command line's prints."""
 
     def note(self, message: str) -> None:
         """Say what was chosen or done. `--quiet` hides it."""
@@ -211,17 +212,17 @@ class Reporter:
         yield lambda amount: None
 
 
-class _Warner(Reporter):
+class _WarningReporter(Reporter):
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)
 
 
 SILENT = Reporter()
-WARNINGS_ONLY = _Warner()  # for the Python API
+WARNINGS_ONLY = _WarningReporter()  # for the Python API
 
 
 def digest(*parts: bytes | memoryview) -> int:
-    """63 bits of the SHA-256 of the joined parts, so that nobody can forge a document's twin."""
+    """63 bits of the SHA-256 of the joined parts, so that a duplicate is hard to forge."""
     state = hashlib.sha256()
     for part in parts:
         state.update(part)

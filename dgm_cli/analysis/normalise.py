@@ -1,11 +1,11 @@
-"""One spelling for text that people see as the same."""
+"""Normalising text, so that what looks the same gives the same terms."""
 
 import re
 
 from dgm_cli.choices import Chinese
 from dgm_cli.spelling import composed, is_latin1, visible
 
-# Jieba takes a hundred times the memory of a run, and aborts the process if there is none.
+# The length is limited because Jieba needs 100 times a run's size, and aborts if memory runs out.
 _HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,100000}"
 _TERMINAL_CODE = r"\x1b\[[0-?]*+[ -/]*+[@-~]"  # ECMA-48's control sequence, such as a colour
 
@@ -17,7 +17,7 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = text.replace("\xa0", " ").replace("’", "'")
-    if text.isascii():  # as much English is by now
+    if text.isascii():  # most English is ASCII once those two are replaced
         return text.lower()
     folded = composed(visible(text), "NFKC").casefold()
     # Folding can decompose, and leaves Turkish İ as an i with a second dot.

@@ -1,4 +1,7 @@
-"""The files to read: listed beforehand for their total size, and packed if there are very many."""
+"""The files to read, listed beforehand so that their total size is known.
+
+A listed file takes about 400 bytes, so a long list is compressed, to a tenth of that.
+"""
 
 import pickle
 import zlib
@@ -9,8 +12,8 @@ from dgm_cli.records import SourceFile, Unreadable
 
 Listed = SourceFile | Unreadable
 
-_AT_HAND = 100_000  # files, at about 400 bytes each; packed, they take a tenth of that
-_IN_A_PACK = 10_000
+_UNCOMPRESSED_FILES = 100_000
+_FILES_PER_CHUNK = 10_000
 
 
 class FileList:
@@ -18,15 +21,15 @@ class FileList:
         self.count = 0
         self.size: int | None = 0  # None if one of them is a pipe
         remaining = iter(files)
-        self._first = self._take(remaining, _AT_HAND)
-        self._packs: list[bytes] = []
-        while more := self._take(remaining, _IN_A_PACK):
-            self._packs.append(zlib.compress(pickle.dumps(more), 1))
+        self._first = self._take(remaining, _UNCOMPRESSED_FILES)
+        self._compressed: list[bytes] = []
+        while more := self._take(remaining, _FILES_PER_CHUNK):
+            self._compressed.append(zlib.compress(pickle.dumps(more), 1))
 
     def __iter__(self) -> Iterator[Listed]:
         yield from self._first
-        for pack in self._packs:
-            yield from pickle.loads(zlib.decompress(pack))
+        for chunk in self._compressed:
+            yield from pickle.loads(zlib.decompress(chunk))
 
     def _take(self, files: Iterator[Listed], most: int) -> list[Listed]:
         taken = list(islice(files, most))

@@ -1,4 +1,8 @@
-"""Running a task over the documents of some sources, here or on workers, in input order."""
+"""Running a task over the documents of some sources, here or on workers, in input order.
+
+The files are listed, then cut into batches of about 4 MB. A worker parses a batch into documents
+and runs the task on them. It opens small files itself; large ones are read here and sent to it.
+"""
 
 import gc
 import os
@@ -25,23 +29,23 @@ from dgm_cli.sources.file_list import FileList, Listed
 from dgm_cli.sources.inputs import Inputs
 from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.listing import list_files
-from dgm_cli.sources.parcels import Parcel, parcels
 from dgm_cli.sources.reading import out_of_memory
+from dgm_cli.sources.worker_batches import WorkerBatch, worker_batches
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]
-_Done = tuple[int, list[Unreadable | Notice], list[Result]]  # bytes read, remarks, results
+_Outcome = tuple[int, list[Unreadable | Notice], list[Result]]  # bytes read, remarks, results
 
-# Starting workers takes about as long as reading this many bytes, where a file counts extra.
+# Starting workers takes about as long as reading this many bytes. Opening a file counts as bytes.
 _WORTH_WORKERS = 40_000_000
 _BYTES_PER_FILE = 10_000
 _LARGE_FILE = 1 << 20
 _MOST_NOTICES = 20
-_BATCH_CHARACTERS = 8 << 20  # more than a parcel holds, unless its files were compressed
+_TASK_CHARACTERS = 8 << 20  # for one call of the task; only a compressed batch holds more
 
 
 class Reader:
-    """Names the records that it has to skip, and keeps them in `skipped`."""
+    """Reads the inputs. It warns of each record that it skips, and keeps those in `skipped`."""
 
     def __init__(self, inputs: Inputs, workers: Workers, reporter: Reporter) -> None:
         self._inputs = inputs
@@ -55,18 +59,20 @@ class Reader:
         return chain.from_iterable(map(list_files, self._inputs.sources))
 
     def run(self, task: Task[Result], files: Iterable[Listed] | None = None) -> Iterator[Result]:
-        """The task's result for each batch of documents. It must survive pickling."""
+        """The task's result for each batch of documents. The task must be picklable."""
         listed = FileList(self.files() if files is None else files)
         workers = self._workers_for(listed)
-        work = parcels(_located(listed) if workers.cluster else listed, self._inputs.options)
-        process = _process_elsewhere if workers.cluster else _process
-        # The parcels of large files carry their text; those of small ones only name them.
+        batches = worker_batches(
+            _with_base(listed) if workers.cluster else listed, self._inputs.options
+        )
+        process = partial(_or_hand_back, _process_on_cluster if workers.cluster else _process, task)
+        # Batches of large files carry their text; those of small ones carry only paths.
         bulky = (listed.size or 0) > _LARGE_FILE * listed.count
         with self._reporter.progress(READING, listed.size) as advance:
-            for outcome in workers.map(partial(_or_decline, process, task), work, bulky=bulky):
-                if isinstance(outcome, _Declined):
-                    self._report_declined(outcome.lacking)
-                    outcome = _process(task, outcome.parcel)
+            for outcome in workers.map(process, batches, bulky=bulky):
+                if isinstance(outcome, _HandedBack):
+                    self._warn_not_shared(outcome.missing)
+                    outcome = _process(task, outcome.batch)
                 size, remarks, results = outcome
                 self._report(remarks)
                 advance(size)
@@ -78,20 +84,20 @@ class Reader:
         is_large = files.size + _BYTES_PER_FILE * files.count > _WORTH_WORKERS
         return self._workers if is_large or self._workers.cluster else ALONE
 
-    def _report_declined(self, lacking: str) -> None:
+    def _warn_not_shared(self, missing: str) -> None:
         if self._workers.cluster and not self._has_warned:
             self._has_warned = True
             self._reporter.warn(
-                f"a worker does not see {lacking} as it is here, so this machine does such work "
+                f"a worker does not see {missing} as it is here, so this machine does such work "
                 "itself. Share the sources and the model with the workers, at the same paths."
             )
 
     def _notice(self, message: str) -> None:
-        """A folder of ten thousand files in one legacy encoding has a notice for each."""
+        """Show only the first few, since each of ten thousand files may have one."""
         if message not in self._noticed and len(self._noticed) <= _MOST_NOTICES:
             self._noticed.add(message)
-            is_enough = len(self._noticed) > _MOST_NOTICES
-            self._reporter.note("Further notes on files are not shown." if is_enough else message)
+            is_last = len(self._noticed) > _MOST_NOTICES
+            self._reporter.note("Further notes on files are not shown." if is_last else message)
 
     def _report(self, remarks: Iterable[Unreadable | Notice]) -> None:
         for remark in remarks:
@@ -104,45 +110,50 @@ class Reader:
                 self.skipped.append(remark)
 
 
-class _Declined(NamedTuple):
-    parcel: Parcel
-    lacking: str
+class _HandedBack(NamedTuple):
+    """A batch that a worker could not do, because it does not see a source or the model."""
+
+    batch: WorkerBatch
+    missing: str
 
 
-def _located(files: Iterable[Listed]) -> Iterator[Listed]:
+def _with_base(files: Iterable[Listed]) -> Iterator[Listed]:
+    """A cluster's workers have other working directories, so tell them ours."""
     base = os.path.join(os.getcwd(), "")
     return (file._replace(base=base) if isinstance(file, SourceFile) else file for file in files)
 
 
-def _or_decline(
-    process: Callable[[Task[Result], Parcel], _Done[Result]], task: Task[Result], parcel: Parcel
-) -> _Done[Result] | _Declined:
+def _or_hand_back(
+    process: Callable[[Task[Result], WorkerBatch], _Outcome[Result]],
+    task: Task[Result],
+    batch: WorkerBatch,
+) -> _Outcome[Result] | _HandedBack:
     try:
-        return process(task, parcel)
+        return process(task, batch)
     except NotHereError as error:
-        return _Declined(parcel, str(error))
+        return _HandedBack(batch, str(error))
 
 
-def _process(task: Task[Result], parcel: Parcel) -> _Done[Result]:
+def _process(task: Task[Result], batch: WorkerBatch) -> _Outcome[Result]:
     with _collector_paused():
-        return _apply(task, parcel.records(), parcel.size)
+        return _apply(task, batch.records(), batch.size)
 
 
-def _process_elsewhere(task: Task[Result], parcel: Parcel) -> _Done[Result]:
-    """Only the sender can tell a file that has changed or gone from one that is not shared."""
-    if other := next(filterfalse(_is_as_listed, parcel.unread), None):
+def _process_on_cluster(task: Task[Result], batch: WorkerBatch) -> _Outcome[Result]:
+    """A file that differs here may have changed or may not be shared. Only the sender can tell."""
+    if other := next(filterfalse(_is_as_listed, batch.unopened), None):
         raise NotHereError(other.location)
-    records = list(parcel.records())
-    # A mail that is gone leaves no record, as mail clients move them all the time.
+    records = list(batch.records())
+    # A mail that has gone gives no record and no error, as mail clients move them all the time.
     read = {record.origin for record in records if not isinstance(record, Notice)}
-    if gone := next((file for file in parcel.unread if file.maildir and file not in read), None):
+    if gone := next((file for file in batch.unopened if file.maildir and file not in read), None):
         raise NotHereError(gone.location)
-    return _apply(task, records, parcel.size)
+    return _apply(task, records, batch.size)
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A parcel makes many containers but no cycles, and looking for them is a tenth of its time."""
+    """A batch makes many objects but no cycles, so searching for garbage would be wasted."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -161,8 +172,8 @@ def _is_as_listed(file: SourceFile) -> bool:
     return is_same and os.access(file.location, os.R_OK)
 
 
-def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Done[Result]:
-    """A large document is a batch of its own, so that running out of memory costs only itself."""
+def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome[Result]:
+    """A large document goes to the task alone, so that running out of memory skips only it."""
     remarks: list[Unreadable | Notice] = []
     results: list[Result] = []
     batch: list[Document] = []
@@ -172,7 +183,7 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Done[Re
             remarks.append(record)
             continue
         length = len(record.text) + len(record.subject)
-        if batch and (length >= LARGE_DOCUMENT or characters >= _BATCH_CHARACTERS):
+        if batch and (length >= LARGE_DOCUMENT or characters >= _TASK_CHARACTERS):
             results.append(task(batch))
             batch, characters = [], 0
         if length < LARGE_DOCUMENT:

@@ -18,7 +18,7 @@ from dgm_cli.sources.listing import list_files
 from dgm_cli.sources.mail import looks_like_mail, read_mail
 from dgm_cli.sources.mbox import split_mbox
 from dgm_cli.sources.options import InputFormat, ReadOptions
-from dgm_cli.sources.parcels import parcels
+from dgm_cli.sources.worker_batches import worker_batches
 from tests.sources.forms import FORMS
 
 # The first byte of a file's input chooses among these.
@@ -44,8 +44,8 @@ def read_file(name, data):
     with tempfile.TemporaryDirectory() as folder, suppress(DgmError):
         path = os.path.join(folder, name)
         Path(path).write_bytes(data[1:])
-        for parcel in parcels(list_files(Source(path)), OPTIONS[data[0] % len(OPTIONS)]):
-            for record in parcel.records():
+        for batch in worker_batches(list_files(Source(path)), OPTIONS[data[0] % len(OPTIONS)]):
+            for record in batch.records():
                 if isinstance(record, Document):
                     _check(record)
 

@@ -5,15 +5,15 @@ import pickle
 from dgm_cli.records import Document, Notice, Unreadable
 from dgm_cli.sources.listing import list_files, parse_sources
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.parcels import parcels
+from dgm_cli.sources.worker_batches import worker_batches
 
 
 class Reading:
     def __init__(self, *arguments, **options):
         sources = parse_sources([str(argument) for argument in arguments])
         files = (file for source in sources for file in list_files(source))
-        self.parcels = list(parcels(files, ReadOptions(**{"needs_labels": True, **options})))
-        records = [r for p in self.parcels for r in pickle.loads(pickle.dumps(p)).records()]
+        self.batches = list(worker_batches(files, ReadOptions(**{"needs_labels": True, **options})))
+        records = [r for p in self.batches for r in pickle.loads(pickle.dumps(p)).records()]
         self.documents = [r for r in records if isinstance(r, Document)]
         self.skipped = [r for r in records if isinstance(r, Unreadable)]
         self.notes = "\n".join(r.message for r in records if isinstance(r, Notice))

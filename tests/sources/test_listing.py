@@ -9,7 +9,7 @@ from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.records import STDIN, Source
 from dgm_cli.sources.listing import list_files, parse_sources
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.parcels import parcels
+from dgm_cli.sources.worker_batches import worker_batches
 from tests.sources.reading import Reading, write
 
 
@@ -86,7 +86,9 @@ def test_mail_that_moves_after_it_is_listed_is_followed_or_let_go(tmp_path):
     os.rename("m/cur/1:2,S", "m/cur/1:2,RS")
     os.remove("m/cur/2:2,")
     os.rename("m/new/3", "m/cur/3:2,S")
-    records = [record for parcel in parcels(files, ReadOptions()) for record in parcel.records()]
+    records = [
+        record for batch in worker_batches(files, ReadOptions()) for record in batch.records()
+    ]
     assert [record.id for record in records] == ["m/cur/1:2,RS", "m/cur/3:2,S"]
 
 

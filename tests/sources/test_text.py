@@ -186,8 +186,8 @@ def test_a_workbook_says_which_sheet_it_read_and_numbers_rows_as_excel_does(tmp_
         Reading(path, sheet="other")
 
 
-def test_a_large_file_comes_in_bounded_parcels_in_order(tmp_path):
+def test_a_large_file_comes_in_bounded_batches_in_order(tmp_path):
     path = write(tmp_path / "a.tsv", "".join(f"{n % 3}\tw{n}\n" for n in range(60_000)))
     reading = Reading(path)
     assert [d.text for d in reading.documents] == [f"w{n}" for n in range(60_000)]
-    assert max(len(list(parcel.records())) for parcel in reading.parcels) <= 20_000
+    assert max(len(list(batch.records())) for batch in reading.batches) <= 20_000

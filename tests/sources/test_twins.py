@@ -13,7 +13,7 @@ def test_a_form_reads_as_its_clean_twin(tmp_path, name):
     form = Reading(write(tmp_path / name, content))
     assert (form.pairs, form.skipped) == (rows, [])
     assert [d.digest for d in form.documents] == [d.digest for d in clean.documents]
-    assert sum(parcel.size for parcel in form.parcels) == (tmp_path / name).stat().st_size
+    assert sum(batch.size for batch in form.batches) == (tmp_path / name).stat().st_size
 
 
 @pytest.mark.parametrize("name", FORMS)
