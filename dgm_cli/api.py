@@ -14,7 +14,7 @@ from dgm_cli.model import predict as predicting
 from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model
 from dgm_cli.options import COUNT, PATH_TEXT, SHARE, TEXT, Choice, Flag, bad_argument, check_path
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions
@@ -88,7 +88,7 @@ def train_nn(store: PathName, model: PathName, **options: object) -> Model:
 
 def load_model(path: PathName) -> Model:
     """Of a `Model`, only `labels` is public."""
-    return model_file.load_model(check_path("path", path))
+    return model_file.load_model(check_path("path", path), WARNINGS_ONLY)
 
 
 def predict(

@@ -21,7 +21,7 @@ from dgm_cli.options import (
     ValueType,
     WholeNumber,
 )
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import MODEL_NAME
 
 DEFAULT_STORE = Path("dgm-store")

@@ -16,7 +16,7 @@ from dgm_cli.labels import label_key, listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
@@ -43,7 +43,8 @@ def evaluate(
         from dgm_cli.evaluation.report import check_can_write_report, write_report
 
         check_can_write_report(report)
-    model, extras = load_model(model_path), Extras(mistakes, bool(report), min_probability)
+    model = load_model(model_path, reporter)
+    extras = Extras(mistakes, bool(report), min_probability)
     check_min_probability(model, min_probability, reporter)
     if isinstance(tested_on, int):
         from dgm_cli.evaluation.refit import cross_validate

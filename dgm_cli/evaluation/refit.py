@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
@@ -21,7 +22,7 @@ from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.decisions import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter, counted
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
@@ -43,6 +44,7 @@ def cross_validate(
 ) -> Evaluation:
     warnings = WarningLog(reporter)
     with open_store(store) as snapshot:
+        warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, seed, reporter)
         model = _for_this_store(model, training, warnings)
         _check_class_sizes(training, folds)
@@ -81,8 +83,8 @@ def cross_validate(
         )
     if split_copies:
         warnings.warn(
-            f"{split_copies:,} of the {found.documents:,} documents had an exact copy among those trained "
-            "on, which flatters the figures unless new documents repeat as often."
+            f"{split_copies:,} of the {found.documents:,} documents had an exact copy among "
+            "those trained on, which flatters the figures unless new documents repeat as often."
         )
     return replace(found, folds=folds, caveats=warnings.messages)
 

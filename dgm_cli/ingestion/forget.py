@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.labels import find_label
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
@@ -37,6 +38,7 @@ def forget(
         raise UsageError("say what to forget: a source (- for stdin), --label or --older-than.")
     with change_store(store) as transaction:
         stored = transaction.read_documents()
+        warn_of_versions(transaction.manifest.analysis, f"the store {store}", reporter)
         chosen, labels = stored.live, transaction.manifest.labels
         if label is not None:
             chosen &= stored.labels == labels.index(find_label(label, labels, f"the store {store}"))

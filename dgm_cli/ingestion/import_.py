@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.plain import from_plain
 from dgm_cli.arrays.strings import Strings
@@ -63,6 +64,8 @@ def import_store(store: Path, file: str, reporter: Reporter = SILENT) -> None:
             change_store(store, create=True) as transaction,
             reporter.progress("Importing", header.documents) as advance,
         ):
+            warn_of_versions(transaction.manifest.analysis, f"the store {store}", reporter)
+            warn_of_versions(header.analysis, f"the export {file}", reporter)
             _adopt_settings(transaction, header, file)
             run = _Import(transaction)
             for where, document in _read_documents(stream, file, header.documents):

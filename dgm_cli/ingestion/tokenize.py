@@ -15,12 +15,13 @@ from typing import NamedTuple
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.analysis.options import AnalysisOptions, refuse_change
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update, UpdateOptions
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
@@ -52,6 +53,7 @@ def tokenize(
     stored_analysis = _analysis_of(store)
     analysis = analysis_options.settle(stored_analysis, read_word_list)
     refuse_change(stored_analysis, analysis)
+    warn_of_versions(analysis, f"the store {store}", reporter)
 
     reader, analyse_batch = Reader(inputs, workers, reporter), partial(AnalysedBatch.of, analysis)
     remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
@@ -123,6 +125,7 @@ def preview(
         reporter.warn(f"{flag} has no effect with --print, which shows every document.")
     inputs = inputs.read_with(needs_labels=True)
     analysis = analysis_options.settle(_analysis_of(store), read_word_list)
+    warn_of_versions(analysis, f"the store {store}", reporter)
     reader = Reader(inputs, workers, reporter)
     files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
     forms: set[Form] = set()

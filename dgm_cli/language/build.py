@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse_texts
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_alphas
 from dgm_cli.arrays.types import Array, take_spans
 from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
@@ -70,11 +71,14 @@ def build_or_load(
 ) -> LanguageModel:
     """If the model will only be asked about one `context`, longer n-grams are not counted."""
     if options.lm:
-        return _load(options.lm, options.order)
+        model = _load(options.lm, options.order)
+        warn_of_versions(model.analysis, f"the language model {options.lm}", reporter)
+        return model
     if options.save:
         LANGUAGE_FILE.refuse_foreign(options.save)
     order = options.order or DEFAULT_ORDER
     with open_store(options.store) as snapshot:
+        warn_of_versions(snapshot.analysis, f"the store {options.store}", reporter)
         if context is not None and not options.save:
             words = analyse_texts([context], snapshot.analysis).keep_kinds(TermKind.WORD)
             order = min(order, len(words.sequence) + 1)

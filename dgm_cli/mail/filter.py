@@ -34,7 +34,7 @@ def filter_mail(
 ) -> str:
     """Return the verdict. On failure, first write out unchanged what was read from `source`."""
     _check_header_name(header_name)
-    model = load_model(model_path)
+    model = load_model(model_path, reporter)
     check_min_probability(model, min_probability, reporter)
     received = BytesIO()
     try:

@@ -22,7 +22,7 @@ from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.model.decisions import find_verdict
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import DocumentPrediction, PredictOptions, predict
-from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 
@@ -50,7 +50,7 @@ def sort_maildir(
     reporter: Reporter = SILENT,
 ) -> MoveResults:
     require_maildir(maildir)
-    model = load_model(model_path)
+    model = load_model(model_path, reporter)
     folders = _folders_by_verdict(options, model, maildir)
     if UNSURE in folders and not _can_be_unsure(model, options.min_probability):
         flag = "--route unsure" if options.unsure_to is None else "--unsure-to"

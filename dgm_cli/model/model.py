@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.strings import Strings
@@ -16,7 +17,7 @@ from dgm_cli.features.text import TextBlock
 from dgm_cli.methods.base import Recipe
 from dgm_cli.methods.registry import classes_of, kind_of
 from dgm_cli.model.file import ModelFile, Origin
-from dgm_cli.records import Analysis, Form, Layout
+from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.classifier import Classifier
 
@@ -166,8 +167,10 @@ def save_model(model: Model, path: Path) -> None:
     MODEL_FILE.save(path, content, _model_of)
 
 
-def load_model(path: Path) -> Model:
-    return MODEL_FILE.load(path, _model_of)
+def load_model(path: Path, reporter: Reporter = SILENT) -> Model:
+    model = MODEL_FILE.load(path, _model_of)
+    warn_of_versions(model.analysis, f"the model {path}", reporter)
+    return model
 
 
 def _model_of(content: dict[str, Any], origin: Origin) -> Model:

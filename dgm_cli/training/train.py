@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.errors import CheckError, DataError
 from dgm_cli.features.block import EncodedDataset
 from dgm_cli.features.dataset import Dataset
@@ -15,7 +16,7 @@ from dgm_cli.files import write_failure
 from dgm_cli.methods.base import Fit, GivenOptions, Recipe
 from dgm_cli.model.decisions import positive_class
 from dgm_cli.model.model import MODEL_FILE, Model, save_model
-from dgm_cli.parallel.workers import Workers
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.store.snapshot import open_store
@@ -45,6 +46,7 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
     with open_store(store) as snapshot:
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
+        warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
         given = interpret(request.given, training)
         with training.naming_bad_cells():

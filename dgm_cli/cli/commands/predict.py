@@ -36,7 +36,7 @@ def run(
     from dgm_cli.model.predict import PredictOptions, predict
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
-    model = load_model(location.path)
+    model = load_model(location.path, reporter)
     verdicts = frozenset(find_verdict(verdict, model) for verdict in only or ())
     options = PredictOptions(
         min_probability=min_probability,
