@@ -12,26 +12,14 @@ from dgm_cli.methods.registry import method_class
 from dgm_cli.model import model as model_file
 from dgm_cli.model import predict as predicting
 from dgm_cli.model.decisions import check_min_probability
-from dgm_cli.model.model import Model
-from dgm_cli.options import COUNT, PATH_TEXT, SHARE, TEXT, Choice, Flag, bad_argument, check_path
+from dgm_cli.model.model import Model as Model
+from dgm_cli.options import COUNT, FLAG, PATH, PATH_TEXT, SHARE, TEXT, Choice, bad_argument
 from dgm_cli.parallel import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.training.request import TrainingRequest
 from dgm_cli.training.train import train
-
-__all__ = [
-    "Model",
-    "Prediction",
-    "load_model",
-    "predict",
-    "predict_texts",
-    "tokenize",
-    "train_nb",
-    "train_nn",
-    "train_svm",
-]
 
 _TEXTS_AT_ONCE = 2_000
 
@@ -58,14 +46,14 @@ def tokenize(
     jobs: int = 1,
 ) -> int:
     """Add each `PATH` or `LABEL=PATH` to the store, and return how many documents were new."""
-    folder, workers = check_path("store", store), _workers(jobs)
+    folder, workers = PATH.check("store", store), _workers(jobs)
     analysis = AnalysisOptions(
         PATH_TEXT.check("stop_words", stop_words) if stop_words else None,
         TEXT.check("stem", stem) if stem else None,
         TEXT.check("lemmatize", lemmatize) if lemmatize else None,
         Choice(Chinese).check("chinese", chinese) if chinese else None,
     )
-    flag = Flag().check_optional
+    flag = FLAG.check_optional
     reading = ReadOptions(table=flag("table", table) or False, lines=flag("lines", lines))
     inputs = Inputs(tuple(parse_sources(_names(sources))), reading)
     return add_to_store(inputs, folder, analysis, workers=workers, reporter=WARNINGS_ONLY).added
@@ -88,7 +76,7 @@ def train_nn(store: PathName, model: PathName, **options: object) -> Model:
 
 def load_model(path: PathName) -> Model:
     """Of a `Model`, only `labels` is public."""
-    return model_file.load_model(check_path("path", path), WARNINGS_ONLY)
+    return model_file.load_model(PATH.check("path", path), WARNINGS_ONLY)
 
 
 def predict(
@@ -128,7 +116,7 @@ def predict_texts(
 
 def _train(command: str, store: PathName, model: PathName, options: Mapping[str, object]) -> Model:
     request = TrainingRequest.of(method_class(command), options)
-    return train(check_path("store", store), check_path("model", model), request, WARNINGS_ONLY)
+    return train(PATH.check("store", store), PATH.check("model", model), request, WARNINGS_ONLY)
 
 
 def _check_model(model: object) -> None:

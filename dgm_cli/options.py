@@ -1,8 +1,8 @@
 """Declaring an option once, for the command line and for Python alike.
 
-An option is a dataclass field that is annotated with an `Option`:
+An option is a field of a dataclass, or a parameter of a command, whose default is an `option`:
 
-    cost: Annotated[float, Option(COST, "The cost of a mistake.", flag="-C")] = 1.0
+    cost: float = option(1.0, POSITIVE, "The cost of a mistake.", flag="-C")
 
 The command's flag and help, the Python keyword, the check of its value and the command that
 training prints all come from that line. Nothing here loads numpy, so `--help` stays quick.
@@ -16,9 +16,8 @@ import reprlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cache
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from dgm_cli.errors import UsageError
 from dgm_cli.files import user_path
@@ -26,6 +25,7 @@ from dgm_cli.files import user_path
 Value = TypeVar("Value", covariant=True)
 Member = TypeVar("Member", bound=StrEnum)
 Converted = TypeVar("Converted")
+Default = TypeVar("Default")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}
 
@@ -41,9 +41,8 @@ def bad_argument(name: str, value: object, wanted: str) -> ArgumentError:
 class ValueType(Generic[Value]):
     """The values that an option takes."""
 
-    def command_line_type(self) -> Any:
-        """The type that Typer converts the typed text to."""
-        return str
+    command_line_type: Any = str  # what Typer converts the typed text to
+    metavar: str | None = None  # stands for the value in `--help`, unless the option has its own
 
     def parse(self, typed: Any) -> object:
         """From that to what a Python caller would pass. Raises `ValueError` with advice."""
@@ -71,9 +70,7 @@ class ValueType(Generic[Value]):
 @dataclass(frozen=True)
 class Flag(ValueType[bool]):
     has_negative: bool = False  # whether there is a `--no-` form
-
-    def command_line_type(self) -> Any:
-        return bool
+    command_line_type = bool
 
     def check(self, name: str, value: object) -> bool:
         plain = _plain(value)
@@ -95,8 +92,7 @@ class Text(ValueType[str]):
 class Texts(ValueType[tuple[str, ...]]):
     """A repeatable option. In Python, one string stands for a list of one."""
 
-    def command_line_type(self) -> Any:
-        return list[str]
+    command_line_type = list[str]
 
     def check(self, name: str, value: object) -> tuple[str, ...]:
         if isinstance(value, str):
@@ -114,12 +110,20 @@ class PathText(ValueType[str]):
         return TEXT.check(name, os.fsdecode(value))
 
 
-@dataclass(frozen=True)
-class Choice(ValueType[Member]):
-    members: type[Member]
+class FilePath(ValueType[Path]):
+    metavar = "FILE"
 
-    def command_line_type(self) -> Any:
-        return self.members
+    def check(self, name: str, value: object) -> Path:
+        return user_path(PATH_TEXT.check(name, value))
+
+
+class ReadableFile(FilePath):
+    command_line_type = Path  # so Typer refuses one that cannot be read
+
+
+class Choice(ValueType[Member]):
+    def __init__(self, members: type[Member]) -> None:
+        self.members = self.command_line_type = members
 
     def check(self, name: str, value: object) -> Member:
         if not isinstance(value, str) or value not in list(self.members):
@@ -131,12 +135,10 @@ class Choice(ValueType[Member]):
 class WholeNumber(ValueType[int]):
     least: int
     most: int | None = None
+    command_line_type, metavar = int, "N"
 
     def allows(self, number: int) -> bool:
         return self.least <= number and (self.most is None or number <= self.most)
-
-    def command_line_type(self) -> Any:
-        return int
 
     def check(self, name: str, value: object) -> int:
         number = _converted(operator.index, value)
@@ -153,6 +155,7 @@ class Number(ValueType[float]):
     most: float
     excluded: tuple[float, ...] = ()  # ends of the range
     takes_text: bool = True  # whether Python may pass it as a string, such as "0.5"
+    metavar = "NUMBER"
 
     def allows(self, number: float) -> bool:
         return self.least <= number <= self.most and number not in self.excluded
@@ -174,6 +177,8 @@ class Number(ValueType[float]):
 class Share(Number):
     """Typed as `0.95` or `95%`."""
 
+    metavar = "SHARE"
+
     def __init__(self, description: str, excluded: tuple[float, ...] = ()) -> None:
         super().__init__(description, 0, 1, excluded, takes_text=False)
 
@@ -189,6 +194,8 @@ class Share(Number):
 class Duration(Number):
     """Seconds, typed as `90m`, `12h`, `2d` and the like."""
 
+    metavar = "AGE"
+
     def parse(self, typed: str) -> float:
         match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhdwy])|0", typed.strip().lower())
         if not match:
@@ -198,6 +205,8 @@ class Duration(Number):
 
 class DirichletPrior(ValueType[float | Path | Literal["auto"]]):
     """What `--alpha` takes: a number, `auto`, or a file with a number for each word."""
+
+    metavar = "NUMBER|auto|FILE"
 
     def parse(self, typed: str) -> float | Path | Literal["auto"]:
         if typed == "auto":
@@ -215,16 +224,16 @@ class DirichletPrior(ValueType[float | Path | Literal["auto"]]):
 
     def check(self, name: str, value: object) -> float | Path | Literal["auto"]:
         if isinstance(value, os.PathLike):
-            return check_path(name, value)
+            return PATH.check(name, value)
         if isinstance(value, str) and value == "auto":
             return "auto"
         description = f'{NON_NEGATIVE.description}, or "auto", or the Path of a file'
         return replace(NON_NEGATIVE, description=description).check(name, value)
 
 
-TEXT = Text()
-PATH_TEXT = PathText()
-COUNT = WholeNumber(1)
+FLAG, ON_OR_OFF = Flag(), Flag(has_negative=True)
+TEXT, TEXTS, PATH_TEXT, PATH = Text(), Texts(), PathText(), FilePath()
+COUNT, COUNT_OR_ZERO = WholeNumber(1), WholeNumber(0)
 POSITIVE = Number("a finite number above 0", 0, math.inf, excluded=(0, math.inf))
 NON_NEGATIVE = Number("a finite number, 0 or more", 0, math.inf, excluded=(math.inf,))
 SHARE = Share("a share from 0 to 1, such as 0.95")
@@ -234,41 +243,59 @@ DIRICHLET_PRIOR = DirichletPrior()
 
 @dataclass(frozen=True)
 class Option:
+    default: Any
     values: ValueType[object]
-    help: str
+    help: str  # if empty, `--help` leaves the option out
     metavar: str | None = None
-    panel: str | None = None  # the heading that `--help` lists it under
     keyword: str = ""  # in Python; by default, the field's name
     flag: str = ""  # by default, made from the keyword
     short_flag: str = ""
+    envvar: str | None = None
+    panel: str | None = None  # its heading in `--help`; by default, its class's `help_panel`
 
-    def named(self, field: str) -> "Option":
-        """With the keyword and the flag filled in."""
-        keyword = self.keyword or field
-        return replace(self, keyword=keyword, flag=self.flag or "--" + keyword.replace("_", "-"))
+    def __get__(self, instance: object, owner: type) -> Any:
+        """This is how a dataclass learns the field's default."""
+        return self.default
+
+    def named(self, field: str, owner: object) -> "Option":
+        """With the keyword, the flag and the panel filled in."""
+        keyword, panel = self.keyword or field, self.panel or getattr(owner, "help_panel", None)
+        flag = self.flag or "--" + keyword.replace("_", "-")
+        return replace(self, keyword=keyword, flag=flag, panel=panel)
 
 
-# The trainers share these with other commands.
-SEED = Option(WholeNumber(0), "Fixes every random choice. Default: 0.", "N", flag="--seed")
-JOBS = Option(COUNT, "Workers. Default: one for each core.", "N", flag="--jobs", short_flag="-j")
-CLUSTER = Option(TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS", flag="--cluster")
-
-
-_type_hints: Callable[..., dict[str, Any]] = cache(get_type_hints)
+def option(
+    default: Default, values: ValueType[object], help: str, metavar: str | None = None, **names: str
+) -> Default:
+    """An `Option` that type checkers take for its default, as with `dataclasses.field`."""
+    return cast(Default, Option(default, values, help, metavar or values.metavar, **names))
 
 
 def options_of(owner: type) -> dict[str, Option]:
     """The options that a dataclass declares, by field name."""
-    hints = _type_hints(owner, include_extras=True)
+    fields = vars(owner).items()
+    return {name: each.named(name, owner) for name, each in fields if isinstance(each, Option)}
+
+
+def given_flags(options: object) -> dict[str, str]:
+    """The flag of each option of a dataclass that is not at its default, by field name."""
     return {
-        field: hint.__metadata__[0].named(field)
-        for field, hint in hints.items()
-        if hasattr(hint, "__metadata__")
+        name: each.values.words(each.flag, vars(options)[name])[0]
+        for name, each in options_of(type(options)).items()
+        if vars(options)[name] != each.default
     }
 
 
-def check_path(name: str, value: object) -> Path:
-    return user_path(PATH_TEXT.check(name, value))
+# These mean the same in every command that has them.
+STORE = option(
+    Path("dgm-store"), PATH, "The count store.", "DIR", short_flag="-s", envvar="DGM_STORE"
+)
+SEED = option(0, COUNT_OR_ZERO, "Fixes every random choice.")
+JOBS = option(None, COUNT, "Workers. Default: one for each core.", short_flag="-j")
+CLUSTER = option(None, TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS")
+STRICT = option(False, FLAG, "Fail on a record that cannot be read, rather than skip it.")
+MIN_PROBABILITY = option(None, SHARE, "Below it, the verdict is `unsure`.", "P")
+DRY_RUN = option(False, FLAG, "Print the moves, and make none.")
 
 
 def spell(value: object) -> str:

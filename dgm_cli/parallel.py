@@ -21,6 +21,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from dgm_cli.errors import BusyError, StorageError, UsageError
+from dgm_cli.options import CLUSTER, JOBS
 from dgm_cli.version import __version__
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ class NotHereError(Exception):
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None  # None for every core that this process may use
-    cluster: str | None = None  # a Dask scheduler's address
+    jobs: int | None = JOBS
+    cluster: str | None = CLUSTER
 
     @property
     def cores(self) -> int:

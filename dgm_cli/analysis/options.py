@@ -14,6 +14,8 @@ from dgm_cli.analysis.normalise import normalise
 from dgm_cli.analysis.versions import with_versions
 from dgm_cli.choices import Chinese
 from dgm_cli.errors import DataError, MissingError, UsageError
+from dgm_cli.files import user_path
+from dgm_cli.options import FLAG, PATH_TEXT, TEXT, Choice, ReadableFile, option
 from dgm_cli.records import Analysis
 
 _STOP_WORD_LISTS = Path(__file__).with_name("stop_words")
@@ -23,12 +25,16 @@ _STOP_WORD_LISTS = Path(__file__).with_name("stop_words")
 class AnalysisOptions:
     """What is left out is taken from the store, or else is the default."""
 
-    stop_words: str | None = None  # a file, or languages joined by commas
-    stem: str | None = None
-    lemmatize: str | None = None
-    chinese: Chinese | None = None
-    vocabulary: Path | None = None
-    pretokenized: bool = False
+    help_panel = "Analysis (it sticks to the store)"
+
+    stop_words: str | None = option(
+        None, PATH_TEXT, "Drop these words: english, chinese, a file.", "LANG|FILE"
+    )
+    stem: str | None = option(None, TEXT, "Cut words to their stems.", "LANG")
+    lemmatize: str | None = option(None, TEXT, "Use dictionary forms: saw becomes see.", "LANG")
+    chinese: Chinese | None = option(None, Choice(Chinese), "How to cut Chinese. Default: words.")
+    vocabulary: Path | None = option(None, ReadableFile(), "Words outside this list become <unk>.")
+    pretokenized: bool = option(False, FLAG, "Split at white space and keep each token as it is.")
 
     def settle(self, existing: Analysis | None, read_text: Callable[[Path], str]) -> Analysis:
         """The `existing` analysis, or the default one, with these options."""
@@ -54,8 +60,8 @@ class AnalysisOptions:
 
 def _stop_word_files(choice: str) -> list[Path]:
     lists = [_STOP_WORD_LISTS / f"{language_name(name)}.txt" for name in choice.split(",")]
-    if Path(choice).exists() and not Path(choice).is_dir():
-        return [Path(choice)]
+    if (file := user_path(choice)).exists() and not file.is_dir():
+        return [file]
     if all(path.is_file() for path in lists):
         return lists
     raise MissingError(

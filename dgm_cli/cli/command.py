@@ -1,9 +1,9 @@
-"""Turning a function into a command, with groups of options that several commands can share.
+"""Turning a function into a Typer command.
 
-Three kinds of parameter stand for more than Typer knows:
+A parameter whose default is an `option` becomes that option. Three kinds stand for more:
 
-- A dataclass stands for its fields, and the command receives them as one object.
-- `Annotated[Mapping, {keyword: Option}]` stands for those options, and receives their values.
+- A dataclass stands for the options among its fields, and the command receives it as one object.
+- `Annotated[Mapping, {keyword: Option}]` stands for those options, and receives what was typed.
 - `Reporter` stands for `--quiet`.
 
 Commands import their work when they run, so that `--help` needs no numpy.
@@ -14,19 +14,17 @@ import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from dgm_cli.cli.messages import ConsoleReporter
-from dgm_cli.cli.options import typer_option
-from dgm_cli.files import user_path
-from dgm_cli.options import Option
+from dgm_cli.cli.messages import ConsoleReporter, warn
+from dgm_cli.options import FLAG, Flag, Option, ValueType, WholeNumber, options_of
 from dgm_cli.records import Reporter
 
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print no summary and no progress.")]
+_QUIET = Option(False, FLAG, "Print no summary and no progress.", short_flag="-q")
+
 # Scripts pass these to every command, so one that has no use for them accepts them too.
 _SHARED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "seed": (int, ("--seed",)),
@@ -36,8 +34,8 @@ _SHARED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "model": (str, ("--model", "-m")),
     "format": (Literal["table", "tsv", "csv", "jsonl"], ("--format",)),
 }
-# Such a command still does what these ask: it is repeatable, uses one core and skips nothing.
-_MET_ANYWAY = ("seed", "jobs", "strict")
+# Such a command is still repeatable, uses one core and skips nothing, but it ignores these.
+_IGNORED = ("unused_store", "unused_model", "unused_format")
 
 
 class _WarningCommand(TyperCommand):
@@ -52,11 +50,10 @@ class _WarningCommand(TyperCommand):
         return rest
 
     def _warn_if_dropped(self, option: TyperOption, times: int) -> None:
-        warn, flag = ConsoleReporter(quiet=False).warn, option.opts[0]
+        flag = option.opts[0]
         takes_one_value = not option.multiple and (not option.is_flag or option.secondary_opts)
-        if option.hidden and option.name in _SHARED:
-            if option.name not in _MET_ANYWAY:
-                warn(f"{flag} has no effect on `{self.name}`. Leave it out.")
+        if option.name in _IGNORED:
+            warn(f"{flag} has no effect on `{self.name}`. Leave it out.")
         elif times > 1 and takes_one_value:
             warn(f"{flag} was given {times} times, and only the last has an effect. Give it once.")
 
@@ -68,60 +65,95 @@ def add_command(
     def run(**values: Any) -> None:
         _call(function, values)
 
-    parameters = list(_flattened(function))
+    parameters = list(_typer_parameters(function))
     own = {parameter.name for parameter in parameters}
     for shared, (kind, flags) in _SHARED.items():
         if shared not in own:
-            parameters.append(
-                _parameter(shared, Annotated[kind, typer.Option(*flags, hidden=True)])
-            )
+            hidden = typer.Option(*flags, hidden=True)
+            parameters.append(_parameter(f"unused_{shared}", Annotated[kind, hidden], None))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(name, cls=_WarningCommand, rich_help_panel=section)(run)
 
 
-def _flattened(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
-    """The function's parameters as Typer must see them, one for each option."""
-    for parameter in inspect.signature(function).parameters.values():
-        if _is_group(parameter):
-            yield from _flattened(parameter.annotation)
-        elif declared := _declared_options(parameter):
-            for keyword, option in declared.items():
-                kind = option.values.command_line_type() | None
-                yield _parameter(keyword, Annotated[kind, typer_option(option)])
+def _typer_parameters(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
+    """The function's parameters as Typer must see them, one for each option or argument."""
+    for parameter, option in _declared(function):
+        if option:
+            yield _typer_option(option)
+        elif dataclasses.is_dataclass(parameter.annotation):
+            yield from _typer_parameters(parameter.annotation)  # type: ignore[arg-type]
+        elif isinstance(note := _note(parameter), Mapping):
+            for each in note.values():
+                yield _typer_option(dataclasses.replace(each, default=None))
         elif parameter.annotation is Reporter:
-            yield _parameter("quiet", Quiet, default=False)
-        else:
+            yield _typer_option(_QUIET.named("quiet", function))
+        elif note:  # a `typer.Argument`
             yield parameter.replace(kind=parameter.KEYWORD_ONLY)
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
     """The reverse: gather Typer's values into the function's own parameters."""
-    arguments = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if _is_group(parameter):
-            arguments[name] = _call(parameter.annotation, values)
-        elif declared := _declared_options(parameter):
-            arguments[name] = {keyword: values[keyword] for keyword in declared}
+    arguments: dict[str, Any] = {}
+    for parameter, option in _declared(function):
+        name = parameter.name
+        if option:
+            typed = values[option.keyword]
+            arguments[name] = option.default if typed is None else option.values.check(name, typed)
+        elif dataclasses.is_dataclass(parameter.annotation):
+            arguments[name] = _call(parameter.annotation, values)  # type: ignore[arg-type]
+        elif isinstance(note := _note(parameter), Mapping):
+            arguments[name] = {keyword: values[keyword] for keyword in note}
         elif parameter.annotation is Reporter:
-            arguments[name] = ConsoleReporter(quiet=values["quiet"])
-        elif isinstance(values[name], Path):
-            arguments[name] = user_path(values[name])
-        else:
+            arguments[name] = ConsoleReporter(quiet=bool(values["quiet"]))
+        elif note:
             arguments[name] = values[name]
     return function(**arguments)
 
 
-def _is_group(parameter: inspect.Parameter) -> bool:
-    return dataclasses.is_dataclass(parameter.annotation)
+def _declared(function: Callable[..., Any]) -> Iterator[tuple[inspect.Parameter, Option | None]]:
+    """Each parameter of a command or a dataclass, with the option that it declares, if any."""
+    of_class = options_of(function) if isinstance(function, type) else {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        is_option = isinstance(parameter.default, Option)
+        yield parameter, parameter.default.named(name, None) if is_option else of_class.get(name)
 
 
-def _declared_options(parameter: inspect.Parameter) -> Mapping[str, Option]:
-    note, *_ = getattr(parameter.annotation, "__metadata__", [None])
-    return note if isinstance(note, Mapping) else {}
+def _note(parameter: inspect.Parameter) -> object:
+    """What `Annotated` adds to its type."""
+    return getattr(parameter.annotation, "__metadata__", [None])[0]
 
 
-def _parameter(name: str, annotation: Any, default: object = None) -> inspect.Parameter:
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+def _typer_option(option: Option) -> inspect.Parameter:
+    values, flag = option.values, option.flag
+    if isinstance(values, Flag) and values.has_negative:
+        flag += "/" + values.words(flag, False)[0]
+    least, most = (values.least, values.most) if isinstance(values, WholeNumber) else (None, None)
+    settings = typer.Option(
+        *filter(None, (flag, option.short_flag)),
+        help=option.help,
+        hidden=not option.help,
+        metavar=option.metavar,
+        envvar=option.envvar,
+        rich_help_panel=option.panel,
+        min=least,
+        max=most,
+        callback=_parser_of(values),
     )
+    default = None if option.default == () else option.default
+    return _parameter(option.keyword, Annotated[values.command_line_type | None, settings], default)
+
+
+def _parser_of(values: ValueType[object]) -> Callable[[Any], Any]:
+    def parse(typed: Any) -> Any:
+        try:
+            return None if typed is None else values.parse(typed)
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return parse
+
+
+def _parameter(name: str, annotation: Any, default: object) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=annotation)

@@ -9,16 +9,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Any
 
 from dgm_cli.cli.escaping import json_line, printable, spreadsheet_text, tsv_text
 from dgm_cli.cli.messages import ConsoleReporter, warn
-from dgm_cli.cli.options import in_panel
 from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.cli.terminal import BOLD, CYAN, align_left, align_right, bar, display_width, styled
+from dgm_cli.options import FLAG, Choice, option
 
 Row = Sequence[Any]
-output_option = in_panel("Output")
 
 _GAP = "  "
 _MAX_BAR = 30  # columns
@@ -33,12 +32,12 @@ class Format(StrEnum):
 
 @dataclass(frozen=True)
 class Output:
-    format: Annotated[
-        Format | None, output_option(help="Default: a table on a terminal, else TSV.")
-    ] = None
-    header: Annotated[bool, output_option("--header", help="Start TSV with the column names.")] = (
-        False
+    help_panel = "Output"
+
+    format: Format | None = option(
+        None, Choice(Format), "Default: a table on a terminal, else TSV."
     )
+    header: bool = option(False, FLAG, "Start TSV with the column names.")
 
     def __post_init__(self) -> None:
         if self.header and self.format is Format.JSONL:

@@ -5,25 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import ClassVar
 
 from dgm_cli.errors import UsageError
 from dgm_cli.options import (
     COUNT,
+    ON_OR_OFF,
+    PATH,
+    TEXTS,
     Choice,
-    Flag,
-    Option,
-    Texts,
     ValueType,
     WholeNumber,
-    check_path,
+    option,
     spell,
 )
 from dgm_cli.records import Form
 
 NGRAM_SIZES = WholeNumber(1, 5)
 _MOST_BINS = 10_000
-_PANEL = "Features"
 
 
 class Weighting(StrEnum):
@@ -52,86 +51,65 @@ class FeatureList:
 
 
 class _FeatureFile(ValueType[FeatureList]):
-    def command_line_type(self) -> Any:
-        return Path
+    command_line_type, metavar = Path, "FILE"
 
     def check(self, name: str, value: object) -> FeatureList:
-        return FeatureList(str(check_path(name, value)))
+        return FeatureList(str(PATH.check(name, value)))
 
 
 class _BinCount(ValueType[int | None]):
     """`--bins N`."""
 
-    def command_line_type(self) -> Any:
-        return list[str]
+    command_line_type, metavar = list[str], "N|COLUMN=A,B"
 
     def check(self, name: str, value: object) -> int | None:
-        return parse_bins(Texts().check(name, value))[0]
+        return parse_bins(TEXTS.check(name, value))[0]
 
 
 class _BinEdges(ValueType[tuple[ColumnEdges, ...]]):
     """`--bins COLUMN=A,B`."""
 
-    def command_line_type(self) -> Any:
-        return list[str]
+    command_line_type, metavar = list[str], "N|COLUMN=A,B"
 
     def check(self, name: str, value: object) -> tuple[ColumnEdges, ...]:
-        return parse_bins(Texts().check(name, value))[1]
+        return parse_bins(TEXTS.check(name, value))[1]
 
     def words(self, flag: str, value: tuple[ColumnEdges, ...]) -> list[str]:
         return [word for each in value for word in (flag, f"{each.column}={spell(each.edges)}")]
 
 
-_BINS_HELP = "Cut numeric columns into N intervals, or one of them at these edges."
+BINS_HELP = "Cut numeric columns into N intervals, or one of them at these edges."
+CATEGORICAL: tuple[str, ...] = option(
+    (), TEXTS, "A table column whose values are categories, even numbers.", "COLUMN"
+)
 
 
 @dataclass(frozen=True)
 class FeatureRecipe:
     """The defaults are the textbook's: plain counts of plain words."""
 
-    ngrams: Annotated[int, Option(NGRAM_SIZES, "Runs of up to N words.", "N", _PANEL)] = 1
-    char_ngrams: Annotated[
-        bool, Option(Flag(has_negative=True), "Runs of characters.", panel=_PANEL)
-    ] = False
-    punctuation: Annotated[
-        bool, Option(Flag(has_negative=True), "Marks, and how a text opens and ends.", panel=_PANEL)
-    ] = False
-    weighting: Annotated[
-        Weighting, Option(Choice(Weighting), "What a feature's count becomes.", panel=_PANEL)
-    ] = Weighting.COUNTS
-    min_documents: Annotated[
-        int | None, Option(COUNT, "Keep the features that N documents have.", "N", _PANEL)
-    ] = None  # None leaves it to each kind of feature
-    select: Annotated[
-        int | None, Option(COUNT, "Keep the K features of highest mutual information.", "K", _PANEL)
-    ] = None
-    only: Annotated[
-        FeatureList | None,
-        Option(
-            _FeatureFile(),
-            "Keep those that `rank-features` wrote here.",
-            "FILE",
-            _PANEL,
-            "features",
-        ),
-    ] = None
+    help_panel = "Features"
 
+    ngrams: int = option(1, NGRAM_SIZES, "Runs of up to N words.")
+    char_ngrams: bool = option(False, ON_OR_OFF, "Runs of characters.")
+    punctuation: bool = option(False, ON_OR_OFF, "Marks, and how a text opens and ends.")
+    weighting: Weighting = option(
+        Weighting.COUNTS, Choice(Weighting), "What a feature's count becomes."
+    )
+    min_documents: int | None = option(None, COUNT, "Keep the features that N documents have.")
+    select: int | None = option(
+        None, COUNT, "Keep the K features of highest mutual information.", "K"
+    )
+    only: FeatureList | None = option(
+        None, _FeatureFile(), "Keep those that `rank-features` wrote here.", keyword="features"
+    )
     # For tables.
     sparse_vectors: bool = False  # LIBSVM values are treated as word counts, not as a table's cells
-    categorical: Annotated[
-        tuple[str, ...],
-        Option(
-            Texts(), "A table column whose values are categories, even numbers.", "COLUMN", _PANEL
-        ),
-    ] = ()
+    categorical: tuple[str, ...] = CATEGORICAL
     intervals: bool = False  # whether numbers are cut into intervals
-    bins: Annotated[int | None, Option(_BinCount(), _BINS_HELP, "N|COLUMN=A,B", _PANEL)] = None
-    edges: Annotated[
-        tuple[ColumnEdges, ...], Option(_BinEdges(), _BINS_HELP, "N|COLUMN=A,B", _PANEL, "bins")
-    ] = ()
-    scale: Annotated[
-        bool, Option(Flag(has_negative=True), "Map numeric columns to -1..1, as is the default.")
-    ] = True
+    bins: int | None = option(None, _BinCount(), BINS_HELP)
+    edges: tuple[ColumnEdges, ...] = option((), _BinEdges(), BINS_HELP, keyword="bins")
+    scale: bool = option(True, ON_OR_OFF, "Map numeric columns to -1..1, as is the default.")
 
     # A trainer takes these only if its method names them.
     FOR_SOME_METHODS: ClassVar = ("bins", "edges", "scale")

@@ -19,8 +19,10 @@ from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.mail_rules import MailRules
+from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.remembered_options import RememberedOptions
-from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update, UpdateOptions
+from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update
+from dgm_cli.options import given_flags
 from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
 from dgm_cli.sources.options import Inputs
@@ -121,7 +123,7 @@ def preview(
     """The tokens that `tokenize` would store. Here the analysis may differ from the store's."""
     if options.clear_labels:
         raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
-    for flag in _given_flags(options):
+    for flag in given_flags(options).values():
         reporter.warn(f"{flag} has no effect with --print, which shows every document.")
     inputs = inputs.read_with(needs_labels=True)
     analysis = analysis_options.settle(_analysis_of(store), read_word_list)
@@ -166,11 +168,7 @@ def _warn_of_unused_analysis(
     given: AnalysisOptions, analysis: Analysis, forms: set[Form], reporter: Reporter
 ) -> None:
     if forms and all(form.is_tabular for form in forms):
-        for flag in _given_flags(given):
+        for flag in given_flags(given).values():
             reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
     elif given.chinese and analysis.pretokenized:
         reporter.warn("--chinese has no effect on --pretokenized text.")
-
-
-def _given_flags(options: AnalysisOptions | UpdateOptions) -> list[str]:
-    return [f"--{name.replace('_', '-')}" for name, value in vars(options).items() if value]

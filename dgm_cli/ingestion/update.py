@@ -16,6 +16,7 @@ from dgm_cli.arrays.strings import Strings
 from dgm_cli.errors import DataError
 from dgm_cli.ingestion.corrections import Confirmations, Relabelling
 from dgm_cli.ingestion.mail_rules import TOO_YOUNG, MailRules
+from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.labels import label_key
 from dgm_cli.records import (
     STDIN,
@@ -46,17 +47,6 @@ from dgm_cli.store.transaction import Transaction
 
 _MAX_SYNC_LOSS = 0.2  # share of a label; more looks like a folder that failed to mount
 _HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
-
-
-@dataclass(frozen=True)
-class UpdateOptions:
-    """How a run changes the store. Each field is the option of that name."""
-
-    append: bool = False
-    sync: bool = False
-    force: bool = False
-    clear_labels: bool = False
-    min_age: float | None = None  # seconds
 
 
 @dataclass

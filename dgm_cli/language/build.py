@@ -1,6 +1,5 @@
 """From the options of `lm-next` and `lm-score` to a model, built from the store or loaded."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +19,7 @@ from dgm_cli.language.language_model import (
     load_language_model,
     save_language_model,
 )
+from dgm_cli.language.options import LanguageOptions
 from dgm_cli.language.stored_words import stored_words
 from dgm_cli.records import Analysis, Reporter
 from dgm_cli.solvers.dirichlet import pseudo_counts
@@ -30,42 +30,6 @@ from dgm_cli.store.snapshot import Snapshot, open_store
 DEFAULT_ORDER = 3
 
 
-@dataclass(frozen=True)
-class LanguageOptions:
-    store: Path
-    order: int | None = None
-    smoothing: Smoothing | None = None
-    alpha: float | Path | Literal["auto"] | None = None  # a file has one α for each word
-    estimate: Estimate | None = None
-    label: str | None = None
-    save: Path | None = None
-    lm: Path | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("smoothing", "alpha", "estimate", "label", "save"):
-            if self.lm and getattr(self, name) is not None:
-                raise UsageError(
-                    f"--{name} is for building a model, and --lm reads a finished one. "
-                    "Leave one of them out."
-                )
-        if self.smoothing == Smoothing.KNESER_NEY and self.implies_dirichlet:
-            raise UsageError(
-                "--alpha and --estimate belong to Dirichlet smoothing, not to Kneser-Ney. "
-                "Leave them out, or leave out --smoothing."
-            )
-        if self.alpha == "auto" and self.estimate not in (None, Estimate.MEAN):
-            raise UsageError(
-                f"--alpha auto fits the posterior mean, not --estimate {self.estimate}. "
-                "Give --alpha a number, or leave out --estimate."
-            )
-        if isinstance(self.alpha, int | float):  # refuse a bad α before any counting
-            pseudo_counts(self.alpha, self.estimate or Estimate.MEAN)
-
-    @property
-    def implies_dirichlet(self) -> bool:
-        return self.alpha is not None or self.estimate is not None
-
-
 def build_or_load(
     options: LanguageOptions, reporter: Reporter, context: str | None = None
 ) -> LanguageModel:
@@ -74,6 +38,8 @@ def build_or_load(
         model = _load(options.lm, options.order)
         warn_of_versions(model.analysis, f"the language model {options.lm}", reporter)
         return model
+    if isinstance(options.alpha, int | float):  # refuse a bad α before any counting
+        pseudo_counts(options.alpha, options.estimate or Estimate.MEAN)
     if options.save:
         LANGUAGE_FILE.refuse_foreign(options.save)
     order = options.order or DEFAULT_ORDER

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import count, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import UsageError
-from dgm_cli.language.build import DEFAULT_ORDER, LanguageOptions, announce_and_save, build_or_load
+from dgm_cli.language.build import DEFAULT_ORDER, announce_and_save, build_or_load
 from dgm_cli.language.language_model import LanguageModel
+from dgm_cli.language.options import LanguageOptions, Query
 from dgm_cli.parallel import ALONE
 from dgm_cli.records import SILENT, STDIN, Reporter, Source, counted
 from dgm_cli.solvers.language.ngrams import UNKNOWN
@@ -22,21 +22,6 @@ _CREDIBLE_MASS = 0.95
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"  # kana and Chinese characters
 
 _Row = tuple[str | float, ...]
-
-
-class Query(NamedTuple):
-    """What to print for each context."""
-
-    top: int | None = None  # how many of the likeliest words; 0 for all
-    interval: bool = False
-    generate: int | None = None  # draw at most this many words instead
-    seed: int = 0
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        if self.generate:
-            return ("text",)
-        return ("word", "probability", *(("low", "high") if self.interval else ()))
 
 
 def next_words(

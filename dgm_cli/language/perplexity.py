@@ -10,8 +10,9 @@ from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import DataError
-from dgm_cli.language.build import LanguageOptions, announce_and_save, build_or_load
+from dgm_cli.language.build import announce_and_save, build_or_load
 from dgm_cli.language.language_model import LanguageModel
+from dgm_cli.language.options import LanguageOptions
 from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, Analysis, Document, Reporter, counted
 from dgm_cli.solvers.language.ngrams import stream_of

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import SPAM, UNSURE, listed
+from dgm_cli.mail.options import SortOptions
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import find_folder, list_mail, prepare_folder, require_maildir
 from dgm_cli.maildir.history import History, prune_journal
@@ -28,18 +29,6 @@ from dgm_cli.sources.options import Inputs
 
 _JUNK = ".Junk"
 _HEAD = 2048  # bytes
-
-
-@dataclass(frozen=True)
-class SortOptions:
-    spam_to: str | None = None
-    unsure_to: str | None = None
-    routes: tuple[str, ...] = ()  # each `LABEL=FOLDER`
-    min_probability: float | None = None
-    newer_than: float | None = None  # seconds
-    rescore: bool = False
-    dry_run: bool = False
-    strict: bool = False  # whether a file that cannot be read fails the run, before any move
 
 
 def sort_maildir(

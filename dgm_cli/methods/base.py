@@ -6,13 +6,22 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from dgm_cli.errors import UsageError
 from dgm_cli.features.recipe import FeatureRecipe, Weighting
-from dgm_cli.options import SEED, TEXT, Choice, Flag, Option, Share, options_of
+from dgm_cli.options import (
+    COUNT_OR_ZERO,
+    ON_OR_OFF,
+    TEXT,
+    Choice,
+    Share,
+    given_flags,
+    option,
+    options_of,
+)
 from dgm_cli.records import Analysis, Form
 
 if TYPE_CHECKING:
@@ -24,8 +33,6 @@ if TYPE_CHECKING:
     from dgm_cli.solvers.classifier import Classifier
 
 Part = TypeVar("Part", "Recipe", "Method", FeatureRecipe)
-
-TRAINING_PANEL = "Training"
 
 
 class Method(ABC):
@@ -149,11 +156,6 @@ class ClassWeight(StrEnum):
     BALANCED = "balanced"
 
 
-def _option(values: Any, help: str, metavar: str | None = None) -> Option:
-    return Option(values, help, metavar, TRAINING_PANEL)
-
-
-_ON_OR_OFF = Flag(has_negative=True)
 _FP_RATE = Share("a share above 0 and below 1, such as 0.001", excluded=(0, 1))
 _PRECISION = Share("a share above 0 and at most 1, such as 0.95", excluded=(0,))
 
@@ -162,31 +164,25 @@ _PRECISION = Share("a share above 0 and at most 1, such as 0.95", excluded=(0,))
 class Recipe:
     """Everything that decides what training makes of some documents."""
 
+    help_panel = "Training"
+
     method: Method
     features: FeatureRecipe
-    class_weight: Annotated[
-        ClassWeight,
-        _option(Choice(ClassWeight), "With `balanced`, a small class counts like a large one."),
-    ] = ClassWeight.NONE
-    calibrate: Annotated[bool, _option(_ON_OR_OFF, "Fit probabilities to held-out scores.")] = True
-    positive: Annotated[
-        str | None, _option(TEXT, "Which of two labels is spam. Default: spam.", "LABEL")
-    ] = None
-    max_fp_rate: Annotated[
-        float, _option(_FP_RATE, "Of ham called spam. Default: 0.001.", "RATE")
-    ] = 0.001
-    trust_labels: Annotated[
-        bool, _option(_ON_OR_OFF, "Set no mail aside as mislabelled. A named method implies it.")
-    ] = True
-    min_precision: Annotated[
-        float | None,
-        _option(
-            _PRECISION,
-            "Say `unsure` as often as it takes for other verdicts to be this right.",
-            "SHARE",
-        ),
-    ] = None
-    seed: Annotated[int, SEED] = 0
+    class_weight: ClassWeight = option(
+        ClassWeight.NONE, Choice(ClassWeight), "With `balanced`, every class counts the same."
+    )
+    calibrate: bool = option(True, ON_OR_OFF, "Fit probabilities to held-out scores.")
+    positive: str | None = option(
+        None, TEXT, "Which of two labels is spam. Default: spam.", "LABEL"
+    )
+    max_fp_rate: float = option(0.001, _FP_RATE, "Of ham called spam. Default: 0.001.", "RATE")
+    trust_labels: bool = option(
+        True, ON_OR_OFF, "Set no mail aside as mislabelled. A named method implies it."
+    )
+    min_precision: float | None = option(
+        None, _PRECISION, "Say `unsure` as often as it takes for other verdicts to be this right."
+    )
+    seed: int = option(0, COUNT_OR_ZERO, "Fixes every random choice. Default: 0.")
 
     @property
     def is_balanced(self) -> bool:
@@ -216,19 +212,15 @@ class Recipe:
         printed.append("calibrate")
         if self.positive and not (self.trust_labels and self.method.implies_trust_labels):
             printed.append("trust_labels")
-        for part in self._parts():
-            changed = (
-                field.name for field in fields(part) if vars(part)[field.name] != field.default
-            )
-            printed += [name for name in changed if name in options_of(type(part))]
+        printed += [name for part in self._parts() for name in given_flags(part)]
         words = [word for name in dict.fromkeys(printed) for word in self.typed(name)]
         return shlex.join(["dgm", self.method.command, *words])
 
     def typed(self, name: str) -> list[str]:
         """One option's flag and value, as they are typed. `name` is its field's."""
         part = next(part for part in self._parts() if name in vars(part))
-        option, value = options_of(type(part))[name], vars(part)[name]
-        return [] if value is None else option.values.words(option.flag, value)
+        declared, value = options_of(type(part))[name], vars(part)[name]
+        return [] if value is None else declared.values.words(declared.flag, value)
 
     def _parts(self) -> tuple[FeatureRecipe, Method, Recipe]:
         return self.features, self.method, self

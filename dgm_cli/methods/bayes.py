@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, cast
 
 from dgm_cli.choices import Estimate
 from dgm_cli.errors import DataError, UsageError
@@ -21,7 +21,7 @@ from dgm_cli.methods.base import (
     steps_around,
     trusts_labels,
 )
-from dgm_cli.options import DIRICHLET_PRIOR, NON_NEGATIVE, Choice, Option, ValueType, WholeNumber
+from dgm_cli.options import DIRICHLET_PRIOR, NON_NEGATIVE, Choice, ValueType, WholeNumber, option
 from dgm_cli.records import Analysis, Form
 
 if TYPE_CHECKING:
@@ -79,23 +79,17 @@ class _Alpha(ValueType[float | WordAlphas | None]):
 
 @dataclass(frozen=True)
 class Bayes(Method):
-    kind: Annotated[
-        Kind,
-        Option(
-            Choice(Kind), "A named kind is the textbook's, on plain word counts. Default: auto."
-        ),
-    ] = Kind.AUTO
-    alpha: Annotated[
-        float | WordAlphas | None,  # None is `auto`, until it has been fitted
-        Option(_Alpha(), "The Dirichlet prior. Default for a named kind: 1.", "NUMBER|auto|FILE"),
-    ] = 1.0
-    estimate: Annotated[
-        Estimate, Option(Choice(Estimate), "Posterior mean (the default), mode, or no prior.")
-    ] = Estimate.MEAN
-    prior_alpha: Annotated[float, Option(NON_NEGATIVE, "Smooths the class prior.", "NUMBER")] = 0.0
-    max_count: Annotated[
-        int, Option(WholeNumber(1, 100), "Categorical, on text: the largest count.", "K")
-    ] = 2
+    kind: Kind = option(
+        Kind.AUTO, Choice(Kind), "A named kind is the textbook's, on plain counts. Default: auto."
+    )
+    alpha: float | WordAlphas | None = option(  # None is `auto`, until it has been fitted
+        1.0, _Alpha(), "The Dirichlet prior. Default for a named kind: 1.", DIRICHLET_PRIOR.metavar
+    )
+    estimate: Estimate = option(
+        Estimate.MEAN, Choice(Estimate), "Posterior mean (the default), mode, or no prior."
+    )
+    prior_alpha: float = option(0.0, NON_NEGATIVE, "Smooths the class prior.")
+    max_count: int = option(2, WholeNumber(1, 100), "Categorical, on text: the largest count.", "K")
 
     command = "train-nb"
     help = """Train naive Bayes. With no options, held-out documents choose kind, α and features.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 from dgm_cli.errors import UsageError
 from dgm_cli.features.recipe import Weighting
 from dgm_cli.methods.base import Fit, FitSettings, GivenOptions, Method, Recipe, trusts_labels
-from dgm_cli.options import COUNT, Option, ValueType, bad_argument
+from dgm_cli.options import COUNT, ValueType, bad_argument, option
 from dgm_cli.records import Form
 
 if TYPE_CHECKING:
@@ -20,8 +20,7 @@ _MANY_DOCUMENTS = 1_000  # from here on, a word that only one of them has is dro
 
 
 class _Layers(ValueType[tuple[int, ...]]):
-    def command_line_type(self) -> Any:
-        return list[str]
+    command_line_type, metavar = list[str], "N[,N...]"
 
     def parse(self, typed: list[str]) -> list[int]:
         words = ",".join(typed).replace(",", " ").split()
@@ -37,11 +36,10 @@ class _Layers(ValueType[tuple[int, ...]]):
 
 @dataclass(frozen=True)
 class NeuralNetwork(Method):
-    hidden: Annotated[
-        tuple[int, ...] | None,
-        Option(_Layers(), "Units in each hidden layer. Default: by the data.", "N[,N...]"),
-    ] = None
-    epochs: Annotated[int | None, Option(COUNT, "At most; it stops when it stalls.", "N")] = None
+    hidden: tuple[int, ...] | None = option(
+        None, _Layers(), "Units in each hidden layer. Default: by the data."
+    )
+    epochs: int | None = option(None, COUNT, "At most; it stops when it stalls.")
 
     command = "train-nn"
     help = """Train a feed-forward neural network.

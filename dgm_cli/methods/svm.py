@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, cast
 
 from dgm_cli.choices import LEAST_COST, MOST_COST, KernelName
 from dgm_cli.errors import DataError, UsageError
@@ -21,7 +21,7 @@ from dgm_cli.methods.base import (
     steps_around,
     trusts_labels,
 )
-from dgm_cli.options import POSITIVE, Choice, Flag, Number, Option, WholeNumber
+from dgm_cli.options import FLAG, POSITIVE, Choice, Number, WholeNumber, option
 from dgm_cli.records import Form
 
 if TYPE_CHECKING:
@@ -45,22 +45,14 @@ class Loss(StrEnum):
 
 @dataclass(frozen=True)
 class Svm(Method):
-    kernel: Annotated[
-        KernelName, Option(Choice(KernelName), "Text rarely needs more than linear, the default.")
-    ] = KernelName.LINEAR
-    cost: Annotated[
-        float, Option(_COST, "Cost of a mistake. Default: 1; rbf 10.", "NUMBER", flag="-C")
-    ] = 1.0
-    loss: Annotated[Loss, Option(Choice(Loss), "What a margin violation costs.")] = (
-        Loss.SQUARED_HINGE
+    kernel: KernelName = option(
+        KernelName.LINEAR, Choice(KernelName), "Text rarely needs more than linear, the default."
     )
-    gamma: Annotated[
-        float | None, Option(POSITIVE, "Default: from the rows' spread.", "NUMBER")
-    ] = None
-    degree: Annotated[int, Option(WholeNumber(1, 20), "Of `poly`. Default: 3.", "N")] = 3
-    hard_margin: Annotated[bool, Option(Flag(), "Allow no mistake, or say that none can do.")] = (
-        False
-    )
+    cost: float = option(1.0, _COST, "Cost of a mistake. Default: 1; rbf 10.", flag="-C")
+    loss: Loss = option(Loss.SQUARED_HINGE, Choice(Loss), "What a margin violation costs.")
+    gamma: float | None = option(None, POSITIVE, "Default: from the rows' spread.")
+    degree: int = option(3, WholeNumber(1, 20), "Of `poly`. Default: 3.")
+    hard_margin: bool = option(False, FLAG, "Allow no mistake, or say that none can do.")
 
     command = "train-svm"
     help = """Train a support vector machine. With no options it is the most accurate model here.

@@ -1,11 +1,13 @@
 """What the user, and the model or the store, tell the readers."""
 
 import codecs
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from dgm_cli.errors import UsageError
+from dgm_cli.options import FLAG, ON_OR_OFF, TEXT, TEXTS, Choice, given_flags, option
 from dgm_cli.records import Form, Layout, ReadSettings, Source
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
@@ -34,6 +36,17 @@ class InputFormat(StrEnum):
     LINES = "lines"
 
 
+_COLUMN_OPTIONS = ("label_column", "text_columns", "id_column", "table", "decimal_mark")
+_OPTIONS_OF: dict[InputFormat, tuple[str, ...]] = {
+    **dict.fromkeys(InputFormat, ("encoding", "lines")),
+    **dict.fromkeys((InputFormat.MAIL, InputFormat.MBOX), ()),
+    **dict.fromkeys((InputFormat.JSON, InputFormat.JSONL), (*_COLUMN_OPTIONS, "encoding")),
+    InputFormat.CSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
+    InputFormat.TSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
+    InputFormat.XLSX: (*_COLUMN_OPTIONS, "column_names", "sheet"),
+}
+
+
 class DecimalMark(StrEnum):
     POINT = "point"
     COMMA = "comma"
@@ -43,23 +56,36 @@ class DecimalMark(StrEnum):
 class ReadOptions:
     """How to read. Whatever is None or empty is detected."""
 
-    input_format: InputFormat | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    label_column: str | None = None  # a name, or a position counted from 1; so are the next two
-    text_columns: tuple[str, ...] = ()
-    id_column: str | None = None
-    lines: bool | None = None
-    table: bool = False
+    help_panel = "Reading"
+
+    input_format: InputFormat | None = option(
+        None, Choice(InputFormat), f"Instead of detecting it: {', '.join(InputFormat)}.", "FORMAT"
+    )
+    encoding: str | None = option(None, TEXT, "Instead of detecting it, such as gb18030.", "NAME")
+    delimiter: str | None = option(
+        None, TEXT, "What separates cells, such as ';' or tab.", "CHARACTER"
+    )
+    label_column: str | None = option(None, TEXT, "By name, or by position from 1.", "COLUMN")
+    text_columns: tuple[str, ...] = option(
+        (), TEXTS, "Repeat it to join several columns.", "COLUMN", keyword="text_column"
+    )
+    id_column: str | None = option(
+        None, TEXT, "Names each row, so an edit replaces it; `none` for no id.", "COLUMN"
+    )
+    lines: bool | None = option(None, ON_OR_OFF, "Whether each line of a text file is a document.")
+    table: bool = option(False, FLAG, "Every column but the label and the id is an attribute.")
+    # The command, the model or the store sets these six.
     needs_labels: bool = False
     trained_form: Form | None = None
     trained_layout: Layout | None = None
     trained_labels: tuple[str, ...] = field(default=(), repr=False)
     keep_columns: bool = False
     identifies: bool = True  # False skips digests and a mail's earlier verdict, to save time
-    column_names: bool | None = None  # whether a sheet has a header
-    decimal_mark: DecimalMark | None = None
-    sheet: str | None = None
+    column_names: bool | None = option(None, ON_OR_OFF, "Whether there is a header.")
+    decimal_mark: DecimalMark | None = option(
+        None, Choice(DecimalMark), "How a table writes its numbers."
+    )
+    sheet: str | None = option(None, TEXT, "Which sheet of a workbook to read.", "NAME")
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
@@ -99,21 +125,13 @@ class ReadOptions:
         self, layout: Layout | None = None, earlier: ReadSettings | None = None
     ) -> ReadSettings:
         """What a store keeps of these options. Those that are not given stay as `earlier`."""
-        earlier = earlier or ReadSettings()
-        return ReadSettings(
-            layout,
-            input_format=self.input_format or earlier.input_format,
-            encoding=self.encoding or earlier.encoding,
-            delimiter=self.delimiter or earlier.delimiter,
-            sheet=self.sheet or earlier.sheet,
-            column_names=earlier.column_names if self.column_names is None else self.column_names,
-            lines=earlier.lines if self.lines is None else self.lines,
-            table=self.table or earlier.table,
-            label_column=self.label_column or earlier.label_column,
-            text_columns=self.text_columns or earlier.text_columns,
-            id_column=self.id_column or earlier.id_column,
-            decimal_mark=self.decimal_mark or earlier.decimal_mark,
-        )
+        given = {name: vars(self)[name] for name in given_flags(self)}
+        return replace(earlier or ReadSettings(), layout=layout, **given)
+
+    def unused_by(self, formats: Set[str]) -> list[str]:
+        """The flags of the given options that the readers of these formats never look at."""
+        used = {"input_format"}.union(*(_OPTIONS_OF[InputFormat(each)] for each in formats))
+        return [flag for name, flag in given_flags(self).items() if name not in used]
 
     def completed_by(self, earlier: ReadSettings | None) -> "ReadOptions":
         """These options, with those that a store remembers where none is given.

@@ -1,6 +1,6 @@
 """The features that tell the labels apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from dgm_cli.features.table import contingency_tables
 from dgm_cli.features.text import TextBlock
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import find_label
-from dgm_cli.records import SILENT, Reporter
+from dgm_cli.records import Reporter
 from dgm_cli.solvers import information
 from dgm_cli.store.snapshot import open_store
 
@@ -34,13 +34,12 @@ class RankedFeature(NamedTuple):
 
 def rank_features(
     store: Path,
-    *,
-    by: Ranking = Ranking.MI,
-    top: int | None = None,
-    label: str | None = None,
-    bins: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    reporter: Reporter = SILENT,
+    by: Ranking,
+    top: int | None,
+    label: str | None,
+    bins: tuple[str, ...],
+    categorical: tuple[str, ...],
+    reporter: Reporter,
 ) -> list[RankedFeature]:
     """Best first. With `label`, the features that point to it, scored for it against the rest."""
     with open_store(store) as snapshot:
@@ -50,10 +49,8 @@ def rank_features(
             label = find_label(label, labels, f"the store {store}")
             is_label = dataset.labels == labels.index(label)
             dataset, labels = replace(dataset, label_matrix=one_hot(is_label, 2)), ("", label)
-        count, edges = parse_bins(tuple(bins))
-        recipe = replace(
-            training.plain_features, categorical=tuple(categorical), bins=count, edges=edges
-        )
+        count, edges = parse_bins(bins)
+        recipe = replace(training.plain_features, categorical=categorical, bins=count, edges=edges)
         with training.naming_bad_cells():
             if recipe.is_for_table(training.form):
                 ranked = list(_rank_columns(dataset, recipe, labels, by, label))

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from dgm_cli.errors import UsageError
 from dgm_cli.features.recipe import FeatureRecipe
 from dgm_cli.labels import SPAM, find_label, listed, match_label
-from dgm_cli.methods.base import TRAINING_PANEL, GivenOptions, Method, Recipe
-from dgm_cli.options import CLUSTER, DURATION, JOBS, SHARE, Flag, Option, options_of
+from dgm_cli.methods.base import GivenOptions, Method, Recipe
+from dgm_cli.options import CLUSTER, DURATION, FLAG, JOBS, SHARE, Option, option, options_of
 from dgm_cli.records import Form, Reporter
 
 if TYPE_CHECKING:
@@ -27,34 +27,18 @@ _TUNING_SECONDS = 60.0
 class RunOptions:
     """How to go about training. Unlike the recipe's options, the model does not record these."""
 
-    tune: Annotated[
-        bool | None,
-        Option(
-            Flag(), "Search for better options, and print the winning ones.", panel=TRAINING_PANEL
-        ),
-    ] = None
-    tune_time: Annotated[
-        float | None,
-        Option(
-            DURATION, "How long to search; it implies --tune. Default: 60s.", "TIME", TRAINING_PANEL
-        ),
-    ] = None
-    min_accuracy: Annotated[
-        float | None,
-        Option(
-            SHARE, "Below it, held out, exit 1 and keep the old model.", "SHARE", TRAINING_PANEL
-        ),
-    ] = None
-    guard: Annotated[
-        bool,
-        Option(
-            Flag(),
-            "If the new model looks ruined, exit 1 and keep the old one.",
-            panel=TRAINING_PANEL,
-        ),
-    ] = False
-    jobs: Annotated[int | None, JOBS] = None
-    cluster: Annotated[str | None, CLUSTER] = None
+    help_panel = Recipe.help_panel
+
+    tune: bool | None = option(None, FLAG, "Search for better options, and print the winning ones.")
+    tune_time: float | None = option(
+        None, DURATION, "How long to search; it implies --tune. Default: 60s.", "TIME"
+    )
+    min_accuracy: float | None = option(
+        None, SHARE, "Below it, held out, exit 1 and keep the old model."
+    )
+    guard: bool = option(False, FLAG, "If the new model looks ruined, exit 1 and keep the old one.")
+    jobs: int | None = JOBS
+    cluster: str | None = CLUSTER
 
     @property
     def tuning_seconds(self) -> float | None:
@@ -78,9 +62,9 @@ class TrainingRequest:
 
         def checked(owner: type) -> dict[str, Any]:
             values = {
-                name: option.values.check(option.keyword, keywords[option.keyword])
-                for name, option in options_of(owner).items()
-                if keywords.get(option.keyword) is not None
+                name: declared.values.check(declared.keyword, keywords[declared.keyword])
+                for name, declared in options_of(owner).items()
+                if keywords.get(declared.keyword) is not None
             }
             names.update(name for name, value in values.items() if value not in (None, ()))
             return values
@@ -95,9 +79,9 @@ def trainer_options(method: type[Method]) -> dict[str, Option]:
     """All that a method's trainer takes, by Python keyword."""
     not_taken = set(FeatureRecipe.FOR_SOME_METHODS) - set(method.extra_feature_options)
     return {
-        option.keyword: option
+        declared.keyword: declared
         for owner in (method, FeatureRecipe, Recipe, RunOptions)
-        for name, option in options_of(owner).items()
+        for name, declared in options_of(owner).items()
         if name not in not_taken
     }
 

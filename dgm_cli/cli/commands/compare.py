@@ -1,14 +1,28 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.options import DEFAULT_STORE, Store, non_negative
 from dgm_cli.cli.output import Output
+from dgm_cli.options import (
+    COUNT_OR_ZERO,
+    FLAG,
+    NON_NEGATIVE,
+    STORE,
+    ValueType,
+    option,
+)
 from dgm_cli.records import Reporter
 
 
-def _alpha(text: str) -> float | None:
-    return None if text == "auto" else non_negative(text)
+class _Alpha(ValueType[float]):
+    metavar = "NUMBER|auto"
+
+    def parse(self, typed: str) -> float | None:
+        return None if typed == "auto" else NON_NEGATIVE.parse(typed)
+
+    def check(self, name: str, value: object) -> float:
+        return NON_NEGATIVE.check(name, value)
 
 
 def run(
@@ -16,19 +30,10 @@ def run(
     labels: Annotated[
         list[str] | None, typer.Argument(metavar="[LABEL LABEL]", help="Default: every pair.")
     ] = None,
-    store: Store = DEFAULT_STORE,
-    alpha: Annotated[
-        float | None,
-        typer.Option(
-            parser=_alpha, metavar="NUMBER|auto", help="Added to every count. Default: auto."
-        ),
-    ] = None,
-    top: Annotated[
-        int, typer.Option(min=0, metavar="K", help="How many words for each pair; 0 for all.")
-    ] = 5,
-    by_word: Annotated[
-        bool, typer.Option("--by-word", help="A row for each of those words, with its bits.")
-    ] = False,
+    store: Path = STORE,
+    alpha: float | None = option(None, _Alpha(), "Added to every count. Default: auto."),
+    top: int = option(5, COUNT_OR_ZERO, "How many words for each pair; 0 for all.", "K"),
+    by_word: bool = option(False, FLAG, "A row for each of those words, with its bits."),
     output: Output,
     reporter: Reporter,
 ) -> None:

@@ -1,13 +1,20 @@
 import os
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from dgm_cli.cli.options import MinProbability, ModelLocation, ParallelOptions, Seed, fraction
-from dgm_cli.cli.output import Output, output_option
-from dgm_cli.cli.source_options import Reading
+from dgm_cli.cli.options import ModelLocation, Reading
+from dgm_cli.cli.output import Output
 from dgm_cli.errors import UsageError
+from dgm_cli.options import (
+    COUNT_OR_ZERO,
+    FLAG,
+    MIN_PROBABILITY,
+    PATH,
+    SEED,
+    SHARE,
+    WholeNumber,
+    option,
+)
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
 _DEFAULT_TOP = 20
@@ -17,32 +24,17 @@ def run(
     *,
     reading: Reading,
     location: ModelLocation,
-    cv: Annotated[
-        int | None,
-        typer.Option(min=2, metavar="K", help="Refit the model's recipe on K folds of the store."),
-    ] = None,
-    min_accuracy: Annotated[
-        float | None,
-        typer.Option(parser=fraction, metavar="SHARE", help="Below it, exit 1 after printing."),
-    ] = None,
-    min_probability: MinProbability = None,
+    cv: int | None = option(
+        None, WholeNumber(2), "Refit the model's recipe on K folds of the store.", "K"
+    ),
+    min_accuracy: float | None = option(None, SHARE, "Below it, exit 1 after printing."),
+    min_probability: float | None = MIN_PROBABILITY,
     output: Output,
-    errors: Annotated[
-        bool,
-        output_option("--errors", help="List the most confident mistakes: often wrong labels."),
-    ] = False,
-    top: Annotated[
-        int | None,
-        output_option(
-            min=0, metavar="K", help=f"Mistakes to list; 0 for all. Default: {_DEFAULT_TOP}."
-        ),
-    ] = None,
-    report: Annotated[
-        Path | None,
-        output_option(metavar="FILE.html", readable=False, help="Also write a page with curves."),
-    ] = None,
-    seed: Seed = 0,
-    parallel: ParallelOptions,
+    errors: bool = option(False, FLAG, "List the most confident mistakes: often wrong labels."),
+    top: int | None = option(None, COUNT_OR_ZERO, "Mistakes to list; 0 for all. Default: 20.", "K"),
+    report: Path | None = option(None, PATH, "Also write a page with curves.", "FILE.html"),
+    seed: int = SEED,
+    workers: Workers,
     reporter: Reporter,
 ) -> None:
     """Measure a model on labelled documents, or its recipe by cross-validation.
@@ -73,7 +65,7 @@ def run(
         min_probability=min_probability,
         report=report,
         seed=seed,
-        workers=parallel.workers,
+        workers=workers.reached(),
         reporter=reporter,
     )
     print_evaluation(evaluation, output, with_mistakes)

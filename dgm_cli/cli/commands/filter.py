@@ -3,13 +3,19 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Annotated, BinaryIO
+from typing import BinaryIO
 
 import typer
 
-from dgm_cli.cli.options import MinProbability, ModelLocation
+from dgm_cli.cli.options import ModelLocation
 from dgm_cli.cli.standard_streams import reader_required
 from dgm_cli.errors import StorageError
+from dgm_cli.options import (
+    FLAG,
+    MIN_PROBABILITY,
+    TEXT,
+    option,
+)
 from dgm_cli.records import VERDICT_HEADER, Reporter
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -21,13 +27,9 @@ def run(
     *,
     location: ModelLocation,
     reporter: Reporter,
-    header_name: Annotated[
-        str, typer.Option(metavar="NAME", help="The header that carries the verdict.")
-    ] = VERDICT_HEADER,
-    exit_code: Annotated[
-        bool, typer.Option("--exit-code", help="Exit 0 for spam, 1 ham, 2 unsure and 3 an error.")
-    ] = False,
-    min_probability: MinProbability = None,
+    header_name: str = option(VERDICT_HEADER, TEXT, "The header that carries the verdict.", "NAME"),
+    exit_code: bool = option(False, FLAG, "Exit 0 for spam, 1 ham, 2 unsure and 3 an error."),
+    min_probability: float | None = MIN_PROBABILITY,
 ) -> None:
     """Copy one mail from stdin to stdout, adding a verdict header.
 

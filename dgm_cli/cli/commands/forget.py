@@ -1,9 +1,7 @@
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-from dgm_cli.cli.options import DEFAULT_STORE, Jobs, Store, duration
-from dgm_cli.cli.source_options import Reading
+from dgm_cli.cli.options import Reading
+from dgm_cli.options import DURATION, FLAG, JOBS, STORE, TEXT, option
 from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
@@ -11,18 +9,11 @@ from dgm_cli.records import Reporter
 def run(
     *,
     reading: Reading,
-    store: Store = DEFAULT_STORE,
-    label: Annotated[
-        str | None, typer.Option("--label", metavar="LABEL", help="Only documents with this label.")
-    ] = None,
-    older_than: Annotated[
-        float | None,
-        typer.Option(parser=duration, metavar="AGE", help="Only older documents, such as 180d."),
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say how many would go, and change nothing.")
-    ] = False,
-    jobs: Jobs = None,
+    store: Path = STORE,
+    label: str | None = option(None, TEXT, "Only documents with this label.", "LABEL"),
+    older_than: float | None = option(None, DURATION, "Only older documents, such as 180d."),
+    dry_run: bool = option(False, FLAG, "Say how many would go, and change nothing."),
+    jobs: int | None = JOBS,
     reporter: Reporter,
 ) -> None:
     """Take documents out of the store. `dgm store compact` then wipes them from the disk.

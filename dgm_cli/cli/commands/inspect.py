@@ -1,25 +1,20 @@
-from typing import Annotated
-
-import typer
-
 from dgm_cli.cli.options import ModelLocation
 from dgm_cli.cli.output import Format, Output
+from dgm_cli.options import (
+    COUNT_OR_ZERO,
+    FLAG,
+    option,
+)
 from dgm_cli.records import Reporter
 
 
 def run(
     *,
     location: ModelLocation,
-    top: Annotated[
-        int | None,
-        typer.Option(
-            min=0, metavar="K", help="Features and support vectors to name; 0 for all. Default: 10."
-        ),
-    ] = None,
-    set_aside: Annotated[
-        bool,
-        typer.Option("--set-aside", help="List only the mail that training took for mislabelled."),
-    ] = False,
+    top: int | None = option(
+        None, COUNT_OR_ZERO, "Features and support vectors to name; 0 for all. Default: 10.", "K"
+    ),
+    set_aside: bool = option(False, FLAG, "List only the mail that training took for mislabelled."),
     output: Output,
     reporter: Reporter,
 ) -> None:

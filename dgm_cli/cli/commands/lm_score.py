@@ -1,22 +1,20 @@
-from typing import Annotated
-
-import typer
-
-from dgm_cli.cli.language_options import LanguageFlags
-from dgm_cli.cli.options import ParallelOptions
+from dgm_cli.cli.options import Reading
 from dgm_cli.cli.output import Output
-from dgm_cli.cli.source_options import Reading
+from dgm_cli.language.options import LanguageOptions
+from dgm_cli.options import (
+    FLAG,
+    option,
+)
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
 
 def run(
     *,
     reading: Reading,
-    each: Annotated[
-        bool, typer.Option("--each", help="A row for each document, with its id.")
-    ] = False,
-    flags: LanguageFlags,
-    parallel: ParallelOptions,
+    each: bool = option(False, FLAG, "A row for each document, with its id."),
+    options: LanguageOptions,
+    workers: Workers,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -30,7 +28,7 @@ def run(
     """
     from dgm_cli.language.perplexity import Score, score_documents, total_score
 
-    batches = score_documents(reading.inputs(), flags.options(), parallel.workers, reporter)
+    batches = score_documents(reading.inputs(), options, workers.reached(), reporter)
     if each:
         output.stream(Score._fields, batches)
     else:

@@ -1,11 +1,12 @@
-from typing import Annotated
-
-import typer
-
-from dgm_cli.cli.options import MinProbability, ModelLocation, ParallelOptions
-from dgm_cli.cli.source_options import Reading
+from dgm_cli.cli.options import ModelLocation, Reading
 from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.cli.views.prediction import PredictionOutput
+from dgm_cli.options import (
+    MIN_PROBABILITY,
+    TEXTS,
+    option,
+)
+from dgm_cli.parallel import Workers
 from dgm_cli.records import Reporter
 
 
@@ -13,13 +14,10 @@ def run(
     *,
     reading: Reading,
     location: ModelLocation,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="VERDICT", help="Print only the documents with this verdict."),
-    ] = None,
-    min_probability: MinProbability = None,
+    only: tuple[str, ...] = option((), TEXTS, "Print only documents with this verdict.", "VERDICT"),
+    min_probability: float | None = MIN_PROBABILITY,
     shown: PredictionOutput,
-    parallel: ParallelOptions,
+    workers: Workers,
     reporter: Reporter,
 ) -> None:
     """Classify documents, in input order.
@@ -37,7 +35,7 @@ def run(
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path, reporter)
-    verdicts = frozenset(find_verdict(verdict, model) for verdict in only or ())
+    verdicts = frozenset(find_verdict(verdict, model) for verdict in only)
     options = PredictOptions(
         min_probability=min_probability,
         only=frozenset() if shown.keep_columns else verdicts,
@@ -46,6 +44,6 @@ def run(
         explain=shown.explain,
         text=shown.with_text,
     )
-    predictions = predict(model, inputs, options, parallel.workers, reporter)
+    predictions = predict(model, inputs, options, workers.reached(), reporter)
     with until_reader_leaves():
         shown.write(predictions, options.top, margins=bool(model.insight.margins), only=verdicts)

@@ -1,28 +1,20 @@
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from dgm_cli.choices import Ranking
-from dgm_cli.cli.options import DEFAULT_STORE, Store, typer_option
 from dgm_cli.cli.output import Output
-from dgm_cli.features.recipe import FeatureRecipe
-from dgm_cli.options import options_of
+from dgm_cli.features.recipe import BINS_HELP, CATEGORICAL
+from dgm_cli.options import COUNT_OR_ZERO, STORE, TEXT, TEXTS, Choice, option
 from dgm_cli.records import Reporter
-
-_OF_TRAINERS = options_of(FeatureRecipe)
 
 
 def run(
     *,
-    store: Store = DEFAULT_STORE,
-    by: Annotated[Ranking, typer.Option(help="Mutual information in bits, or χ².")] = Ranking.MI,
-    top: Annotated[int, typer.Option(min=0, metavar="K", help="How many; 0 for all.")] = 20,
-    label: Annotated[
-        str | None,
-        typer.Option("--label", metavar="LABEL", help="Those that mark this label out."),
-    ] = None,
-    bins: Annotated[list[str] | None, typer_option(_OF_TRAINERS["bins"])] = None,
-    categorical: Annotated[list[str] | None, typer_option(_OF_TRAINERS["categorical"])] = None,
+    store: Path = STORE,
+    by: Ranking = option(Ranking.MI, Choice(Ranking), "Mutual information in bits, or χ²."),
+    top: int = option(20, COUNT_OR_ZERO, "How many; 0 for all.", "K"),
+    label: str | None = option(None, TEXT, "Those that mark this label out.", "LABEL"),
+    bins: tuple[str, ...] = option((), TEXTS, BINS_HELP, "N|COLUMN=A,B"),
+    categorical: tuple[str, ...] = CATEGORICAL,
     output: Output,
     reporter: Reporter,
 ) -> None:
@@ -36,13 +28,5 @@ def run(
     """
     from dgm_cli.training.rank import RankedFeature, rank_features
 
-    ranked = rank_features(
-        store,
-        by=by,
-        top=top or None,
-        label=label,
-        bins=bins or (),
-        categorical=categorical or (),
-        reporter=reporter,
-    )
+    ranked = rank_features(store, by, top or None, label, bins, categorical, reporter)
     output.write(RankedFeature._fields, ranked, bars="score")

@@ -14,13 +14,18 @@ from typing import Annotated
 import typer
 
 from dgm_cli.choices import ExportFormat
-from dgm_cli.cli.options import DEFAULT_STORE, Store
 from dgm_cli.cli.output import Output
 from dgm_cli.cli.standard_streams import until_reader_leaves
+from dgm_cli.options import (
+    FLAG,
+    STORE,
+    Choice,
+    option,
+)
 from dgm_cli.records import STDIN, Reporter
 
 
-def info(*, store: Store = DEFAULT_STORE, output: Output, reporter: Reporter) -> None:
+def info(*, store: Path = STORE, output: Output, reporter: Reporter) -> None:
     """Say what the store holds.
 
     Example:
@@ -35,10 +40,8 @@ def info(*, store: Store = DEFAULT_STORE, output: Output, reporter: Reporter) ->
 
 def check(
     *,
-    store: Store = DEFAULT_STORE,
-    repair: Annotated[
-        bool, typer.Option("--repair", help="Give up damaged segments, and keep the rest.")
-    ] = False,
+    store: Path = STORE,
+    repair: bool = option(False, FLAG, "Give up damaged segments, and keep the rest."),
     reporter: Reporter,
 ) -> None:
     """Verify every byte of the store, and exit 1 if it is damaged.
@@ -53,7 +56,7 @@ def check(
     check_store(store, reporter, repair=repair)
 
 
-def compact(*, store: Store = DEFAULT_STORE, reporter: Reporter) -> None:
+def compact(*, store: Path = STORE, reporter: Reporter) -> None:
     """Merge segments, and wipe forgotten documents from the disk.
 
     Example:
@@ -71,11 +74,13 @@ def export(
     file: Annotated[
         str, typer.Argument(metavar="[FILE]", help="Where to write; - is standard output.")
     ] = "-",
-    form: Annotated[
-        ExportFormat | None,
-        typer.Option("--as", help="Default: what the file's name ends in, else jsonl."),
-    ] = None,
-    store: Store = DEFAULT_STORE,
+    form: ExportFormat | None = option(
+        None,
+        Choice(ExportFormat),
+        "Default: what the file's name ends in, else jsonl.",
+        flag="--as",
+    ),
+    store: Path = STORE,
     reporter: Reporter,
 ) -> None:
     """Write the whole store as JSON Lines, or its counts for scipy or LIBSVM.
@@ -98,7 +103,7 @@ def import_(
     file: Annotated[
         str, typer.Argument(metavar="[FILE]", help="A jsonl export; - is standard input.")
     ] = STDIN,
-    store: Store = DEFAULT_STORE,
+    store: Path = STORE,
     reporter: Reporter,
 ) -> None:
     """Add the documents of a jsonl export. A known one is not counted again.

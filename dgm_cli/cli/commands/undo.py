@@ -1,25 +1,20 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dgm_cli.cli.options import DryRun, duration
 from dgm_cli.cli.output import Output
+from dgm_cli.files import user_path
+from dgm_cli.options import DRY_RUN, DURATION, option
 from dgm_cli.records import Reporter
 
 
 def run(
     *,
-    maildir: Annotated[
-        Path, typer.Argument(metavar="MAILDIR", readable=False, help="The Maildir that was sorted.")
-    ],
+    maildir: Annotated[str, typer.Argument(metavar="MAILDIR", help="The Maildir that was sorted.")],
     output: Output,
     reporter: Reporter,
-    since: Annotated[
-        float | None,
-        typer.Option(parser=duration, metavar="AGE", help="Undo every sort this recent, as in 2d."),
-    ] = None,
-    dry_run: DryRun = False,
+    since: float | None = option(None, DURATION, "Undo every sort this recent, as in 2d."),
+    dry_run: bool = DRY_RUN,
 ) -> None:
     """Put back the mail that the last sort moved.
 
@@ -32,6 +27,6 @@ def run(
     from dgm_cli.mail.undo import undo_sort
     from dgm_cli.maildir.moves import Move
 
-    results = undo_sort(maildir, since, dry_run, reporter)
+    results = undo_sort(user_path(maildir), since, dry_run, reporter)
     with results.printing():
         output.write(Move._fields, results.done)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from dgm_cli.cli.escaping import printable, tsv_text
 from dgm_cli.cli.messages import ConsoleReporter, warn
-from dgm_cli.cli.output import Format, Output, Row, output_option
+from dgm_cli.cli.output import Format, Output, Row
 from dgm_cli.cli.terminal import BOLD, CYAN, FAINT, RED, align_columns, bar, styled, truncate
 from dgm_cli.errors import DataError, UsageError
+from dgm_cli.options import COUNT_OR_ZERO, FLAG, option
 from dgm_cli.records import Original
 
 if TYPE_CHECKING:
@@ -31,22 +32,15 @@ _WORD_WIDTH, _BAR_WIDTH = 36, 24
 
 @dataclass(frozen=True)
 class PredictionOutput:
+    help_panel = Output.help_panel
+
     output: Output
-    top: Annotated[
-        int, output_option(min=0, metavar="K", help="Give the K likeliest labels; 0 for all.")
-    ] = 1
-    explain: Annotated[bool, output_option("--explain", help="Add the words that decided.")] = False
-    with_text: Annotated[bool, output_option("--with-text", help="Add the document's text.")] = (
-        False
-    )
-    ids: Annotated[bool, output_option("--ids", help="Print only ids, one on each line.")] = False
-    print0: Annotated[bool, output_option("--print0", help="Print only ids, for `xargs -0`.")] = (
-        False
-    )
-    keep_columns: Annotated[
-        bool,
-        output_option("--keep-columns", help="Give a sheet back with predictions beside its rows."),
-    ] = False
+    top: int = option(1, COUNT_OR_ZERO, "Give the K likeliest labels; 0 for all.", "K")
+    explain: bool = option(False, FLAG, "Add the words that decided.")
+    with_text: bool = option(False, FLAG, "Add the document's text.")
+    ids: bool = option(False, FLAG, "Print only ids, one on each line.")
+    print0: bool = option(False, FLAG, "Print only ids, for `xargs -0`.")
+    keep_columns: bool = option(False, FLAG, "Give a sheet back with predictions beside its rows.")
 
     def __post_init__(self) -> None:
         has_more = self.top != 1 or self.explain or self.with_text or self.keep_columns
