@@ -38,6 +38,7 @@ class SourceFile(NamedTuple):
     maildir: str | None = None  # the Maildir whose cur/ or new/ holds the file
     base: str = ""  # the user's working directory and a slash, for a process that has another
     settings: "ReadSettings | None" = None  # how the store last read it, or a file like it
+    input_format: str = "mail"  # what it is being read as; the readers of other formats set it
     # Finds a pipe's `settings` from its first bytes.
     choose_settings: "Callable[[bytes], ReadSettings | None] | None" = None
 

@@ -16,7 +16,7 @@ from dgm_cli.evaluation.results import (
     most_confident,
 )
 from dgm_cli.labels import HAM, SPAM, UNSURE
-from dgm_cli.metrics.curves import pooled_counts
+from dgm_cli.metrics import pooled_counts
 from dgm_cli.model.decisions import decide, positive_class
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
@@ -33,9 +33,6 @@ class Extras:
     mistakes: int | None = 0  # how many to keep; None for all
     curves: bool = False
     min_probability: float | None = None
-
-
-FIGURES_ONLY = Extras()
 
 
 @dataclass(eq=False)

@@ -20,6 +20,7 @@ from dgm_cli.parallel import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
+from dgm_cli.store.identity import in_sorted
 from dgm_cli.store.snapshot import open_store
 
 
@@ -106,7 +107,7 @@ def _test_on_documents(
             outcomes.truths[:] = numbers[outcomes.truths]
         collector.merge(batch.collector)
         unlabelled += batch.unlabelled
-        in_training += 0 if stored is None else _count_among(batch.digests, stored)
+        in_training += 0 if stored is None else int(in_sorted(batch.digests, stored).sum())
 
     paths = ("standard input" if s.path == STDIN else s.path for s in inputs.sources)
     subject = listed(list(dict.fromkeys(paths))) or "the list of files"
@@ -158,10 +159,6 @@ def _training_digests(store: Path) -> Array | None:
             return np.unique(snapshot.documents.digests[snapshot.documents.labels >= 0])
     except (DgmError, OSError):
         return None
-
-
-def _count_among(digests: Array, stored: Array) -> int:
-    return int(np.sum(stored.searchsorted(digests, "right") - stored.searchsorted(digests, "left")))
 
 
 def _nothing_to_test(subject: str, unlabelled: int) -> DataError:

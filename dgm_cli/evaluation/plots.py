@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.metrics.curves import CoverageCurve, Reliability, ScoreCounts
+from dgm_cli.metrics import CoverageCurve, Reliability, ScoreCounts
 
 BLUE, ORANGE, GREY = "#2f7ed8", "#e8710a", "#8a919c"
 COLOURS = (BLUE, ORANGE, "#1a9e77", "#d6559b", "#8e6bd8", "#c9a400", "#21b5cc", "#a8673f")

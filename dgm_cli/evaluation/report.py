@@ -11,8 +11,7 @@ from pathlib import Path
 from dgm_cli.errors import StorageError, UsageError
 from dgm_cli.evaluation.results import Evaluation, cross_validation_note, headlines, percent
 from dgm_cli.files import replacing
-from dgm_cli.metrics.confusion import Confusion
-from dgm_cli.metrics.curves import CALIBRATION_BINS
+from dgm_cli.metrics import CALIBRATION_BINS, Confusion
 from dgm_cli.model.describe import describe_model
 from dgm_cli.model.model import Model
 from dgm_cli.records import counted

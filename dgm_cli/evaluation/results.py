@@ -8,8 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.metrics.confusion import Confusion, log_loss, share, wilson_interval
-from dgm_cli.metrics.curves import CALIBRATION_BINS, CoverageCurve, Reliability, ScoreCounts
+from dgm_cli.metrics import (
+    CALIBRATION_BINS,
+    Confusion,
+    CoverageCurve,
+    Reliability,
+    ScoreCounts,
+    log_loss,
+    share,
+    wilson_interval,
+)
 from dgm_cli.records import counted
 
 HAM_CODE, UNSURE_CODE, SPAM_CODE = range(3)

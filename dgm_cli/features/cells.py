@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
-from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
-from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, Vocabulary
-from dgm_cli.features.word_counts import FeatureCounts
+from dgm_cli.arrays.vocabulary import CELL_SEPARATOR
 
 # Among numbers these mean "missing"; among categories they are categories.
 _NO_NUMBER = frozenset({"?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"})
@@ -46,15 +44,6 @@ class Cells:
         grid = np.full((len(self.corpus), len(columns) + 1), -1, np.int32, order="F")
         grid[rows, places] = self.corpus.sequence
         return grid[:, :-1]
-
-
-def count_values(cells: Cells) -> FeatureCounts:
-    """A sparse vector's values, which are treated as a text's word counts are."""
-    columns, numbers = Vocabulary.of(cells.columns)
-    sequence = cells.corpus.sequence
-    values = np.nan_to_num(cells.numbers).astype(np.float32)[sequence]
-    rows = Rows(cells.corpus.offsets, numbers[cells.column_numbers][sequence], values, len(columns))
-    return FeatureCounts(columns.keys, rows.keep_entries(values != 0), columns.terms.__getitem__)
 
 
 def _number(value: str) -> float:

@@ -12,10 +12,9 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, check_magnitude, require
 from dgm_cli.arrays.vocabulary import Vocabulary
 from dgm_cli.features.block import EncodedDataset, FeatureBlock, highest
-from dgm_cli.features.counter import COUNTERS, FeatureCounter, FeatureKind
+from dgm_cli.features.counter import COUNTERS, FeatureCounter, FeatureCounts, FeatureKind
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.features.recipe import NGRAM_SIZES, FeatureRecipe, Weighting
-from dgm_cli.features.word_counts import FeatureCounts
 from dgm_cli.kernels import weighing
 from dgm_cli.kernels.keys import find_keys, number_keys
 from dgm_cli.records import Form

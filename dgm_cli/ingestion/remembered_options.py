@@ -22,9 +22,8 @@ from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.labels import listed
 from dgm_cli.records import STDIN, Form, Layout, ReadSettings, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.detection import is_named_as_sheet
-from dgm_cli.sources.file_list import Listed
 from dgm_cli.sources.headers import is_positional
-from dgm_cli.sources.listing import is_named
+from dgm_cli.sources.listing import Listed, is_named
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.read_file import first_documents, holds_mail
 from dgm_cli.store.document_table import FORMS

@@ -31,7 +31,7 @@ from dgm_cli.records import (
     Unreadable,
     counted,
 )
-from dgm_cli.sources.file_list import Listed
+from dgm_cli.sources.listing import Listed
 from dgm_cli.sources.options import Inputs
 from dgm_cli.store.deduplication import Deduplicator, Outcome
 from dgm_cli.store.document_table import (

@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from dgm_cli.methods.base import Method
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     method: str  # its class, in `methods`
     classifiers: dict[str, str]  # what it can fit, in `solvers`, by the name that model files use
 
 
 METHODS = {
-    "train-nb": Entry(
+    "train-nb": Listing(
         "bayes.Bayes",
         {
             "naive-bayes": "naive_bayes.NaiveBayes",
@@ -21,10 +21,10 @@ METHODS = {
             "weighted-bayes": "weighted_bayes.WeightedBayes",
         },
     ),
-    "train-svm": Entry(
+    "train-svm": Listing(
         "svm.Svm", {"linear": "linear.Linear", "kernel-vote": "kernel_vote.KernelVote"}
     ),
-    "train-nn": Entry("network.NeuralNetwork", {"network": "network.Network"}),
+    "train-nn": Listing("network.NeuralNetwork", {"network": "network.Network"}),
 }
 
 

@@ -1,10 +1,13 @@
 """From the sources that the user wrote to the files in them."""
 
 import os
+import pickle
 import re
 import stat
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from xxhash import xxh3_64_intdigest
 
@@ -22,12 +25,42 @@ _IGNORED_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+Listed = SourceFile | Unreadable
+
+_UNCOMPRESSED_FILES = 100_000
+_FILES_PER_CHUNK = 10_000
 
 
 class _SourceFromList(Source):
     """A source from `--files-from`. Like a file in a folder, it is skipped if it is bad."""
 
     __slots__ = ()
+
+
+class FileList:
+    """Listed beforehand, for their total size. Each takes 400 bytes, so many are compressed."""
+
+    def __init__(self, files: Iterable[Listed]) -> None:
+        self.count = 0
+        self.size: int | None = 0  # None if one of them is a pipe
+        remaining = iter(files)
+        self._first = self._take(remaining, _UNCOMPRESSED_FILES)
+        self._compressed: list[bytes] = []
+        while more := self._take(remaining, _FILES_PER_CHUNK):
+            self._compressed.append(zlib.compress(pickle.dumps(more), 1))
+
+    def __iter__(self) -> Iterator[Listed]:
+        yield from self._first
+        for chunk in self._compressed:
+            yield from pickle.loads(zlib.decompress(chunk))
+
+    def _take(self, files: Iterator[Listed], most: int) -> list[Listed]:
+        taken = list(islice(files, most))
+        sizes = [file.size for file in taken if isinstance(file, SourceFile)]
+        self.count += len(sizes)
+        if self.size is not None:
+            self.size = None if None in sizes else self.size + sum(filter(None, sizes))
+        return taken
 
 
 def parse_sources(

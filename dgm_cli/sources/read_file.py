@@ -142,7 +142,7 @@ def _read_stream(
     elif input_format is InputFormat.XLSX:
         from dgm_cli.sources.workbook import read_workbook
 
-        yield from read_workbook(stream, file, options, note)
+        yield from read_workbook(stream, file._replace(input_format=input_format), options, note)
     else:
         aligned = answers_each_line(file, options)
         if options.encoding is None and not aligned:
@@ -150,6 +150,7 @@ def _read_stream(
         pieces = decode(stream, options.encoding, note, prefer_feeds=aligned)
         first = next(pieces, "")
         input_format = input_format or format_of_text(file, first, options)
+        file = file._replace(input_format=input_format)
         yield from _read_text(chain([first], pieces), input_format, file, options, note)
 
 

@@ -8,9 +8,10 @@ import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, filterfalse
-from typing import NamedTuple, TypeVar
+from itertools import chain, filterfalse, groupby
+from typing import NamedTuple, TypeVar, cast
 
 from dgm_cli.errors import DataError
 from dgm_cli.parallel import ALONE, NotHereError, Workers
@@ -24,17 +25,17 @@ from dgm_cli.records import (
     SourceFile,
     Unreadable,
 )
-from dgm_cli.sources.batches import placeholder
-from dgm_cli.sources.file_list import FileList, Listed
-from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
-from dgm_cli.sources.listing import list_files
-from dgm_cli.sources.options import Inputs
-from dgm_cli.sources.read_file import out_of_memory
-from dgm_cli.sources.worker_batches import WorkerBatch, worker_batches
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, placeholder, ready
+from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
+from dgm_cli.sources.listing import FileList, Listed, list_files
+from dgm_cli.sources.options import Inputs, ReadOptions
+from dgm_cli.sources.read_file import out_of_memory, read_file, read_whole_files
+from dgm_cli.sources.streams import BLOCK, COMPRESSED_SUFFIXES
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]
-_Outcome = tuple[int, list[Unreadable | Notice], list[Result]]  # bytes read, remarks, results
+# The bytes read, the remarks, the results, and the formats that the documents came in.
+_Outcome = tuple[int, list[Unreadable | Notice], list[Result], set[str]]
 
 # Starting workers takes about as long as reading this many bytes. Opening a file counts as bytes.
 _WORTH_WORKERS = 40_000_000
@@ -42,6 +43,11 @@ _BYTES_PER_FILE = 10_000
 _LARGE_FILE = 1 << 20
 _MOST_NOTICES = 20
 _TASK_CHARACTERS = 8 << 20  # for one call of the task; only a compressed batch holds more
+_FULL_BYTES = 4 * MIB
+_LEAST_RECORD_BYTES = _FULL_BYTES // BATCH_RECORDS  # a record counts this much, however short
+_SMALL_FILE = 256 << 10
+_COMPRESSION_RATIO = 16  # few files unpack to more than this many times their size
+_COMPRESSED = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm")
 
 
 class Reader:
@@ -53,14 +59,18 @@ class Reader:
         self._reporter = reporter
         self._noticed: set[str] = set()
         self._has_warned = False
+        self._listed = 0  # files outside Maildirs
         self.skipped: list[Unreadable] = []
 
     def files(self) -> Iterator[Listed]:
-        return chain.from_iterable(map(list_files, self._inputs.sources))
+        for file in chain.from_iterable(map(list_files, self._inputs.sources)):
+            self._listed += _is_outside_maildir(file)
+            yield file
 
     def run(self, task: Task[Result], files: Iterable[Listed] | None = None) -> Iterator[Result]:
         """The task's result for each batch of documents. The task must be picklable."""
         listed = FileList(self.files() if files is None else files)
+        formats: set[str] = set()
         workers = self._workers_for(listed)
         batches = worker_batches(
             _with_base(listed) if workers.cluster else listed, self._inputs.options
@@ -73,10 +83,17 @@ class Reader:
                 if isinstance(outcome, _HandedBack):
                     self._warn_not_shared(outcome.missing)
                     outcome = _process(task, outcome.batch)
-                size, remarks, results = outcome
+                size, remarks, results, found = outcome
+                formats |= found
                 self._report(remarks)
                 advance(size)
                 yield from results
+        unused = self._inputs.options.unused_by(formats) if formats else []
+        # A file that the caller left out, such as an unchanged sheet, may well use them.
+        if unused and self._listed == sum(map(_is_outside_maildir, listed)):
+            for flag in unused:
+                read_as = " or ".join(sorted(formats))
+                self._reporter.warn(f"{flag} has no effect on {read_as} input. Leave it out.")
 
     def _workers_for(self, files: FileList) -> Workers:
         if files.size is None:  # reading a pipe ahead for workers would hold its answers back
@@ -110,11 +127,100 @@ class Reader:
                 self.skipped.append(remark)
 
 
+@dataclass
+class WorkerBatch:
+    """Consecutive batches that go to a worker together. It can be pickled."""
+
+    batches: list[Batch] = field(default_factory=list)
+    size: int = 0  # bytes on disk, for the progress bar
+    content: int = 0  # about how many bytes it holds or will read
+    unopened: list[SourceFile] = field(default_factory=list)  # files that the worker will open
+    urgent: bool = False  # whether to send it at once, because more input may be long in coming
+
+    def records(self) -> Iterator[Record]:
+        """Parse the batches one by one. Raises if a file that the user named cannot be used."""
+        return chain.from_iterable(batch.finish() for batch in self.batches)
+
+
+def worker_batches(
+    files: Iterable[SourceFile | Unreadable], options: ReadOptions
+) -> Iterator[WorkerBatch]:
+    """All the input, in order. No record is held back while we wait for a pipe."""
+    joined = WorkerBatch()
+    for single in _single_batches(files, options):
+        joined.batches += single.batches
+        joined.size += single.size
+        joined.content += max(single.content, single.batches[0].length * _LEAST_RECORD_BYTES)
+        joined.unopened += single.unopened
+        if joined.content >= _FULL_BYTES or (single.urgent and joined.content):
+            yield joined
+            joined = WorkerBatch()
+    if joined.content or joined.size:
+        yield joined
+
+
+def _single_batches(
+    files: Iterable[SourceFile | Unreadable], options: ReadOptions
+) -> Iterator[WorkerBatch]:
+    for small, run in groupby(files, _is_small):
+        if small:
+            yield from _of_small_files(cast(Iterator[SourceFile], run), options)
+            continue
+        for file in run:
+            if isinstance(file, Unreadable):
+                yield WorkerBatch([ready(file)])
+            elif file.size is None:
+                yield from _of_pipe(file, options)
+            else:
+                yield from _of_large_file(file, file.size, options)
+
+
+def _is_small(file: SourceFile | Unreadable) -> bool:
+    """Whether a worker can be left to open the file and read it all at once."""
+    if isinstance(file, Unreadable) or file.size is None:
+        return False
+    return bool(file.maildir) or (
+        file.size <= _SMALL_FILE and not file.path.lower().endswith(_COMPRESSED)
+    )
+
+
+def _of_small_files(files: Iterator[SourceFile], options: ReadOptions) -> Iterator[WorkerBatch]:
+    for first in files:
+        group, size = [first], first.size or 0
+        while size < BLOCK and len(group) < BATCH_RECORDS // 4 and (file := next(files, None)):
+            group.append(file)
+            size += file.size or 0
+        batch = Batch(partial(read_whole_files, group, options), len(group))
+        yield WorkerBatch([batch], size, content=size, unopened=group)
+
+
+def _of_large_file(file: SourceFile, size: int, options: ReadOptions) -> Iterator[WorkerBatch]:
+    counted = 0
+    content = min(_COMPRESSION_RATIO * size, BLOCK)  # the first batch may be the whole file
+    for batch, taken in read_file(file, options):
+        step = max(0, min(taken, size) - counted)
+        counted += step
+        yield WorkerBatch([batch], step, content if batch.length else 0)
+        if batch.length:
+            content = BLOCK
+    yield WorkerBatch([ready()], size - counted)
+
+
+def _of_pipe(file: SourceFile, options: ReadOptions) -> Iterator[WorkerBatch]:
+    yield WorkerBatch([ready()], urgent=True)  # what came before the pipe does not wait for it
+    for batch, _ in read_file(file, options):
+        yield WorkerBatch([batch], urgent=True)
+
+
 class _HandedBack(NamedTuple):
     """A batch that a worker could not do, because it does not see a source or the model."""
 
     batch: WorkerBatch
     missing: str
+
+
+def _is_outside_maildir(file: Listed) -> bool:
+    return isinstance(file, SourceFile) and not file.maildir
 
 
 def _with_base(files: Iterable[Listed]) -> Iterator[Listed]:
@@ -145,8 +251,8 @@ def _process_on_cluster(task: Task[Result], batch: WorkerBatch) -> _Outcome[Resu
         raise NotHereError(other.location)
     records = list(batch.records())
     # A mail that has gone gives no record and no error, as mail clients move them all the time.
-    read = {record.origin for record in records if not isinstance(record, Notice)}
-    if gone := next((file for file in batch.unopened if file.maildir and file not in read), None):
+    read = {record.origin.path for record in records if not isinstance(record, Notice)}
+    if gone := next((f for f in batch.unopened if f.maildir and f.path not in read), None):
         raise NotHereError(gone.location)
     return _apply(task, records, batch.size)
 
@@ -177,11 +283,13 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
     remarks: list[Unreadable | Notice] = []
     results: list[Result] = []
     batch: list[Document] = []
+    formats: set[str] = set()
     characters = 0
     for record in records:
         if not isinstance(record, Document):
             remarks.append(record)
             continue
+        formats.add(record.origin.input_format)
         length = len(record.text) + len(record.subject)
         if batch and (length >= LARGE_DOCUMENT or characters >= _TASK_CHARACTERS):
             results.append(task(batch))
@@ -201,4 +309,4 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
                 batch.append(placeholder(record.origin, record.form, row.header, row.cells))
     if batch or not results:
         results.append(task(batch))
-    return size, remarks, results
+    return size, remarks, results, formats

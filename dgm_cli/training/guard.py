@@ -12,7 +12,7 @@ from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import label_key, listed
-from dgm_cli.metrics.confusion import wilson_interval
+from dgm_cli.metrics import wilson_interval
 from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, load_model
 from dgm_cli.records import Reporter, counted

@@ -22,7 +22,7 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError
 from dgm_cli.labels import SPAM, UNSURE
-from dgm_cli.metrics.curves import CoverageCurve, answers_needed
+from dgm_cli.metrics import CoverageCurve, answers_needed
 from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, SpamThresholds
 from dgm_cli.training.cross_validation import HeldOut

@@ -1,7 +1,7 @@
 """Training a classifier on a store: choose a recipe, fit it, calibrate it, vet it and save it."""
 
 import errno
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -60,22 +60,20 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
     return model
 
 
+@dataclass
 class _Trainer:
-    def __init__(
-        self,
-        training: TrainingSet,
-        given: GivenOptions,
-        run: RunOptions,
-        workers: Workers,
-        reporter: Reporter,
-    ) -> None:
-        self._training, self._given, self._run = training, given, run
-        self._workers, self._reporter = workers, reporter
-        self._positive = positive_class(training.labels, given.recipe.positive)
-        self._set_aside = np.zeros(len(training), bool)  # rows that look mislabelled
+    training: TrainingSet
+    given: GivenOptions
+    run: RunOptions
+    workers: Workers
+    reporter: Reporter
+
+    def __post_init__(self) -> None:
+        self._positive = positive_class(self.training.labels, self.given.recipe.positive)
+        self._set_aside = np.zeros(len(self.training), bool)  # rows that look mislabelled
 
     def train(self, recipes: list[Recipe]) -> Model:
-        recipe, run = recipes[0], self._run
+        recipe, run = recipes[0], self.run
         has_minimum = run.min_accuracy is not None or recipe.min_precision is not None
         if (has_minimum or run.tuning_seconds is not None) and not self._folds.held_out_folds:
             raise DataError(
@@ -88,7 +86,7 @@ class _Trainer:
         recipe = trial.recipe if trial else recipe
 
         # 2. Fit it on all the rows.
-        dataset, fit = self._fit(recipe, self._training.dataset.take(~self._set_aside))
+        dataset, fit = self._fit(recipe, self.training.dataset.take(~self._set_aside))
         recipe = replace(recipe, method=fit.method)
         model = self._uncalibrated_model(recipe, dataset, fit)
         solvers_trial = _trial_by_solver(recipe, dataset, fit)
@@ -105,33 +103,33 @@ class _Trainer:
     @cached_property
     def _folds(self) -> CrossValidation:
         """Made when first needed, since finding copies is slow and a textbook fit needs none."""
-        asked = self._given.recipe
+        asked = self.given.recipe
         # A threshold needs a held-out score for every document.
         count = SPAM_FOLDS if asked.positive else FOLDS if asked.min_precision else None
         return CrossValidation.of(
-            self._training.sample, self._positive, asked.seed, self._workers, count
+            self.training.sample, self._positive, asked.seed, self.workers, count
         )
 
     def _choose(self, recipes: list[Recipe]) -> Trial | None:
         doubts_labels = recipes[0].positive is not None and not recipes[0].trust_labels
-        seconds = self._run.tuning_seconds
+        seconds = self.run.tuning_seconds
         has_choice = len(recipes) > 1 or doubts_labels or seconds is not None
         if not has_choice or not self._folds.held_out_folds:
             return None
-        trial = best_of(recipes, self._folds, self._reporter)
+        trial = best_of(recipes, self._folds, self.reporter)
         if doubts_labels:
             trial = self._without_wrong_labels(trial)
         if seconds is None:
             return trial
         if trial.recipe.method.has_unsettled_options:  # the search needs values to start from
-            _, fit = self._fit(trial.recipe, self._training.dataset)
+            _, fit = self._fit(trial.recipe, self.training.dataset)
             trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
-        return tune(trial, self._given, self._folds, seconds, self._reporter)
+        return tune(trial, self.given, self._folds, seconds, self.reporter)
 
     def _without_wrong_labels(self, trial: Trial) -> Trial:
-        recipe, training = trial.recipe, self._training
+        recipe, training = trial.recipe, self.training
         trial, self._folds = set_aside_wrong_labels(
-            trial, self._folds, lambda folds: best_of([recipe], folds, self._reporter)
+            trial, self._folds, lambda folds: best_of([recipe], folds, self.reporter)
         )
         if training.dataset.is_streamed:
             sample, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
@@ -142,18 +140,18 @@ class _Trainer:
         return trial
 
     def _fit(self, recipe: Recipe, rows: Dataset) -> tuple[EncodedDataset, Fit]:
-        with self._reporter.progress("Training", 1) as advance:
+        with self.reporter.progress("Training", 1) as advance:
             dataset = recipe.fit_features(rows)
             _require_features(dataset, recipe)
             advance(0.2)
             settings = recipe.fit_settings(
-                self._positive, self._workers.cores, lambda share: advance(0.8 * share)
+                self._positive, self.workers.cores, lambda share: advance(0.8 * share)
             )
-            with recipe.method.naming_errors(self._training):
+            with recipe.method.naming_errors(self.training):
                 return dataset, recipe.method.fit(dataset, settings)
 
     def _uncalibrated_model(self, recipe: Recipe, dataset: EncodedDataset, fit: Fit) -> Model:
-        training, layout = self._training, self._training.snapshot.manifest.layout
+        training, layout = self.training, self.training.snapshot.manifest.layout
         return Model(
             labels=training.labels,
             analysis=training.snapshot.analysis,
@@ -169,8 +167,8 @@ class _Trainer:
 
     def _cross_validate(self, recipe: Recipe) -> Trial | None:
         if self._folds.held_out_folds:
-            return best_of([recipe], self._folds, self._reporter)
-        self._reporter.note(
+            return best_of([recipe], self._folds, self.reporter)
+        self.reporter.note(
             "No label has two documents that differ, so nothing was held out or calibrated."
         )
         return None

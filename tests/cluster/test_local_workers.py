@@ -14,7 +14,7 @@ from dgm_cli.errors import DataError
 from dgm_cli.features.table import NotANumberError
 from dgm_cli.parallel import Workers
 from dgm_cli.records import Source, SourceFile
-from dgm_cli.sources.file_list import FileList
+from dgm_cli.sources.listing import FileList
 from tests.driver import wait_until
 
 

@@ -7,8 +7,14 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from dgm_cli.evaluation.results import percent
-from dgm_cli.metrics.confusion import Confusion, log_loss, wilson_interval
-from dgm_cli.metrics.curves import Reliability, ScoreCounts, pooled_counts
+from dgm_cli.metrics import (
+    Confusion,
+    Reliability,
+    ScoreCounts,
+    log_loss,
+    pooled_counts,
+    wilson_interval,
+)
 
 
 @pytest.mark.parametrize(("right", "total"), [(0, 1), (1, 1), (0, 20), (17, 20), (9_999, 10_000)])

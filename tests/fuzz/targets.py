@@ -18,7 +18,7 @@ from dgm_cli.sources.listing import list_files
 from dgm_cli.sources.mail import looks_like_mail, read_mail
 from dgm_cli.sources.mbox import split_mbox
 from dgm_cli.sources.options import InputFormat, ReadOptions
-from dgm_cli.sources.worker_batches import worker_batches
+from dgm_cli.sources.reader import worker_batches
 from tests.sources.forms import FORMS
 
 # The first byte of a file's input chooses among these.

@@ -8,9 +8,10 @@ from sklearn.svm import SVC
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.solvers.classifier import NotSeparableError
 from dgm_cli.solvers.gram import Kernel
-from dgm_cli.solvers.hard_margin import fit_hard_margin, fit_hard_margin_planes
-from dgm_cli.solvers.separability import (
+from dgm_cli.solvers.hard_margin import (
     UndecidedError,
+    fit_hard_margin,
+    fit_hard_margin_planes,
     refuted_in_feature_space,
 )
 

@@ -11,8 +11,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.errors import UsageError
 from dgm_cli.kernels import PLAIN_TWINS, backprop
 from dgm_cli.solvers.network import Network
-from dgm_cli.solvers.network_descent import Descent
-from dgm_cli.solvers.network_fit import default_epochs, default_hidden, fit_network
+from dgm_cli.solvers.network_fit import Descent, default_epochs, default_hidden, fit_network
 
 
 def fit(points, labels, classes=2, **options):

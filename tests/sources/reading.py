@@ -5,7 +5,7 @@ import pickle
 from dgm_cli.records import Document, Notice, Unreadable
 from dgm_cli.sources.listing import list_files, parse_sources
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.worker_batches import worker_batches
+from dgm_cli.sources.reader import worker_batches
 
 
 class Reading:

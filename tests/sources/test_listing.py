@@ -9,7 +9,7 @@ from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.records import STDIN, Source
 from dgm_cli.sources.listing import list_files, parse_sources
 from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.worker_batches import worker_batches
+from dgm_cli.sources.reader import worker_batches
 from tests.sources.reading import Reading, write
 
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 from sklearn.naive_bayes import MultinomialNB
 
-from dgm_cli.features.intervals import informative_edges, quantile_edges
+from dgm_cli.features.table import informative_edges, quantile_edges
 from tests.training.data import drawn_rows, probability_matrix, score_matrix, sheet
 
 LABELS, ROWS = drawn_rows(["a", "b"], 80)

@@ -1,1 +1,0 @@
-"""Measures of how well scores and labels agree with the truth."""
