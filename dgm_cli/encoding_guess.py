@@ -10,6 +10,7 @@ _SINGLE_BYTE = (*(f"cp{page}" for page in range(1250, 1257)), "koi8-r", "cp866",
 
 _SAMPLE_BYTES = 2048
 _LONG_ASCII = re.compile(rb"(?<![\t-\r -~])([\t-\r -~]{16})[\t-\r -~]+([\t-\r -~]{16})")
+_CELL_END = re.compile(rb'(?<=[\x80-\xff])[\n\r\t,;"]')
 _FEWEST_DISTINCT_BYTES = 4
 
 
@@ -22,6 +23,9 @@ def guess_encoding(data: bytes) -> Guess:
     """The likeliest encoding of bytes that are not UTF-8."""
     # The sample is the start of the text, with every long stretch of ASCII cut down to its ends.
     sample = _LONG_ASCII.sub(rb"\1 \2", data)[:_SAMPLE_BYTES]
+    # A cell that was cut to length may end in half a character, and chardet would rule its
+    # encoding out. `P` is a valid second half in the double-byte encodings.
+    sample = _CELL_END.sub(b"P", sample)
     # Given only a `£` or an `à`, chardet often answers Cyrillic. Zero bytes may be UTF-16.
     if len({byte for byte in sample if byte > 127}) < _FEWEST_DISTINCT_BYTES and 0 not in sample:
         return Guess(WESTERN, is_sure=False)

@@ -128,13 +128,11 @@ def test_the_note_says_when_the_guess_is_unsure(tmp_path):
     assert "read as koi8-r, a guess. If" in long
 
 
-@pytest.mark.parametrize("name", ["gbk", "big5", "shift_jis"])
-def test_a_character_cut_in_two_makes_the_guess_unsure_and_the_option_settles_it(tmp_path, name):
-    cut = encoded(TEXTS[name][0][:3], name)[:-1]
+@pytest.mark.parametrize("name", ["gbk", "big5", "shift_jis", "euc_kr"])
+def test_a_character_cut_in_two_costs_only_its_own_line(tmp_path, name):
+    cut = encoded(TEXTS[name][0][:2], name)[:-1]
     path = write(tmp_path / "a.txt", cut + encoded("\n" + "\n".join(TEXTS[name]), name))
-    assert "unsure. If that is wrong, name its --encoding" in Reading(path).notes
-    named = Reading(path, lines=True, encoding=name)
-    assert [text for _, text in named.pairs[1:]] == list(TEXTS[name])
+    assert [text for _, text in Reading(path, lines=True).pairs[1:]] == list(TEXTS[name])
 
 
 @pytest.mark.parametrize("way", ["file", "gzip", "pipe"])
