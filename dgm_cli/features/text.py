@@ -243,7 +243,8 @@ def _eligible(
     is_plentiful = kind.name == "characters" or (
         kind.size > 1 and (documents > 0).sum() > _MANY_FEATURES
     )
-    eligible = documents >= (recipe.min_documents or (2 if is_plentiful else 1))
+    least = recipe.min_documents or (2 if is_plentiful else 0)
+    eligible = (documents > 0) & (documents >= least - 1e-6)  # rows may weigh less than 1
     if recipe.only is not None:
         named = [np.empty(0, np.uint64)]
         for chunk in dataset.chunks():
