@@ -44,7 +44,8 @@ def evaluate(
         from dgm_cli.evaluation.report import check_can_write_report, write_report
 
         check_can_write_report(report)
-    model = load_model(model_path, reporter)
+    # Cross-validation takes only the recipe, so the model's stemmer does not matter.
+    model = load_model(model_path, SILENT if isinstance(tested_on, int) else reporter)
     extras = Extras(mistakes, bool(report), min_probability)
     check_min_probability(model, min_probability, reporter)
     if isinstance(tested_on, int):

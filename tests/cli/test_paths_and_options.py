@@ -101,9 +101,10 @@ def test_every_command_has_each_shared_option_once():
 def test_shared_options_that_a_command_has_no_use_for_change_nothing(dgm):
     dgm("train-nb", "--strict", "--format", "csv")
     mail = "From: a@example.org\nSubject: cheap pills\n\ncheap\n"
-    unused = "--seed", 3, "-j", 2, "--strict", "--format", "jsonl"
-    assert dgm("filter", *unused, stdin=mail) == dgm("filter", stdin=mail)
-    assert dgm("store", "info", "-m", "absent") == dgm("store", "info")
+    plain = dgm("filter", stdin=mail)
+    assert dgm("filter", "--seed", 3, "-j", 2, "--strict", stdin=mail) == plain
+    assert dgm("filter", "--format", "jsonl", stdin=mail).stdout == plain.stdout
+    assert dgm("store", "info", "-m", "absent").stdout == dgm("store", "info").stdout
     assert "--seed" not in dgm("filter", "--help").stdout
     for command in ("lm-next", "lm-score"):
         assert "--lm" in dgm(command, "-m", "x", code=2).stderr

@@ -9,7 +9,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from dgm_cli.evaluation.refit import cross_validate
+from dgm_cli.evaluation.evaluate import evaluate
 from dgm_cli.features import training_set
 from dgm_cli.model.model import SpamThresholds, load_model, save_model
 from dgm_cli.solvers.calibration import Calibration
@@ -76,10 +76,9 @@ def test_the_seed_cuts_the_folds_and_jobs_change_nothing(animals):
 
 
 def test_a_store_too_large_for_memory_gives_the_same_figures(animals, monkeypatch):
-    model = load_model(animals.model)
-    in_memory = cross_validate(model, animals.store, 3)
+    in_memory = evaluate(animals.model, animals.store, 3)
     monkeypatch.setattr(training_set, "_MOST_IN_MEMORY", 0)
-    assert cross_validate(model, animals.store, 3).facts() == in_memory.facts()
+    assert evaluate(animals.model, animals.store, 3).facts() == in_memory.facts()
 
 
 def test_small_classes(dgm):

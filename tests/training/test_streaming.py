@@ -5,8 +5,10 @@ import pytest
 
 from dgm_cli import train_nb, train_nn, train_svm
 from dgm_cli.analysis.analyse import analyse_texts
+from dgm_cli.choices import Ranking
 from dgm_cli.features import training_set
 from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.records import SILENT
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.rank import rank_features
 from tests.training.data import drawn_texts, tsv
@@ -55,7 +57,8 @@ def test_training(store, tmp_path, monkeypatch, trainer, options):
 
 def test_ranking(store, monkeypatch):
     def ranked():
-        return [entry._replace(score=round(entry.score, 10)) for entry in rank_features(store)]
+        entries = rank_features(store, Ranking.MI, None, None, (), (), SILENT)
+        return [entry._replace(score=round(entry.score, 10)) for entry in entries]
 
     in_memory = ranked()
     stream(store, monkeypatch)

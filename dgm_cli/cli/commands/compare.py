@@ -15,7 +15,7 @@ from dgm_cli.options import (
 from dgm_cli.records import Reporter
 
 
-class _Alpha(ValueType[float]):
+class _NumberOrAuto(ValueType[float]):
     metavar = "NUMBER|auto"
 
     def parse(self, typed: str) -> float | None:
@@ -31,7 +31,7 @@ def run(
         list[str] | None, typer.Argument(metavar="[LABEL LABEL]", help="Default: every pair.")
     ] = None,
     store: Path = STORE,
-    alpha: float | None = option(None, _Alpha(), "Added to every count. Default: auto."),
+    alpha: float | None = option(None, _NumberOrAuto(), "Added to every count. Default: auto."),
     top: int = option(5, COUNT_OR_ZERO, "How many words for each pair; 0 for all.", "K"),
     by_word: bool = option(False, FLAG, "A row for each of those words, with its bits."),
     output: Output,
