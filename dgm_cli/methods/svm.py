@@ -41,6 +41,7 @@ _NEGLIGIBLE_WEIGHT = 0.01
 class Loss(StrEnum):
     HINGE = "hinge"
     SQUARED_HINGE = "squared-hinge"
+    LOGISTIC = "logistic"
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ class Svm(Method):
     kernel: KernelName = option(
         KernelName.LINEAR, Choice(KernelName), "Text rarely needs more than linear, the default."
     )
-    cost: float = option(1.0, _COST, "Cost of a mistake. Default: 1; rbf 10.", flag="-C")
-    loss: Loss = option(Loss.SQUARED_HINGE, Choice(Loss), "What a margin violation costs.")
+    cost: float = option(1.0, _COST, "Cost of a mistake. Default: 1 to 30, by recipe.", flag="-C")
+    loss: Loss = option(Loss.SQUARED_HINGE, Choice(Loss), "`logistic` is logistic regression.")
     gamma: float | None = option(None, POSITIVE, "Default: from the rows' spread.")
     degree: int = option(3, WholeNumber(1, 20), "Of `poly`. Default: 3.")
     hard_margin: bool = option(False, FLAG, "Allow no mistake, or say that none can do.")
@@ -84,11 +85,14 @@ class Svm(Method):
         if training.form is Form.MAIL and given.recipe.positive:
             features = replace(features, ngrams=1, char_ngrams=False, min_documents=2)
             return [Recipe(Svm(cost=10.0), features, ClassWeight.BALANCED, trust_labels=False)]
-        return [Recipe(Svm(loss=Loss.HINGE), features, trust_labels=trusts_labels(given, training))]
+        method = Svm(cost=30.0) if self.loss is Loss.LOGISTIC else Svm(loss=Loss.HINGE)
+        return [Recipe(method, features, trust_labels=trusts_labels(given, training))]
 
     def validate(self, recipe: Recipe, given: GivenOptions, classes: int) -> None:
         if self.kernel is KernelName.LINEAR:
             given.refuse(["gamma"], "--kernel rbf and poly")
+        elif self.loss is Loss.LOGISTIC:
+            raise UsageError("--loss logistic is for the linear kernel. Leave out --kernel.")
         if self.kernel is not KernelName.POLY:
             given.refuse(["degree"], "--kernel poly")
         if self.hard_margin:
@@ -139,6 +143,12 @@ class Svm(Method):
                 negligible = _NEGLIGIBLE_WEIGHT * min(self.cost, 1)
             if dataset.classes > 2:
                 metric_of = dataset.log_ratios.relative_size
+        if self.loss is Loss.LOGISTIC:
+            from dgm_cli.solvers.logistic import fit_logistic
+
+            costs = self.cost * settings.row_weights(dataset)
+            problem = dataset.rows, dataset.labels, dataset.classes, costs, metric_of, negligible
+            return Fit(self, *fit_logistic(*problem, settings.threads, settings.advance))
         fit = fit_linear_svm(
             dataset.rows,
             dataset.labels,
@@ -215,10 +225,16 @@ class Svm(Method):
     def gives_logits(self) -> bool:
         return False
 
+    def default_sharpness(self, classes: int) -> float:
+        """Two classes score −f and f, and in logistic regression the log odds are f."""
+        return 0.5 if self.loss is Loss.LOGISTIC and classes == 2 else 1.0
+
     def margins(
         self, classifier: Classifier, widths: Sequence[float], row: Rows, label: int, score: float
     ) -> tuple[float, float] | None:
         """y f(x) and y f(x) / ‖w‖, in the machine that gave the label its score."""
+        if self.loss is Loss.LOGISTIC:
+            return None
         machine = label if len(widths) > 1 else 0
         if self.kernel is not KernelName.LINEAR:
             machine, score = cast("KernelVote", classifier).closest_contest(row, label)
@@ -226,5 +242,7 @@ class Svm(Method):
 
     def machines(self, classes: int) -> int:
         """A linear SVM has one for each class, and a kernel SVM one for each pair."""
+        if self.loss is Loss.LOGISTIC:
+            return 0
         is_paired = classes == 2 or self.kernel is not KernelName.LINEAR
         return classes * (classes - 1) // 2 if is_paired else classes

@@ -7,6 +7,7 @@ from scipy.special import gammaln
 from scipy.stats import chi2_contingency
 from scipy.stats.contingency import crosstab
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, MultinomialNB
 from sklearn.preprocessing import MinMaxScaler, OrdinalEncoder
@@ -186,6 +187,36 @@ def test_the_linear_svm_reaches_liblinears_objective(text, loss, cost, weighting
         oracle.fit(rows, signs, sample_weight=costs)
         least = objective(signs, oracle.coef_[0], oracle.intercept_[0])
         assert objective(signs, *plane) == pytest.approx(least, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("cost", "weighting", "class_weight"),
+    [(1, "counts", None), (30, "tfidf", None), (0.1, "binary", "balanced")],
+)
+def test_logistic_regression_has_scikit_learns_scores(text, cost, weighting, class_weight):
+    options = "--loss", "logistic", "-C", cost, "--weighting", weighting, "--no-calibrate"
+    text("train-svm", *options, "--class-weight", class_weight or "none")
+    model = load_model(text.model)
+    rows, new_rows = encoded(model, TEXTS)[0], encoded(model, NEW)[0]
+    scores = score_matrix(text.json("predict", stdin=lines(NEW)))
+    for label, found in zip(CLASSES, scores.T, strict=True):
+        oracle = LogisticRegression(C=cost, solver="liblinear", tol=1e-9)
+        oracle.fit(rows, np.array(LABELS) == label, compute_sample_weight(class_weight, LABELS))
+        assert found == pytest.approx(oracle.decision_function(new_rows), abs=5e-3)
+
+
+def test_logistic_regression_of_two_classes_has_scikit_learns_probabilities(dgm):
+    labels, rows = drawn_rows(["a", "b"], 60)
+    points = [row[2:] for row in rows]
+    dgm("tokenize", "--table", dgm.write("train.csv", sheet(labels, points, "x,y")))
+    assert "converged" not in dgm("train-svm", "--loss", "logistic", "--no-calibrate").stderr
+    scaled = MinMaxScaler((-1, 1)).fit_transform(points)
+    wanted = LogisticRegression(solver="liblinear", tol=1e-9).fit(scaled, labels)
+    found = probability_matrix(dgm.json("predict", "train.csv", "--top", 2))
+    assert found == pytest.approx(wanted.predict_proba(scaled), abs=1e-3)
+    assert not {"margin", "support_vectors"} & dgm.json("inspect")[0].keys()
+    refused = dgm("train-svm", "--loss", "logistic", "--kernel", "rbf", code=2)
+    assert "Leave out --kernel" in refused.stderr
 
 
 @pytest.mark.parametrize(
