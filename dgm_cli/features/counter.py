@@ -135,9 +135,7 @@ def count_terms(corpus: Corpus, counts: Rows, chosen: Array) -> FeatureCounts:
     else:
         counts = Rows.from_dense(np.zeros((len(counts), 0), np.int32))
     return FeatureCounts(
-        vocabulary.keys[terms],
-        counts,
-        lambda column: vocabulary.terms[terms[column]],
+        vocabulary.keys[terms], counts, lambda column: vocabulary.terms[terms[column]]
     )
 
 

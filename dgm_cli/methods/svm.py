@@ -161,19 +161,14 @@ class Svm(Method):
             jobs=settings.threads,
             advance=settings.advance,
         )
-        return Fit(self, fit.classifier, fit.converged, fit.support, fit.margins)
+        return Fit(self, *fit)
 
     def _fit_hard_linear(self, dataset: EncodedDataset, settings: FitSettings) -> Fit:
         from dgm_cli.solvers.hard_margin import fit_hard_margin_planes
 
-        planes = fit_hard_margin_planes(
-            dataset.rows,
-            dataset.labels,
-            dataset.classes,
-            jobs=settings.threads,
-            advance=settings.advance,
-        )
-        return Fit(self, planes.classifier, planes.converged, planes.all_support, planes.margins)
+        problem = dataset.rows, dataset.labels, dataset.classes
+        planes = fit_hard_margin_planes(*problem, jobs=settings.threads, advance=settings.advance)
+        return Fit(self, *planes.as_fit())
 
     def _fit_kernel(self, dataset: EncodedDataset, settings: FitSettings) -> Fit:
         from dgm_cli.solvers.gram import Kernel, default_gamma
@@ -195,9 +190,7 @@ class Svm(Method):
                 jobs=settings.threads,
                 advance=settings.advance,
             )
-        return Fit(
-            replace(self, gamma=gamma), fit.classifier, fit.converged, fit.support, fit.margins
-        )
+        return Fit(replace(self, gamma=gamma), *fit)
 
     @property
     def has_unsettled_options(self) -> bool:

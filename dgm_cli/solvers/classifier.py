@@ -1,6 +1,6 @@
 """What a solver returns, and what it raises when no classifier fits."""
 
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
@@ -19,6 +19,13 @@ class Classifier(Protocol):
 
     def check(self, features: int, classes: int) -> None:
         """Raise `ValueError` unless the arrays fit each other and a problem of this size."""
+
+
+class SvmFit(NamedTuple):
+    classifier: Classifier
+    converged: bool
+    support: Array  # the rows that are support vectors of some machine, ascending
+    margins: Array  # 1/‖w‖ of each machine; pairs of classes go (0, 1), (0, 2) … (1, 2) …
 
 
 class NotSeparableError(DataError):

@@ -23,10 +23,10 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.choices import KernelName
 from dgm_cli.errors import DataError
 from dgm_cli.solvers.active_set import MAX_ACTIVE, HullsMeetError, solve_exactly
-from dgm_cli.solvers.classifier import NotSeparableError
+from dgm_cli.solvers.classifier import NotSeparableError, SvmFit
 from dgm_cli.solvers.dual import Machine, cached_gram, solve_dual
 from dgm_cli.solvers.gram import Kernel, Landmarks, squared_norms
-from dgm_cli.solvers.kernel_svm import MAX_ROWS, KernelFit, fit_pairs
+from dgm_cli.solvers.kernel_svm import MAX_ROWS, fit_pairs
 from dgm_cli.solvers.linear import Linear
 from dgm_cli.solvers.threads import Progress, run_in_threads
 
@@ -46,13 +46,9 @@ class Hyperplanes:
     support: tuple[Array, ...]  # the rows that attain it, ascending
     converged: bool  # if not, the planes do separate, but wider margins may exist
 
-    @property
-    def classifier(self) -> Linear:
-        return Linear(Rows.from_dense(self.weights.T), np.zeros(len(self.biases)), self.biases)
-
-    @property
-    def all_support(self) -> Array:
-        return np.unique(np.concatenate(self.support))
+    def as_fit(self) -> SvmFit:
+        linear = Linear(Rows.from_dense(self.weights.T), np.zeros(len(self.biases)), self.biases)
+        return SvmFit(linear, self.converged, np.unique(np.concatenate(self.support)), self.margins)
 
 
 def fit_hard_margin(
@@ -63,7 +59,7 @@ def fit_hard_margin(
     *,
     jobs: int = 1,
     advance: Callable[[float], None] = lambda _: None,
-) -> KernelFit:
+) -> SvmFit:
     """A machine for each pair of classes."""
     _check_problem(rows, labels)
 

@@ -1,7 +1,6 @@
 """The soft-margin SVM with a kernel: one machine for each pair of classes, and a vote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +9,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, offsets_of
 from dgm_cli.choices import LEAST_COST, MOST_COST
 from dgm_cli.errors import DataError, UsageError
+from dgm_cli.solvers.classifier import SvmFit
 from dgm_cli.solvers.dual import Machine, cached_gram, solve_dual
 from dgm_cli.solvers.gram import MAX_MAGNITUDE, Kernel, Landmarks
 from dgm_cli.solvers.kernel_vote import KernelVote
@@ -24,14 +24,6 @@ _MIN_ROUNDS = 5_000
 PairSolver = Callable[[Array, tuple[int, int], Progress], Machine]
 
 
-@dataclass(frozen=True, eq=False)
-class KernelFit:
-    classifier: KernelVote
-    support: Array  # the training rows that are support vectors, ascending
-    margins: Array  # 1/‖w‖ for each pair of `classifier.trained`, as (0, 1), (0, 2) … (1, 2) …
-    converged: bool
-
-
 def fit_kernel_svm(
     rows: Rows,
     labels: Array,
@@ -43,7 +35,7 @@ def fit_kernel_svm(
     row_weights: Array | None = None,
     jobs: int = 1,
     advance: Callable[[float], None] = lambda _: None,
-) -> KernelFit:
+) -> SvmFit:
     """Minimise ½‖w‖² + Σ Cᵢ loss(yᵢ f(xᵢ)), where Cᵢ is `cost` times row i's weight."""
     if len(rows) > MAX_ROWS:
         raise DataError(
@@ -78,7 +70,7 @@ def fit_pairs(
     solve: PairSolver,
     jobs: int,
     advance: Callable[[float], None],
-) -> KernelFit:
+) -> SvmFit:
     """Solve each pair of the classes that have rows, the later class being the positive one."""
     trained = np.unique(labels).astype(np.int32)
     _check_problem(rows, len(trained), kernel)
@@ -107,7 +99,7 @@ def fit_pairs(
         biases,
     )
     margins = np.array([margin for margin, _ in outcomes])
-    return KernelFit(classifier, support, margins, all(converged for _, converged in outcomes))
+    return SvmFit(classifier, all(converged for _, converged in outcomes), support, margins)
 
 
 def _check_problem(rows: Rows, classes: int, kernel: Kernel) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.kernels.descent import LANES, sweep
+from dgm_cli.solvers.classifier import SvmFit
 from dgm_cli.solvers.linear import Linear
 from dgm_cli.solvers.threads import Progress, run_in_threads
 
@@ -38,14 +39,6 @@ class Objective:
     bias_metric: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
-class LinearFit:
-    classifier: Linear
-    support: Array  # the rows with α > 0 in some machine, ascending
-    margins: Array  # 1/‖w‖ of each machine
-    converged: bool
-
-
 def fit_linear_svm(
     rows: Rows,
     labels: Array,
@@ -58,7 +51,7 @@ def fit_linear_svm(
     seed: int = 0,
     jobs: int = 1,
     advance: Callable[[float], None] = lambda _: None,
-) -> LinearFit:
+) -> SvmFit:
     """Two classes need only class 1's machine. Weights up to `negligible` in size are dropped."""
     costs = objective.cost * (np.ones(len(rows)) if row_weights is None else row_weights)
 
@@ -79,12 +72,8 @@ def fit_linear_svm(
     batches = [wanted[start : start + LANES] for start in range(0, len(wanted), LANES)]
     planes = list(chain.from_iterable(run_in_threads(fit, batches, jobs, advance)))
     weights, biases, margins, supports, converged = zip(*planes, strict=True)
-    return LinearFit(
-        Linear(Rows.stack(weights).transposed(), np.zeros(len(planes)), np.array(biases)),
-        np.unique(np.concatenate(supports)),
-        np.array(margins),
-        all(converged),
-    )
+    linear = Linear(Rows.stack(weights).transposed(), np.zeros(len(planes)), np.array(biases))
+    return SvmFit(linear, all(converged), np.unique(np.concatenate(supports)), np.array(margins))
 
 
 class _Plane(NamedTuple):

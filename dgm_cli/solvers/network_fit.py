@@ -203,9 +203,7 @@ class _Learner:
         for start in range(0, len(data.rows), self._batch):
             stop = start + self._batch
             gradients = self._descent.gradients(
-                data.rows.slice(start, stop),
-                data.labels[start:stop],
-                data.weights[start:stop],
+                data.rows.slice(start, stop), data.labels[start:stop], data.weights[start:stop]
             )
             self._descent.step(gradients, rate)
 

@@ -102,11 +102,7 @@ def _most_surprising(presence: Rows, sizes: Array) -> Array:
 
 
 def _rank_columns(
-    dataset: Dataset,
-    recipe: FeatureRecipe,
-    labels: tuple[str, ...],
-    by: Ranking,
-    only: str | None,
+    dataset: Dataset, recipe: FeatureRecipe, labels: tuple[str, ...], by: Ranking, only: str | None
 ) -> Iterator[RankedFeature]:
     """A column points to the class whose values differ most from those of all the rows."""
     for name, joint in contingency_tables(recipe, dataset).items():

@@ -4,14 +4,7 @@ from typing import Annotated
 import typer
 
 from dgm_cli.cli.output import Output
-from dgm_cli.options import (
-    COUNT_OR_ZERO,
-    FLAG,
-    NON_NEGATIVE,
-    STORE,
-    ValueType,
-    option,
-)
+from dgm_cli.options import COUNT_OR_ZERO, FLAG, NON_NEGATIVE, STORE, ValueType, option
 from dgm_cli.records import Reporter
 
 

@@ -10,12 +10,7 @@ import typer
 from dgm_cli.cli.options import ModelLocation
 from dgm_cli.cli.standard_streams import reader_required
 from dgm_cli.errors import StorageError
-from dgm_cli.options import (
-    FLAG,
-    MIN_PROBABILITY,
-    TEXT,
-    option,
-)
+from dgm_cli.options import FLAG, MIN_PROBABILITY, TEXT, option
 from dgm_cli.records import VERDICT_HEADER, Reporter
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL

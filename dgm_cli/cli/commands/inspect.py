@@ -1,10 +1,6 @@
 from dgm_cli.cli.options import ModelLocation
 from dgm_cli.cli.output import Format, Output
-from dgm_cli.options import (
-    COUNT_OR_ZERO,
-    FLAG,
-    option,
-)
+from dgm_cli.options import COUNT_OR_ZERO, FLAG, option
 from dgm_cli.records import Reporter
 
 

@@ -16,12 +16,7 @@ import typer
 from dgm_cli.choices import ExportFormat
 from dgm_cli.cli.output import Output
 from dgm_cli.cli.standard_streams import until_reader_leaves
-from dgm_cli.options import (
-    FLAG,
-    STORE,
-    Choice,
-    option,
-)
+from dgm_cli.options import FLAG, STORE, Choice, option
 from dgm_cli.records import STDIN, Reporter
 
 
