@@ -52,7 +52,7 @@ class Workers:
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
 
-    def reached(self) -> "Workers":
+    def connected(self) -> "Workers":
         """Connect now, so that an unreachable cluster stops a command before it does anything."""
         if self.cluster is not None:
             _cluster_at(self.cluster)

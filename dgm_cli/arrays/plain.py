@@ -1,5 +1,6 @@
 """Frozen dataclasses to and from plain dicts, lists, numbers, strings and arrays.
 
+A field may be a number, a string, an enum, an array, a tuple or another such dataclass.
 Files hold only the plain form, so they name no class and survive any refactoring that keeps the
 field names. A field that a file lacks takes its default, so a format can gain fields.
 """
@@ -10,7 +11,7 @@ import sys
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _build(hint: Any, plain: Any) -> Any:
         return _build_dataclass(hint, _expect(dict, plain))
     if isinstance(hint, type) and issubclass(hint, Enum):
         return hint(_expect(str, plain))
-    if origin is not None:  # a Literal
+    if origin is Literal:
         require(isinstance(plain, int | str) and plain in arguments, "a choice is unknown")
         return plain
     return _build_number(hint, plain) if hint in (int, float) else _expect(hint, plain)

@@ -46,7 +46,7 @@ class Method(ABC):
 
     # Choosing a recipe. `self` has the user's values here, and the defaults for the rest.
 
-    def interpret(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
+    def resolve_against_store(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
         """Settle the options that need the store, such as a file of words."""
         return given
 
@@ -72,19 +72,19 @@ class Method(ABC):
         """The option, as it is typed, that limits the method to two labels."""
         return None
 
-    @abstractmethod
     def neighbours(self, recipe: Recipe) -> Iterator[Recipe]:
         """For `--tune`: the recipe with one option changed, the most promising first."""
+        return iter(())
 
     @property
     def weightings_to_try(self) -> Sequence[Weighting]:
         return ()
 
-    @abstractmethod
     def printed_options(self, form: Form) -> list[str]:
         """The options whose default depends on the data, so a printed command must give them."""
+        return []
 
-    implies_trust_labels: ClassVar[bool] = False  # whether giving those options does
+    implies_trust_labels: ClassVar[bool] = False  # True if giving those turns on --trust-labels
 
     # Fitting.
 
@@ -92,9 +92,9 @@ class Method(ABC):
     def fit(self, dataset: EncodedDataset, settings: FitSettings) -> Fit: ...
 
     @property
-    @abstractmethod
-    def has_unsettled_options(self) -> bool:
+    def needs_values_from_data(self) -> bool:
         """Whether `fit` has yet to take some option's value from the data."""
+        return False
 
     def naming_errors(self, training: TrainingSet) -> AbstractContextManager[None]:
         """Solvers know rows and classes by number. This puts their names in a fit's errors."""
@@ -107,7 +107,7 @@ class Method(ABC):
     @property
     @abstractmethod
     def gives_logits(self) -> bool:
-        """Whether only the differences between scores matter, or else each has a meaningful 0."""
+        """True if only the differences between scores matter; False if 0 is the boundary."""
 
     def default_sharpness(self, classes: int) -> float:
         """Without calibration, the probabilities are softmax(this × scores)."""
@@ -120,9 +120,9 @@ class Method(ABC):
     ties_go_to_positive: ClassVar[bool] = False  # of two labels; otherwise, to the first
 
     def margins(
-        self, classifier: Classifier, widths: Sequence[float], row: Rows, label: int, score: float
+        self, classifier: Classifier, sizes: Sequence[float], row: Rows, label: int, score: float
     ) -> tuple[float, float] | None:
-        """A row's functional and geometric margin, from each machine's `Fit.margins`."""
+        """A row's functional and geometric margin, where `sizes` is `Fit.margins`."""
         return None
 
     def machines(self, classes: int) -> int:
@@ -142,7 +142,7 @@ class FitSettings(NamedTuple):
 
 
 class Fit(NamedTuple):
-    method: Method  # with every option settled
+    method: Method  # with every option settled; this is what the model records
     classifier: Classifier
     converged: bool = True
     support: Array | None = None  # the rows that are support vectors

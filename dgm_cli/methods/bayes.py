@@ -103,7 +103,7 @@ class Bayes(Method):
     extra_feature_options = ("bins", "edges")
     implies_trust_labels = True
 
-    def interpret(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
+    def resolve_against_store(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
         from dgm_cli.analysis.word_lists import read_word_alphas
 
         if self.kind is Kind.AUTO:
@@ -279,7 +279,7 @@ class Bayes(Method):
         )
 
     @property
-    def has_unsettled_options(self) -> bool:
+    def needs_values_from_data(self) -> bool:
         return self.alpha is None
 
     @property

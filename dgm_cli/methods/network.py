@@ -87,11 +87,11 @@ class NeuralNetwork(Method):
             advance=settings.advance,
         )
         held_out = (fit.held_out, fit.held_out_scores) if len(fit.held_out) else None
-        settled = NeuralNetwork(hidden, epochs)
+        settled = replace(self, hidden=hidden, epochs=epochs)
         return Fit(settled, fit.classifier, fit.converged, epochs=fit.best_epoch, held_out=held_out)
 
     @property
-    def has_unsettled_options(self) -> bool:
+    def needs_values_from_data(self) -> bool:
         return self.hidden is None or self.epochs is None
 
     @property

@@ -35,9 +35,11 @@ def method_class(command: str) -> type["Method"]:
 
 def kind_of(method: "Method", classifier: object) -> str:
     """What a model file calls this classifier."""
-    classifiers = METHODS[method.command].classifiers
     name = type(classifier).__name__
-    return next(kind for kind, path in classifiers.items() if path.endswith(f".{name}"))
+    for kind, path in METHODS[method.command].classifiers.items():
+        if path.endswith(f".{name}") and classes_of(kind)[0] is type(method):
+            return kind
+    raise LookupError(f"{method.command} must list {name} in METHODS, under a name of its own")
 
 
 def classes_of(kind: object) -> tuple[type["Method"], type]:

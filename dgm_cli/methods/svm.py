@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from dgm_cli.solvers.kernel_vote import KernelVote
 
 _COST = Number(f"a number from {LEAST_COST:g} to {MOST_COST:g}", LEAST_COST, MOST_COST)
-# With naive Bayes weighting the machine is no textbook's, so it is solved only as far as it pays.
+# For naive Bayes weighting only. Solving more exactly than this gains no held-out accuracy.
 _LOOSE_TOLERANCE = 0.1
 _BIAS_METRIC = 0.1  # at 1, the bias is half of every step, and is left wherever the last one put it
 _NEGLIGIBLE_WEIGHT = 0.01
@@ -193,7 +193,7 @@ class Svm(Method):
         return Fit(replace(self, gamma=gamma), *fit)
 
     @property
-    def has_unsettled_options(self) -> bool:
+    def needs_values_from_data(self) -> bool:
         return self.gamma is None and self.kernel is not KernelName.LINEAR
 
     @contextmanager
@@ -223,15 +223,15 @@ class Svm(Method):
         return 0.5 if self.loss is Loss.LOGISTIC and classes == 2 else 1.0
 
     def margins(
-        self, classifier: Classifier, widths: Sequence[float], row: Rows, label: int, score: float
+        self, classifier: Classifier, sizes: Sequence[float], row: Rows, label: int, score: float
     ) -> tuple[float, float] | None:
         """y f(x) and y f(x) / ‖w‖, in the machine that gave the label its score."""
         if self.loss is Loss.LOGISTIC:
             return None
-        machine = label if len(widths) > 1 else 0
+        machine = label if len(sizes) > 1 else 0
         if self.kernel is not KernelName.LINEAR:
             machine, score = cast("KernelVote", classifier).closest_contest(row, label)
-        return score, score * widths[machine]
+        return score, score * sizes[machine]
 
     def machines(self, classes: int) -> int:
         """A linear SVM has one for each class, and a kernel SVM one for each pair."""

@@ -1,6 +1,6 @@
 """Which words drove a decision."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.model.decisions import against_rivals
 from dgm_cli.model.model import Model
+from dgm_cli.solvers.classifier import Additive
 from dgm_cli.solvers.naive_bayes import NaiveBayes
 
 _MOST_OCCLUDED = 300  # features of one document, since each costs a prediction
@@ -20,11 +21,6 @@ class Explanation(NamedTuple):
     contributions: dict[str, float]  # the largest first
     bias: float
     margins: tuple[float, float] | None  # an SVM's functional and geometric ones
-
-
-@runtime_checkable
-class _Additive(Protocol):
-    def contributions(self, row: Rows, label: int) -> Array: ...
 
 
 def explain(model: Model, counter: FeatureCounter, label_name: str) -> Explanation:
@@ -62,7 +58,7 @@ def _ruling_out(ruling_out: dict[str, float], score: float) -> Explanation:
 
 def _contributions(model: Model, row: Rows, label: int) -> Array:
     """Exact if scores are sums; otherwise, what the score loses without each feature."""
-    if isinstance(model.classifier, _Additive):
+    if isinstance(model.classifier, Additive):
         return model.classifier.contributions(row, label).astype(np.float64)
     largest = np.argsort(-np.abs(row.data), kind="stable")[:_MOST_OCCLUDED]
     entries = np.arange(len(row.data))

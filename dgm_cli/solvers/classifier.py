@@ -21,6 +21,12 @@ class Classifier(Protocol):
         """Raise `ValueError` unless the arrays fit each other and a problem of this size."""
 
 
+@runtime_checkable
+class Additive(Protocol):
+    def contributions(self, row: Rows, label: int) -> Array:
+        """What each entry of the one row adds to the label's score, for an exact `--explain`."""
+
+
 class SvmFit(NamedTuple):
     classifier: Classifier
     converged: bool

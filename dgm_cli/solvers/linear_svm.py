@@ -58,13 +58,14 @@ def fit_linear_svm(
     def fit(batch: range, progress: Progress) -> list[_Plane]:
         # A short batch repeats its last class, to fill the lanes.
         lanes = np.array(batch).take(range(LANES if len(batch) > 1 else 1), mode="clip")
-        plane = np.zeros((rows.width + 1, 2, len(lanes)), np.float32)
-        plane[:-1, 1], plane[-1, 1] = 1, objective.bias_metric
+        weights_and_metric = np.zeros((rows.width + 1, 2, len(lanes)), np.float32)
+        metric = weights_and_metric[:, 1]
+        metric[:-1], metric[-1] = 1, objective.bias_metric
         if metric_of:
             for lane, label in enumerate(lanes.tolist()):
-                plane[:-1, 1, lane] = metric_of(label)
+                metric[:-1, lane] = metric_of(label)
         signs = np.where(labels[:, None] == lanes, 1.0, -1.0)
-        machines = _Machines(rows, signs, costs, objective, plane)
+        machines = _Machines(rows, signs, costs, objective, weights_and_metric)
         converged = machines.solve(np.random.default_rng([seed, batch.start]), progress)
         return [machines.plane(lane, negligible, converged) for lane in range(len(batch))]
 
@@ -85,13 +86,13 @@ class _Plane(NamedTuple):
 
 
 class _Machines:
-    """Some machines on the same rows. Arrays by row have a lane for each."""
+    """Some machines on the same rows. An array has a column, or lane, for each machine."""
 
     def __init__(
-        self, rows: Rows, signs: Array, costs: Array, objective: Objective, plane: Array
+        self, rows: Rows, signs: Array, costs: Array, objective: Objective, weights: Array
     ) -> None:
         self._matrix = rows.indptr, rows.indices, rows.data
-        self._signs, self._costs, self._objective, self._plane = signs, costs, objective, plane
+        self._signs, self._costs, self._objective, self._weights = signs, costs, objective, weights
         self._bounds = np.full(len(rows), np.inf) if objective.squared_hinge else costs
         self._ridges = 0.5 / costs if objective.squared_hinge else np.zeros(len(rows))
         self._alphas, self._curvatures, self._gradients = np.zeros((3, *signs.shape))
@@ -104,7 +105,8 @@ class _Machines:
         while visits_left > 0:
             before = self._alphas[active]
             state = self._bounds, self._ridges, self._signs, self._alphas, self._curvatures
-            sweep(*self._matrix, *state, self._plane, random.permutation(active), self._gradients)
+            order = random.permutation(active)
+            sweep(*self._matrix, *state, self._weights, order, self._gradients)
             visits_left -= len(active) + _SWEEP_COST
             gaps = self._gaps(active, before)
             totals = gaps.sum(axis=0)
@@ -120,7 +122,7 @@ class _Machines:
         return False
 
     def plane(self, lane: int, negligible: float, converged: bool) -> _Plane:
-        weights, bias = self._plane[:-1, 0, lane].copy(), float(self._plane[-1, 0, lane])
+        weights, bias = self._weights[:-1, 0, lane].copy(), float(self._weights[-1, 0, lane])
         kept = np.flatnonzero(np.abs(weights) > negligible)
         row = Rows(np.array([0, len(kept)]), kept.astype(np.int32), weights[kept], len(weights))
         length = float(np.einsum("j,j", row.data, row.data, dtype=np.float64)) ** 0.5
@@ -142,5 +144,5 @@ class _Machines:
         return np.asarray(np.where(excess < 0, alphas - costs, alphas) * excess)
 
     def _duals(self, alphas: Array) -> Array:
-        """Likewise, of all the rows. As Σ w²/m = Σ α y f, it needs no pass over the features."""
+        """Each machine's dual objective. As Σ w²/m = Σ α y f, it needs no pass over features."""
         return np.asarray((alphas * (1 - self._gradients)).sum(axis=0) / 2)

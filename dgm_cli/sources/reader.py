@@ -282,7 +282,7 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
     """A large document goes to the task alone, so that running out of memory skips only it."""
     remarks: list[Unreadable | Notice] = []
     results: list[Result] = []
-    batch: list[Document] = []
+    documents: list[Document] = []
     formats: set[str] = set()
     characters = 0
     for record in records:
@@ -291,11 +291,11 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
             continue
         formats.add(record.origin.input_format)
         length = len(record.text) + len(record.subject)
-        if batch and (length >= LARGE_DOCUMENT or characters >= _TASK_CHARACTERS):
-            results.append(task(batch))
-            batch, characters = [], 0
+        if documents and (length >= LARGE_DOCUMENT or characters >= _TASK_CHARACTERS):
+            results.append(task(documents))
+            documents, characters = [], 0
         if length < LARGE_DOCUMENT:
-            batch.append(record)
+            documents.append(record)
             characters += length
             continue
         try:
@@ -306,7 +306,7 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
             else:
                 remarks.append(Unreadable(record.id, OUT_OF_MEMORY, record.origin))
             if row := record.original:
-                batch.append(placeholder(record.origin, record.form, row.header, row.cells))
-    if batch or not results:
-        results.append(task(batch))
+                documents.append(placeholder(record.origin, record.form, row.header, row.cells))
+    if documents or not results:
+        results.append(task(documents))
     return size, remarks, results, formats

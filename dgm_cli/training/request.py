@@ -86,14 +86,14 @@ def trainer_options(method: type[Method]) -> dict[str, Option]:
     }
 
 
-def interpret(given: GivenOptions, training: TrainingSet) -> GivenOptions:
+def resolve_against_store(given: GivenOptions, training: TrainingSet) -> GivenOptions:
     """Read the files that options name, so that the model needs none, and find the spam label."""
     from dgm_cli.features.feature_list import read_feature_list
 
     analysis, features = training.snapshot.analysis, given.recipe.features
     if features.only:
         features = replace(features, only=read_feature_list(Path(features.only.path), analysis))
-    given = given.recipe.method.interpret(given, analysis)
+    given = given.recipe.method.resolve_against_store(given, analysis)
     positive = _spam_label(given.recipe.positive, training.labels)
     recipe = replace(given.recipe, features=features, positive=positive)
     return GivenOptions(recipe, given.names | {"positive"})

@@ -23,7 +23,12 @@ from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.guard import vet_model
 from dgm_cli.training.insight import gather_insight
-from dgm_cli.training.request import RunOptions, TrainingRequest, candidate_recipes, interpret
+from dgm_cli.training.request import (
+    RunOptions,
+    TrainingRequest,
+    candidate_recipes,
+    resolve_against_store,
+)
 from dgm_cli.training.search import Trial, best_of, tune
 from dgm_cli.training.summary import report_model
 from dgm_cli.training.thresholds import (
@@ -40,15 +45,15 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
     run = request.run
     if run.tune is False and run.tune_time is not None:
         reporter.warn("tune_time has no effect, since tune is False. Leave out one of them.")
-    if destination.suffix.lower() != ".joblib":  # that name says it is a model, however damaged
+    if destination.suffix.lower() != ".joblib":  # a *.joblib may always be replaced
         MODEL_FILE.refuse_foreign(destination)
-    workers = Workers(run.jobs, run.cluster).reached()
+    workers = Workers(run.jobs, run.cluster).connected()
     with open_store(store) as snapshot:
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
         warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
-        given = interpret(request.given, training)
+        given = resolve_against_store(request.given, training)
         with training.naming_bad_cells():
             recipes = candidate_recipes(given, training, reporter)
             model = _Trainer(training, given, run, workers, reporter).train(recipes)
@@ -86,15 +91,15 @@ class _Trainer:
         recipe = trial.recipe if trial else recipe
 
         # 2. Fit it on all the rows.
-        dataset, fit = self._fit(recipe, self.training.dataset.take(~self._set_aside))
+        encoded, fit = self._fit(recipe, self.training.dataset.take(~self._set_aside))
         recipe = replace(recipe, method=fit.method)
-        model = self._uncalibrated_model(recipe, dataset, fit)
-        solvers_trial = _trial_by_solver(recipe, dataset, fit)
-        del dataset  # its matrix would double the memory that the folds take
+        model = self._uncalibrated_model(recipe, encoded, fit)
+        solver_holdout = _solver_holdout(recipe, encoded, fit)
+        del encoded  # its matrix would double the memory that the folds take
 
         # 3. Set the probabilities and the thresholds from held-out scores.
         if trial is None and (recipe.calibrate or recipe.positive or has_minimum or run.guard):
-            trial = solvers_trial or self._cross_validate(recipe)
+            trial = solver_holdout or self._cross_validate(recipe)
         if trial is None:
             return model
         _require_accuracy(trial, run.min_accuracy)
@@ -121,7 +126,7 @@ class _Trainer:
             trial = self._without_wrong_labels(trial)
         if seconds is None:
             return trial
-        if trial.recipe.method.has_unsettled_options:  # the search needs values to start from
+        if trial.recipe.method.needs_values_from_data:  # the search needs values to start from
             _, fit = self._fit(trial.recipe, self.training.dataset)
             trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
         return tune(trial, self.given, self._folds, seconds, self.reporter)
@@ -139,16 +144,16 @@ class _Trainer:
         self._set_aside[training.is_sampled] = self._folds.set_aside
         return trial
 
-    def _fit(self, recipe: Recipe, rows: Dataset) -> tuple[EncodedDataset, Fit]:
+    def _fit(self, recipe: Recipe, dataset: Dataset) -> tuple[EncodedDataset, Fit]:
         with self.reporter.progress("Training", 1) as advance:
-            dataset = recipe.fit_features(rows)
-            _require_features(dataset, recipe)
+            encoded = recipe.fit_features(dataset)
+            _require_features(encoded, recipe)
             advance(0.2)
             settings = recipe.fit_settings(
                 self._positive, self.workers.cores, lambda share: advance(0.8 * share)
             )
             with recipe.method.naming_errors(self.training):
-                return dataset, recipe.method.fit(dataset, settings)
+                return encoded, recipe.method.fit(encoded, settings)
 
     def _uncalibrated_model(self, recipe: Recipe, dataset: EncodedDataset, fit: Fit) -> Model:
         training, layout = self.training, self.training.snapshot.manifest.layout
@@ -181,7 +186,7 @@ def _require_features(dataset: EncodedDataset, recipe: Recipe) -> None:
         raise DataError(f"the labelled documents have no feature to learn from. Check {to_check}.")
 
 
-def _trial_by_solver(recipe: Recipe, dataset: Dataset, fit: Fit) -> Trial | None:
+def _solver_holdout(recipe: Recipe, dataset: Dataset, fit: Fit) -> Trial | None:
     """The rows that a solver held out for itself will do, unless a threshold needs more."""
     if fit.held_out is None or recipe.positive or recipe.min_precision:
         return None

@@ -65,7 +65,7 @@ def run(
         min_probability=min_probability,
         report=report,
         seed=seed,
-        workers=workers.reached(),
+        workers=workers.connected(),
         reporter=reporter,
     )
     print_evaluation(evaluation, output, with_mistakes)

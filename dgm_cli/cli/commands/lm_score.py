@@ -25,7 +25,7 @@ def run(
     """
     from dgm_cli.language.perplexity import Score, score_documents, total_score
 
-    batches = score_documents(reading.inputs(), options, workers.reached(), reporter)
+    batches = score_documents(reading.inputs(), options, workers.connected(), reporter)
     if each:
         output.stream(Score._fields, batches)
     else:

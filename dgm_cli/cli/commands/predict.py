@@ -40,6 +40,6 @@ def run(
         explain=shown.explain,
         text=shown.with_text,
     )
-    predictions = predict(model, inputs, options, workers.reached(), reporter)
+    predictions = predict(model, inputs, options, workers.connected(), reporter)
     with until_reader_leaves():
         shown.write(predictions, options.top, margins=bool(model.insight.margins), only=verdicts)

@@ -33,9 +33,9 @@ def run(
     inputs = reading.inputs()
     if show:
         columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
-        batches = preview(inputs, store, analysis, options, workers.reached(), reporter)
+        batches = preview(inputs, store, analysis, options, workers.connected(), reporter)
         output.stream(columns, ([row[: len(columns)] for row in rows] for rows in batches))
     else:
         if output.header:
             reporter.warn("--header has no effect without --print.")
-        tokenize(inputs, store, analysis, options, workers=workers.reached(), reporter=reporter)
+        tokenize(inputs, store, analysis, options, workers=workers.connected(), reporter=reporter)
