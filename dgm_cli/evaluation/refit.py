@@ -130,16 +130,11 @@ def _check_class_sizes(training: TrainingSet, folds: int) -> None:
             f"--cv {folds} needs a document for each fold, and the store {store} has "
             f"{foldable:,} to hold out. Give --cv {min(foldable, 5)}, or at most {foldable}."
         )
-    if small := _labels_of_size(training, 2, folds - 1):
+    if small := [training.labels[n] for n in np.flatnonzero((sizes > 1) & (sizes < folds))]:
         training.reporter.note(
             f"With fewer than {folds:,} documents, some labels are tested in only some folds: "
             f"{listed(small)}."
         )
-
-
-def _labels_of_size(training: TrainingSet, least: int, most: int) -> list[str]:
-    sizes = zip(training.labels, np.bincount(training.classes), strict=True)
-    return [label for label, size in sizes if least <= size <= most]
 
 
 def _hold_out(validation: CrossValidation, model: Model, reporter: Reporter) -> HeldOut:

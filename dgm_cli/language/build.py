@@ -84,12 +84,12 @@ def _build(
     snapshot: Snapshot, order: int, options: LanguageOptions, reporter: Reporter
 ) -> LanguageModel:
     vocabulary, words, offsets = stored_words(snapshot)
-    roster = snapshot.documents
+    documents = snapshot.documents
     if options.label is not None:
         # The vocabulary stays the whole store's, so that the labels' models can be compared.
         chosen = np.flatnonzero(snapshot.with_label(options.label))
         offsets, words = take_spans(offsets, chosen, words)
-        roster = roster.take(chosen)
+        documents = documents.take(chosen)
         if not len(words):
             raise DataError(
                 f"no document labelled {options.label} has a word in it. Choose another --label."
@@ -102,7 +102,7 @@ def _build(
     recipe = NgramRecipe(order, smoothing, alpha, options.estimate or Estimate.MEAN)
     return LanguageModel(
         snapshot.analysis,
-        roster.commonest_form(),
+        documents.commonest_form(),
         snapshot.manifest.layout,
         options.label,
         recipe.estimate,
