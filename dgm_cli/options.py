@@ -67,10 +67,11 @@ class ValueType(Generic[Value]):
         return [flag, spell(value)]
 
 
-@dataclass(frozen=True)
 class Flag(ValueType[bool]):
-    has_negative: bool = False  # whether there is a `--no-` form
     command_line_type = bool
+
+    def __init__(self, has_negative: bool = False) -> None:
+        self.has_negative = has_negative  # whether there is a `--no-` form
 
     def check(self, name: str, value: object) -> bool:
         plain = _plain(value)
@@ -131,11 +132,11 @@ class Choice(ValueType[Member]):
         return self.members(TEXT.check(name, value))
 
 
-@dataclass(frozen=True)
 class WholeNumber(ValueType[int]):
-    least: int
-    most: int | None = None
     command_line_type, metavar = int, "N"
+
+    def __init__(self, least: int, most: int | None = None) -> None:
+        self.least, self.most = least, most
 
     def allows(self, number: int) -> bool:
         return self.least <= number and (self.most is None or number <= self.most)
@@ -148,14 +149,20 @@ class WholeNumber(ValueType[int]):
         return number
 
 
-@dataclass(frozen=True)
 class Number(ValueType[float]):
-    description: str
-    least: float
-    most: float
-    excluded: tuple[float, ...] = ()  # ends of the range
-    takes_text: bool = True  # whether Python may pass it as a string, such as "0.5"
     metavar = "NUMBER"
+
+    def __init__(
+        self,
+        description: str,
+        least: float,
+        most: float,
+        excluded: tuple[float, ...] = (),
+        takes_text: bool = True,
+    ) -> None:
+        self.description, self.least, self.most = description, least, most
+        self.excluded = excluded  # ends of the range
+        self.takes_text = takes_text  # whether Python may pass it as a string, such as "0.5"
 
     def allows(self, number: float) -> bool:
         return self.least <= number <= self.most and number not in self.excluded
@@ -228,7 +235,7 @@ class DirichletPrior(ValueType[float | Path | Literal["auto"]]):
         if isinstance(value, str) and value == "auto":
             return "auto"
         description = f'{NON_NEGATIVE.description}, or "auto", or the Path of a file'
-        return replace(NON_NEGATIVE, description=description).check(name, value)
+        return Number(description, 0, math.inf, excluded=(math.inf,)).check(name, value)
 
 
 FLAG, ON_OR_OFF = Flag(), Flag(has_negative=True)

@@ -17,6 +17,7 @@ _SECTIONS = {
     "Language models": ("lm-next", "lm-score"),
 }
 COMMANDS = {name: section for section, names in _SECTIONS.items() for name in names}
+_HELP_FLAGS = ["-h", "--help"]
 
 
 def module_of(command: str) -> str:
@@ -24,13 +25,18 @@ def module_of(command: str) -> str:
     return "dgm_cli.cli.commands." + ("train" if command in METHODS else command.replace("-", "_"))
 
 
-def build_app(only: str | None = None) -> typer.Typer:
+def build_app(first_argument: str | None = None) -> typer.Typer:
+    """With only as much of the commands as a line that starts with this argument can need."""
+    is_command = first_argument in COMMANDS
     app = typer.Typer(
-        add_completion=only not in COMMANDS,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        add_completion=not is_command, context_settings={"help_option_names": _HELP_FLAGS}
     )
     app.callback()(_dgm)
-    for name in [only] if only in COMMANDS else COMMANDS:
+    if first_argument == "--version":
+        return app
+    for name in COMMANDS:
+        if is_command and name != first_argument:
+            continue
         module = import_module(module_of(name))
         if hasattr(module, "SUBCOMMANDS"):
             group = typer.Typer(help=module.__doc__)
@@ -39,7 +45,10 @@ def build_app(only: str | None = None) -> typer.Typer:
             app.add_typer(group, name=name, rich_help_panel=COMMANDS[name])
         else:
             run = module.command_for(name) if name in METHODS else module.run
-            add_command(app, name, run, COMMANDS[name])
+            if first_argument in _HELP_FLAGS:  # the list of commands shows none of their options
+                app.command(name, help=run.__doc__, rich_help_panel=COMMANDS[name])(lambda: None)
+            else:
+                add_command(app, name, run, COMMANDS[name])
     return app
 
 

@@ -144,7 +144,10 @@ def _typer_option(option: Option) -> inspect.Parameter:
     return _parameter(option.keyword, Annotated[values.command_line_type | None, settings], default)
 
 
-def _parser_of(values: ValueType[object]) -> Callable[[Any], Any]:
+def _parser_of(values: ValueType[object]) -> Callable[[Any], Any] | None:
+    if type(values).parse is ValueType.parse:  # Typer inspects each callback, which slows the start
+        return None
+
     def parse(typed: Any) -> Any:
         try:
             return None if typed is None else values.parse(typed)
