@@ -14,6 +14,7 @@ import os
 import re
 import reprlib
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -234,8 +235,9 @@ class DirichletPrior(ValueType[float | Path | Literal["auto"]]):
             return PATH.check(name, value)
         if isinstance(value, str) and value == "auto":
             return "auto"
-        description = f'{NON_NEGATIVE.description}, or "auto", or the Path of a file'
-        return Number(description, 0, math.inf, excluded=(math.inf,)).check(name, value)
+        number = copy(NON_NEGATIVE)
+        number.description += ', or "auto", or the Path of a file'
+        return number.check(name, value)
 
 
 FLAG, ON_OR_OFF = Flag(), Flag(has_negative=True)
