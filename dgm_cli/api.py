@@ -14,7 +14,7 @@ from dgm_cli.model import predict as predicting
 from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model as Model
 from dgm_cli.options import COUNT, FLAG, PATH, PATH_TEXT, SHARE, TEXT, Choice, bad_argument
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions

@@ -16,7 +16,7 @@ from dgm_cli.labels import label_key, listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
-from dgm_cli.parallel import ALONE, Workers
+from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

@@ -22,7 +22,7 @@ from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.decisions import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter, counted
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut

@@ -13,7 +13,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.labels import find_label
-from dgm_cli.parallel import ALONE, Workers
+from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

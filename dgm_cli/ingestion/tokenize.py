@@ -23,7 +23,7 @@ from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update
 from dgm_cli.options import given_flags
-from dgm_cli.parallel import ALONE, Workers
+from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

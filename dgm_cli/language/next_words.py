@@ -13,7 +13,7 @@ from dgm_cli.errors import UsageError
 from dgm_cli.language.build import DEFAULT_ORDER, announce_and_save, build_or_load
 from dgm_cli.language.language_model import LanguageModel
 from dgm_cli.language.options import LanguageOptions, Query
-from dgm_cli.parallel import ALONE
+from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, STDIN, Reporter, Source, counted
 from dgm_cli.solvers.language.ngrams import UNKNOWN
 

@@ -13,7 +13,7 @@ from dgm_cli.errors import DataError
 from dgm_cli.language.build import announce_and_save, build_or_load
 from dgm_cli.language.language_model import LanguageModel
 from dgm_cli.language.options import LanguageOptions
-from dgm_cli.parallel import ALONE, Workers
+from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Analysis, Document, Reporter, counted
 from dgm_cli.solvers.language.ngrams import stream_of
 from dgm_cli.sources.options import Inputs

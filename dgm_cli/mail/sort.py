@@ -23,7 +23,7 @@ from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.model.decisions import find_verdict
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import DocumentPrediction, PredictOptions, predict
-from dgm_cli.parallel import ALONE, Workers
+from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 

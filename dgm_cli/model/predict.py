@@ -15,7 +15,7 @@ from dgm_cli.features.table import NotANumberError
 from dgm_cli.model.decisions import Decisions, check_min_probability, decide, rows_at_a_time
 from dgm_cli.model.file import Origin
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.parallel import NotHereError, Workers
+from dgm_cli.parallel.workers import NotHereError, Workers
 from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

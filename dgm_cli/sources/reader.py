@@ -14,7 +14,7 @@ from itertools import chain, filterfalse, groupby
 from typing import NamedTuple, TypeVar, cast
 
 from dgm_cli.errors import DataError
-from dgm_cli.parallel import ALONE, NotHereError, Workers
+from dgm_cli.parallel.workers import ALONE, NotHereError, Workers
 from dgm_cli.records import (
     READING,
     Document,

@@ -10,7 +10,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.methods.base import Recipe
 from dgm_cli.model.decisions import spam_scores
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.threads import Progress, run_in_threads
 from dgm_cli.training.mixture import LARGEST_SCORE, FolderScores

@@ -16,7 +16,7 @@ from dgm_cli.files import write_failure
 from dgm_cli.methods.base import Fit, GivenOptions, Recipe
 from dgm_cli.model.decisions import positive_class
 from dgm_cli.model.model import MODEL_FILE, Model, save_model
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.store.snapshot import open_store

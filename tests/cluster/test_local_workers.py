@@ -12,7 +12,7 @@ from joblib.externals import loky
 
 from dgm_cli.errors import DataError
 from dgm_cli.features.table import NotANumberError
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Source, SourceFile
 from dgm_cli.sources.listing import FileList
 from tests.driver import wait_until
@@ -95,7 +95,7 @@ def test_workers_end_with_a_killed_parent(site, large, ending, rows_awaited):
 
 def test_a_worker_that_never_had_a_task_ends_too():
     script = (
-        "import os; from dgm_cli.parallel import Workers;"
+        "import os; from dgm_cli.parallel.workers import Workers;"
         "list(Workers(3).map(abs, [1])); os.kill(os.getpid(), 9)"
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
@@ -177,7 +177,7 @@ def test_any_script_can_use_workers(dgm, ending):
         "script.py",
         "from multiprocessing import get_context\n"
         "from multiprocessing.pool import ThreadPool\n"
-        "from dgm_cli.parallel import Workers\n"
+        "from dgm_cli.parallel.workers import Workers\n"
         f"def total(): return sum(Workers(2).map(abs, [-1, -2]))\n{ending}\n",
     )
     ended = subprocess.run([sys.executable, script], capture_output=True, timeout=60)
@@ -188,7 +188,7 @@ def test_ctrl_c_while_items_wait_for_busy_workers_prints_nothing(dgm):
     script = dgm.write(
         "script.py",
         "import os, time\n"
-        "from dgm_cli.parallel import Workers\n"
+        "from dgm_cli.parallel.workers import Workers\n"
         "def task(number): os.mkdir(f'started{number}'); time.sleep(1)\n"
         "def items():\n"
         "    yield from range(8)\n"

@@ -13,7 +13,7 @@ from dgm_cli.errors import DgmError
 from dgm_cli.model.describe import describe_model
 from dgm_cli.model.model import MODEL_FILE, load_model
 from dgm_cli.model.predict import PredictOptions, predict_documents, read_as_trained
-from dgm_cli.parallel import ALONE
+from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

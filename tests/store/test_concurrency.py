@@ -11,7 +11,7 @@ from dgm_cli.ingestion.maintenance import check_store, compact_store
 from dgm_cli.ingestion.tokenize import tokenize
 from dgm_cli.model.model import load_model
 from dgm_cli.model.predict import ModelTask, predict_documents
-from dgm_cli.parallel import NotHereError
+from dgm_cli.parallel.workers import NotHereError
 from dgm_cli.records import SILENT
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.store.transaction import change_store

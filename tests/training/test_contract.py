@@ -8,7 +8,7 @@ import pytest
 
 from dgm_cli.model.model import load_model
 from dgm_cli.model.predict import PredictOptions, predict_documents, read_as_trained
-from dgm_cli.parallel import ALONE
+from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, Source
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

@@ -14,7 +14,7 @@ from dgm_cli.options import (
     WholeNumber,
     option,
 )
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 _DEFAULT_TOP = 20

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from dgm_cli.cli.options import Reading
 from dgm_cli.options import DURATION, FLAG, JOBS, STORE, TEXT, option
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 

@@ -2,7 +2,7 @@ from dgm_cli.cli.options import Reading
 from dgm_cli.cli.output import Output
 from dgm_cli.language.options import LanguageOptions
 from dgm_cli.options import FLAG, option
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 

@@ -2,7 +2,7 @@ from dgm_cli.cli.options import ModelLocation, Reading
 from dgm_cli.cli.standard_streams import until_reader_leaves
 from dgm_cli.cli.views.prediction import PredictionOutput
 from dgm_cli.options import MIN_PROBABILITY, TEXTS, option
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 

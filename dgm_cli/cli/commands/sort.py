@@ -7,7 +7,7 @@ from dgm_cli.cli.output import Output
 from dgm_cli.files import user_path
 from dgm_cli.mail.options import SortOptions
 from dgm_cli.options import JOBS
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 

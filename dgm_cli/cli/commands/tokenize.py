@@ -5,7 +5,7 @@ from dgm_cli.cli.options import Reading
 from dgm_cli.cli.output import Format, Output
 from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.options import FLAG, STORE, option
-from dgm_cli.parallel import Workers
+from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
 

@@ -1,222 +1,24 @@
-"""Running a task on many items in other processes: on this machine, or on a Dask cluster.
-
-joblib's loky and Dask each offer a `concurrent.futures` executor, and `Workers.map` drives either.
-Every command imports this module, so what only workers need is imported on use.
-"""
+"""Workers on a Dask cluster."""
 
 import atexit
-import gc
 import os
 import pickle
 import re
-import signal
 import threading
 import time
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from dgm_cli.errors import BusyError, StorageError, UsageError
-from dgm_cli.options import CLUSTER, JOBS
+from dgm_cli.errors import BusyError, UsageError
+from dgm_cli.parallel.pool import Pool
 from dgm_cli.version import __version__
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# Items that are sent ahead, besides the one that each worker is busy with. These limits bound
-# the memory that waiting items and results take.
-_AHEAD_PER_WORKER, _AHEAD_PER_WORKER_IF_BULKY, _MOST_AHEAD = 3, 1, 16
-
-
-class NotHereError(Exception):
-    """A worker lacks the file that this names, so the process that sent the task must run it."""
-
-
-@dataclass(frozen=True)
-class Workers:
-    jobs: int | None = JOBS
-    cluster: str | None = CLUSTER
-
-    @property
-    def cores(self) -> int:
-        if self.jobs:
-            return self.jobs
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-
-    def connected(self) -> "Workers":
-        """Connect now, so that an unreachable cluster stops a command before it does anything."""
-        if self.cluster is not None:
-            _cluster_at(self.cluster)
-        return self
-
-    def map(
-        self, task: Callable[[Item], Result], items: Iterable[Item], *, bulky: bool = False
-    ) -> Iterator[Result]:
-        """Each item's result, in order, reading only a few items ahead, and fewer if `bulky`.
-
-        As with the built-in, an error from the task or the items comes after the results before it.
-        """
-        if self.cluster:
-            opening = _cluster_at(self.cluster).pool(_ReturningErrors(task))
-        elif self.cores > 1 and _can_start_processes(self.cores):
-            opening = _local_pool(_ReturningErrors(task), self.cores)
-        else:
-            yield from map(task, items)
-            return
-        with opening as pool:
-            ahead = pool.size * (_AHEAD_PER_WORKER_IF_BULKY if bulky else _AHEAD_PER_WORKER)
-            pending: deque[Future[Any]] = deque()
-            reading_errors: list[Exception] = []
-            for item in _until_error(items, reading_errors.append):
-                pending.append(pool.submit(item))
-                if len(pending) > pool.size + min(ahead, _MOST_AHEAD):
-                    yield _result_of(pool.wait(pending.popleft()))
-            while pending:
-                yield _result_of(pool.wait(pending.popleft()))
-        if reading_errors:
-            raise reading_errors[0]
-
-
-ALONE = Workers(jobs=1)
-
-
-class _Pool(NamedTuple):
-    """Workers that are ready to run one task."""
-
-    size: int
-    submit: Callable[[Any], "Future[Any]"]  # starts the task on an item
-    wait: Callable[["Future[Any]"], Any]  # for what the task returns
-
-
-def _until_error(items: Iterable[Item], on_error: Callable[[Exception], None]) -> Iterator[Item]:
-    try:
-        yield from items
-    except Exception as error:  # noqa: BLE001
-        on_error(error)
-
-
-class _TaskError(NamedTuple):
-    """An exception in parts, since one whose class has its own arguments cannot be unpickled."""
-
-    kind: type[Exception]
-    arguments: tuple[Any, ...]
-    attributes: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _ReturningErrors:
-    """Returns what its task raises, so that a future fails only if the workers themselves do."""
-
-    task: Callable[[Any], Any]
-
-    def __call__(self, item: Any) -> Any:
-        try:
-            return self.task(item)
-        except Exception as error:  # noqa: BLE001
-            import traceback
-
-            error.add_note(f"On a worker:\n{traceback.format_exc()}")
-            return _TaskError(type(error), error.__reduce__()[1], vars(error))  # type: ignore[arg-type]
-
-
-def _result_of(returned: Any) -> Any:
-    if not isinstance(returned, _TaskError):
-        return returned
-    kind, arguments, attributes = returned
-    error = kind(*arguments) if kind.__module__ == "builtins" else kind.__new__(kind, *arguments)
-    vars(error).update(attributes)
-    raise error
-
-
-# Workers on this machine
-
-_PARENT_POLL_SECONDS = 0.2
-_QUEUEING_SECONDS = 5
-_WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # the workers already fill the cores
-
-
-def _can_start_processes(count: int) -> bool:
-    """A worker of `multiprocessing.Pool` cannot, nor can a system without semaphores."""
-    import joblib
-
-    return bool(joblib.effective_n_jobs(count) > 1)
-
-
-@contextmanager
-def _local_pool(task: Callable[[Any], Any], size: int) -> Iterator[_Pool]:
-    """loky's workers, unlike the standard library's, do not run the caller's script again."""
-    import multiprocessing
-
-    # The separate `loky` package would displace this copy, and break a script's own use of joblib.
-    from joblib.externals import loky
-
-    # The first lock starts Python's resource tracker, which would later undo the mask in `submit`.
-    multiprocessing.get_context("spawn").Lock()
-    executor = loky.ProcessPoolExecutor(
-        size,
-        initializer=_exit_with_parent,
-        initargs=(os.getpid(),),
-        env=_WORKER_ENVIRONMENT | dict(os.environ),
-    )
-    latest = None
-
-    def submit(item: Any) -> Any:
-        nonlocal latest
-        # Ctrl-C reaches the whole process group, and each worker would print a traceback. They
-        # start here and inherit this mask, so they ignore it, and we end them below.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            latest = executor.submit(_run_locally, task, item)
-            return latest
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-    try:
-        yield _Pool(size, submit, lambda future: future.result())
-        executor.shutdown()
-    except (loky.BrokenProcessPool, BrokenPipeError) as error:  # the second, if it died at once
-        raise StorageError(
-            "a worker process was killed, perhaps for want of memory. Run again with fewer --jobs."
-        ) from error
-    finally:
-        # joblib 1.6 prints a KeyError if the workers are killed before it has queued every item.
-        deadline = time.monotonic() + _QUEUEING_SECONDS
-        while latest and not (latest.running() or latest.done()) and time.monotonic() < deadline:
-            time.sleep(0.01)
-        executor.shutdown(kill_workers=True)
-
-
-def _run_locally(task: Callable[[Item], Result], item: Item) -> Result:
-    result = task(item)
-    _freeze_imports()
-    return result
-
-
-# loky collects garbage every second. It need not search what the first task imported.
-_freeze_imports = cache(gc.freeze)
-
-
-def _exit_with_parent(parent: int) -> None:
-    """A killed parent cannot end its workers, and they would hold its output open for ever."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_PARENT_POLL_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-# Workers on a Dask cluster
 
 _CONNECT_SECONDS = 3  # for the scheduler to answer, and then for it to have a worker
 _OUTAGE_SECONDS = 30  # without a worker or an answer; time enough for Dask to restart a worker
@@ -227,7 +29,7 @@ _clusters: dict[str, "_Cluster"] = {}
 _unpickling = threading.Lock()
 
 
-def _cluster_at(address: str) -> "_Cluster":
+def cluster_at(address: str) -> "_Cluster":
     """This process's one connection to the scheduler."""
     if address not in _clusters or not _clusters[address].is_connected:
         _clusters[address] = _Cluster(address)
@@ -246,7 +48,7 @@ class _Cluster:
         return bool(self._client.status == "running")
 
     @contextmanager
-    def pool(self, task: Callable[[Any], Any]) -> Iterator[_Pool]:
+    def pool(self, task: Callable[[Any], Any]) -> Iterator[Pool]:
         executor = self._client.get_executor(pure=False)
 
         def submit(item: Any) -> Any:
@@ -255,7 +57,7 @@ class _Cluster:
 
         sent = self._send(task)
         try:
-            yield _Pool(max(1, self._count_threads()), submit, self._wait)
+            yield Pool(max(1, self._count_threads()), submit, self._wait)
         finally:
             if self.is_connected:
                 executor.shutdown(wait=False)  # cancels what is left
