@@ -12,7 +12,8 @@ from tests.corpora import deliver
 from tests.driver import EXECUTABLE, ROOT, SAMPLES, clean_environment
 
 # The mail guide's recipes run against the real mail programs, in tests/mail.
-PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/mail.md"})]
+RECIPES = {ROOT / "docs/mail.md", ROOT / "docs/mail-recipes.md"}
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - RECIPES)]
 
 
 def blocks_of(page, language="sh"):
@@ -105,7 +106,7 @@ def test_the_demo_ends_with_the_inbox_classified(shell):
     assert len(re.findall(r"^mail/inbox/new/\S+ +(?:ham|spam) ", last, re.M)) == 12
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/mail.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *sorted(RECIPES)], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

@@ -89,7 +89,8 @@ def tree(folder):
 
 def recipe(title, home):
     """The guide's code block that has the comment `title`, for a user who lives in `home`."""
-    blocks = re.findall(r"(?ms)^```\w*\n(.*?)^```", (ROOT / "docs" / "mail.md").read_text("utf-8"))
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("mail.md", "mail-recipes.md")]
+    blocks = re.findall(r"(?ms)^```\w*\n(.*?)^```", "\n".join(pages))
     (block,) = (block for block in blocks if f"# {title}" in block)
     block = block.replace("/home/you/.local/bin", str(EXECUTABLE.parent))
     return block.replace("/home/you", str(home))
