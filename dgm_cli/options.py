@@ -295,10 +295,10 @@ def given_flags(options: object) -> dict[str, str]:
     }
 
 
+DEFAULT_STORE = Path("dgm-store")
+
 # These mean the same in every command that has them.
-STORE = option(
-    Path("dgm-store"), PATH, "The count store.", "DIR", short_flag="-s", envvar="DGM_STORE"
-)
+STORE = option(DEFAULT_STORE, PATH, "The count store.", "DIR", short_flag="-s", envvar="DGM_STORE")
 SEED = option(0, COUNT_OR_ZERO, "Fixes every random choice.")
 JOBS = option(None, COUNT, "Workers. Default: one for each core.", short_flag="-j")
 CLUSTER = option(None, TEXT, "Work on the Dask cluster with this scheduler.", "ADDRESS")

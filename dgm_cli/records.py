@@ -4,7 +4,7 @@ import hashlib
 import shlex
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -17,6 +17,9 @@ MODEL_NAME = "model.joblib"  # in the store, unless the user names another
 VERDICT_HEADER = "X-DGM-Status"
 READING = "Reading"  # the one activity whose progress is counted in bytes
 _OMIT_NONE = {"omit_none": True}  # files leave such a field out while it is None
+
+# A mail's header fields by lower-cased name, still folded and encoded, a character to a byte.
+HeaderValues = Mapping[str, Sequence[str]]
 
 
 class Source(NamedTuple):
@@ -174,6 +177,8 @@ class Document:
     text: str = ""
     key: str | None = None  # the id column's value
     subject: str = ""
+    sender: str = ""  # a mail's From, as a person would see it
+    headers: HeaderValues | None = None  # of a mail
     fields: Sequence[tuple[str, str]] = ()  # mail: each word of the value is a term `name:word`
     cells: Sequence[tuple[str, str]] = ()  # table: column and value, blank cells left out
     layout: Layout | None = None  # shared by the rows of one sheet

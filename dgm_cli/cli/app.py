@@ -12,7 +12,7 @@ from dgm_cli.version import __version__
 _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),
     "Training": tuple(METHODS),
-    "Classifying": ("predict", "filter", "sort", "undo"),
+    "Classifying": ("predict", "filter", "sort", "undo", "senders"),
     "Understanding": ("evaluate", "inspect", "rank-features", "compare"),
     "Language models": ("lm-next", "lm-score"),
 }

@@ -1,15 +1,17 @@
 """The groups of options that several commands share: which model, and what to read."""
 
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dgm_cli.options import FLAG, PATH, STORE, STRICT, TEXT, option
+from dgm_cli.options import DEFAULT_STORE, FLAG, PATH, STORE, STRICT, TEXT, option
 from dgm_cli.records import MODEL_NAME, Reporter
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions
+from dgm_cli.store.senders import SENDERS_NAME
 
 _MODEL_HELP = "The model file. Default: STORE/model.joblib."
 
@@ -22,6 +24,13 @@ class ModelLocation:
     @property
     def path(self) -> Path:
         return self.model or self.store / MODEL_NAME
+
+    @property
+    def senders_store(self) -> Path:
+        """Whose sender rules apply: the store that was named, else the one that holds the model."""
+        is_named = self.store != DEFAULT_STORE
+        has_own = not is_named and os.path.exists(self.path.parent / SENDERS_NAME)
+        return self.path.parent if has_own else self.store
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ _PARAMETER = re.compile(
     r"""[;\s]([^\s;="*]++)(\*\d{1,4})?(\*?)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)"?|([^;\r\n]*+))""",
     re.ASCII,
 )
+_COMMENT_TOKEN = re.compile(r'[^"()\\]++|\\?.', re.DOTALL)
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,60}/[\w.+-]{1,100}", re.ASCII)
 _ZONES = {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
@@ -41,6 +42,23 @@ def decode_header(value: str, decoder: TextDecoder | None = None) -> str:
         )
     text = "".join(decoder.decode(b"".join(parts), run_codec) for run_codec, parts in runs)
     return " ".join((text + _decode_raw(pieces[-1], decoder)).split())
+
+
+def without_comments(value: str) -> str:
+    """A structured field with a space for each (comment). Comments nest; quotes hold none."""
+    if "(" not in value:
+        return value
+    kept, depth, is_quoted = [], 0, False
+    for token in _COMMENT_TOKEN.findall(value):
+        if depth:
+            depth += {"(": 1, ")": -1}.get(token, 0)
+        elif token == "(" and not is_quoted:
+            depth = 1
+            kept.append(" ")
+        else:
+            is_quoted ^= token == '"'
+            kept.append(token)
+    return "".join(kept)
 
 
 def media_type(value: str) -> str | None:

@@ -19,6 +19,7 @@ from dgm_cli.parallel.workers import NotHereError, Workers
 from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
+from dgm_cli.store.senders import Ruling, Senders
 
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
@@ -36,6 +37,7 @@ class PredictOptions:
     scores: bool = False
     explain: bool = False
     text: bool = False
+    senders: Senders | None = None  # rules that overrule a spam model's verdict on mail
 
 
 class DocumentPrediction(NamedTuple):
@@ -50,6 +52,9 @@ class DocumentPrediction(NamedTuple):
     explanation: "Explanation | None" = None
     text: str | None = None
     original: Original | None = None
+    sender: str = ""  # of a mail, as a person would see it
+    subject: str = ""
+    ruling: Ruling | None = None  # of the rule that covers the sender
 
 
 def predict(
@@ -87,6 +92,8 @@ def predict_documents(
         raw_scores = model.classifier.scores(rows.slice(start, start + step))
         decisions = decide(model, raw_scores, options.min_probability)
         predictions += _predictions(model, documents[start : start + step], decisions, options)
+    if options.senders and model.positive:
+        predictions = list(map(partial(_under_rules, options.senders), documents, predictions))
 
     kept = [n for n, p in enumerate(predictions) if not options.only or p.verdict in options.only]
     if options.explain:
@@ -97,6 +104,16 @@ def predict_documents(
             explanation = explain(model, alone, predictions[number].label)
             predictions[number] = predictions[number]._replace(explanation=explanation)
     return [predictions[number] for number in kept]
+
+
+def _under_rules(
+    senders: Senders, document: Document, prediction: DocumentPrediction
+) -> DocumentPrediction:
+    """A rule decides only the verdict. The label and its probability stay the model's."""
+    ruling = senders.ruling(document.headers) if document.headers else None
+    if ruling is None:
+        return prediction
+    return prediction._replace(verdict=ruling.verdict or prediction.verdict, ruling=ruling)
 
 
 def features_of(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter, Rows]:
@@ -136,6 +153,8 @@ def _predictions(
             nothing,
             [document.full_text for document in documents] if options.text else nothing,
             [document.original for document in documents],
+            [document.sender for document in documents],
+            [document.subject for document in documents],
         )
     )
 

@@ -61,6 +61,8 @@ def _document(
         label,
         text=message.text,
         subject=message.header_text("subject"),
+        sender=message.header_text("from"),
+        headers=message.headers.values,
         fields=mail_fields(message),
         date=_arrival(raw, message.headers, origin, whole_file=id == origin.path),
         filtered_as=_filtered_as(message.headers) if identify and b"probability=" in raw else None,
