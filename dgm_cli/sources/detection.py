@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 
+from dgm_cli.compression import COMPRESSED_SUFFIXES
 from dgm_cli.records import STDIN, Form, SourceFile
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.listing import is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
-from dgm_cli.sources.streams import COMPRESSED_SUFFIXES
 
 _BY_SUFFIX = {
     ".csv": InputFormat.CSV,

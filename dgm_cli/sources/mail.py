@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO, cast
 
+from dgm_cli.compression import is_compressed
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
@@ -19,7 +20,7 @@ from dgm_cli.sources.batches import Batch
 from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.mail_fields import mail_fields
 from dgm_cli.sources.mbox import opens_with_separator, separator_date, split_mbox
-from dgm_cli.sources.streams import BLOCK, ByteStream, is_compressed
+from dgm_cli.sources.streams import BLOCK, ByteStream
 
 # People and logs write the first kind of name too; only mail software writes the second.
 _EVERYDAY_NAMES = frozenset({"from", "to", "cc", "bcc", "subject", "date", "sender", "received"})

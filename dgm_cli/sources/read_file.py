@@ -85,7 +85,7 @@ def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
     for count, (batch, _) in enumerate(read_file(file, options)):
         if count > _MOST_BATCHES_OF_A_SMALL_FILE or characters > _MOST_TEXT_OF_A_SMALL_FILE:
             fault = FileFault(
-                "unpacks to a great deal. End its name in .gz, .bz2 or .xz to read it."
+                "unpacks to a great deal. End its name in .gz, .bz2, .xz or .zst to read it."
             )
             return [_skipped(fault, file)]
         for record in batch.finish():

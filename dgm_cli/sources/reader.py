@@ -13,6 +13,7 @@ from functools import partial
 from itertools import chain, filterfalse, groupby
 from typing import NamedTuple, TypeVar, cast
 
+from dgm_cli.compression import COMPRESSED_SUFFIXES
 from dgm_cli.errors import DataError
 from dgm_cli.parallel.workers import ALONE, NotHereError, Workers
 from dgm_cli.records import (
@@ -30,7 +31,7 @@ from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
 from dgm_cli.sources.listing import FileList, Listed, list_files
 from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.sources.read_file import out_of_memory, read_file, read_whole_files
-from dgm_cli.sources.streams import BLOCK, COMPRESSED_SUFFIXES
+from dgm_cli.sources.streams import BLOCK
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]

@@ -2,13 +2,13 @@
 
 import io
 import os
-import re
 import select
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
+from dgm_cli.compression import DamagedError, is_compressed, plain_blocks
 from dgm_cli.records import STDIN, SourceFile
 from dgm_cli.sources.limits import MIB, FileFault
 
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 BLOCK = MIB
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
-_COMPRESSED = re.compile(rb"\x1f\x8b\x08|BZh[1-9](?:1AY&SY|\x17rE8P\x90)|\xfd7zXZ\0")
 _REFILL_SECONDS = 0.002  # a busy writer refills a pipe within this many seconds
 
 
@@ -134,33 +132,13 @@ def unpacked(file: BinaryIO) -> BinaryIO:
     return io.BufferedReader(OpenFile(file.fileno(), None).stream(patience=0.0))
 
 
-def is_compressed(head: bytes) -> bool:
-    return _COMPRESSED.match(head) is not None
-
-
 def _decompressed(packed: ByteStream) -> ByteStream:
-    import bz2
-    import gzip
-    import lzma
-    import zlib
-
-    source = io.BufferedReader(packed)
-    reader: io.BufferedIOBase
-    if packed.head.startswith(b"BZh"):
-        reader = bz2.BZ2File(source)
-    elif packed.head.startswith(b"\xfd"):
-        reader = lzma.LZMAFile(source)  # noqa: SIM115
-    else:
-        reader = gzip.GzipFile(fileobj=source)
+    blocks = plain_blocks(io.BufferedReader(packed), packed.head, BLOCK)
 
     def next_block() -> bytes:
         try:
-            return reader.read(BLOCK)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise FileFault(
-                "its compressed data is damaged or cut short. Copy or compress it again."
-            ) from error
+            return next(blocks, b"")
+        except DamagedError as error:
+            raise FileFault(str(error)) from error
 
     return ByteStream(next_block(), next_block)
