@@ -14,6 +14,7 @@ from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE, MailLimitError
 from dgm_cli.mime.message import read_message
+from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.mime.values import decode_header, parse_date
 from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
 from dgm_cli.sources.batches import Batch
@@ -62,7 +63,7 @@ def _document(
         label,
         text=message.text,
         subject=message.header_text("subject"),
-        sender=message.header_text("from"),
+        sender=sender_with_address(message.header_text("from"), message.headers.values),
         headers=message.headers.values,
         fields=mail_fields(message),
         date=_arrival(raw, message.headers, origin, whole_file=id == origin.path),
