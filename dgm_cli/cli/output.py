@@ -47,6 +47,11 @@ class Output:
     def chosen(self) -> Format:
         return self.format or (Format.TABLE if sys.stdout.isatty() else Format.TSV)
 
+    @property
+    def is_for_person(self) -> bool:
+        """On a terminal, and with no format asked for, a command may show other fields."""
+        return self.format is None and sys.stdout.isatty()
+
     def write(
         self, columns: Sequence[str], rows: Iterable[Row], *, bars: str | None = None
     ) -> None:

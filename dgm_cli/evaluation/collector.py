@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,13 @@ _VERDICT_CODES = {HAM: HAM_CODE, UNSURE: UNSURE_CODE, SPAM: SPAM_CODE}
 _SNIPPET_LENGTH = 200
 
 
+class Described(NamedTuple):
+    id: str
+    label: str
+    text: str = ""
+    heading: tuple[str, str] | None = None  # a mail's sender and subject
+
+
 @dataclass(frozen=True)
 class Extras:
     """What to compute besides the figures."""
@@ -47,9 +55,9 @@ class ResultCollector:
         model: Model,
         own_scores: Array,
         truths: Array,
-        describe: Callable[[int], tuple[str, str, str]],
+        describe: Callable[[int], Described],
     ) -> None:
-        """`describe` gives the id, the label and the text of the document in a row."""
+        """`describe` tells of the document in a row."""
         decisions = decide(model, own_scores, self.extras.min_probability)
         probabilities, predicted = decisions.probabilities, decisions.classes
         rows, is_trained = np.arange(len(truths)), truths < len(model.labels)
@@ -72,10 +80,10 @@ class ResultCollector:
         mistakes = []
         for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.extras.mistakes]:
             row = int(wrong[number])
-            id, label, text = describe(row)
+            id, label, text, heading = describe(row)
             answer, confidence = model.labels[predicted[row]], float(outcomes.confidences[row])
             score = float(scores[number])
-            mistakes.append(Mistake(id, label, answer, confidence, snippet(text), score))
+            mistakes.append(Mistake(id, label, answer, confidence, snippet(text), score, heading))
 
         needs_pooled = self.extras.curves and len(model.labels) > 2
         pooled = pooled_counts(probabilities, truths) if needs_pooled else None

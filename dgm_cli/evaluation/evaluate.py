@@ -10,14 +10,14 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError, DgmError
-from dgm_cli.evaluation.collector import Extras, ResultCollector, WarningLog
+from dgm_cli.evaluation.collector import Described, Extras, ResultCollector, WarningLog
 from dgm_cli.evaluation.results import Evaluation, cross_validation_note
 from dgm_cli.labels import label_key, listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, STDIN, Document, Reporter, counted
+from dgm_cli.records import SILENT, STDIN, Document, Form, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import in_sorted
@@ -136,10 +136,12 @@ def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _Tes
     collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
     truths = np.array([classes.number(document.label or "") for document in tested])
 
-    def describe(start: int, row: int) -> tuple[str, str, str]:
+    def describe(start: int, row: int) -> Described:
         document = tested[start + row]
         cells = ", ".join(f"{column}={value}" for column, value in document.cells)
-        return document.id, classes.labels[truths[start + row]], document.full_text or cells
+        label = classes.labels[truths[start + row]]
+        heading = (document.sender, document.subject) if document.form is Form.MAIL else None
+        return Described(document.id, label, document.full_text or cells, heading)
 
     if tested:
         _, rows = features_of(model, tested)

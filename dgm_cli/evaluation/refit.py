@@ -16,16 +16,17 @@ from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
-from dgm_cli.evaluation.collector import Extras, ResultCollector, WarningLog, snippet
+from dgm_cli.evaluation.collector import Described, Extras, ResultCollector, WarningLog, snippet
 from dgm_cli.evaluation.results import Evaluation, Mistake
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.decisions import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.parallel.workers import Workers
-from dgm_cli.records import Reporter, counted
+from dgm_cli.records import Form, Reporter, counted
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
+from dgm_cli.training.insight import heading_of
 from dgm_cli.training.search import Trial
 from dgm_cli.training.thresholds import with_min_probability, with_spam_thresholds
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels
@@ -190,9 +191,9 @@ def _with_thresholds(model: Model, held_out: HeldOut) -> Model:
         return replace(model, min_probability=math.inf)
 
 
-def _by_position(model: Model, part: HeldOut, row: int) -> tuple[str, str, str]:
+def _by_position(model: Model, part: HeldOut, row: int) -> Described:
     """A position stands for the id until we know which mistakes are worth reading the store for."""
-    return str(part.rows[row]), model.labels[part.labels[row]], ""
+    return Described(str(part.rows[row]), model.labels[part.labels[row]])
 
 
 def _with_names(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:
@@ -201,12 +202,19 @@ def _with_names(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]
         return []
     positions = np.sort([int(mistake.id) for mistake in mistakes])
     corpus = training.corpus(positions)
+    is_mail = training.form is Form.MAIL
+    headings = [heading_of(terms) if is_mail else None for terms in corpus.tokens()]
     if not training.form.is_tabular:
         corpus = corpus.keep_kinds(TermKind.WORD)
     texts = (snippet(" ".join(tokens)) for tokens in corpus.tokens())
     names = training.names(positions)
-    found = {str(at): pair for at, *pair in zip(positions, names, texts, strict=True)}
-    return [m._replace(id=found[m.id][0], text=found[m.id][1]) for m in mistakes]
+    found = dict(zip(map(str, positions), zip(names, texts, headings, strict=True), strict=True))
+
+    def named(mistake: Mistake) -> Mistake:
+        id, text, heading = found[mistake.id]
+        return mistake._replace(id=id, text=text, heading=heading)
+
+    return list(map(named, mistakes))
 
 
 def _count_split_copies(digests: Array, folds: Array) -> int:

@@ -32,6 +32,7 @@ class Mistake(NamedTuple):
     probability: float  # of the predicted label
     text: str
     score: float  # of the predicted label, which breaks ties between probabilities of 1
+    heading: tuple[str, str] | None = None  # a mail's sender and subject
 
 
 def most_confident(mistakes: Iterable[Mistake], count: int | None) -> list[Mistake]:

@@ -54,6 +54,7 @@ class DocumentPrediction(NamedTuple):
     original: Original | None = None
     sender: str = ""  # of a mail, as a person would see it
     subject: str = ""
+    is_mail: bool = False
     ruling: Ruling | None = None  # of the rule that covers the sender
 
 
@@ -155,6 +156,7 @@ def _predictions(
             [document.original for document in documents],
             [document.sender for document in documents],
             [document.subject for document in documents],
+            [document.form is Form.MAIL for document in documents],
         )
     )
 

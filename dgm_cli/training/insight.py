@@ -41,16 +41,16 @@ def gather_insight(
 
 def _described(training: TrainingSet, rows: Array) -> tuple[SetAside, ...]:
     labels = [training.labels[number] for number in training.classes[rows]]
-    texts = map(_heading, training.corpus(rows).tokens())
+    texts = (" ".join(heading_of(terms)).strip() for terms in training.corpus(rows).tokens())
     return tuple(map(SetAside, training.names(rows), labels, texts))
 
 
-def _heading(terms: list[str]) -> str:
-    """The store keeps no text, and a Maildir renames its files, so terms must point to the mail."""
+def heading_of(terms: list[str]) -> tuple[str, str]:
+    """A stored mail's sender and subject. Its terms do not say which address was only a name."""
     senders = [term.removeprefix("from:") for term in terms if re.match("from:.+@", term)]
     subject = [term.removeprefix("subject:") for term in terms if term.startswith("subject:")]
     words = subject or [term for term in terms if ":" not in term]
-    return " ".join([*senders[:1], *words[:_HEADING_WORDS]])
+    return ", ".join(dict.fromkeys(senders)), " ".join(words[:_HEADING_WORDS])
 
 
 def _strongest(training: TrainingSet, dataset: EncodedDataset, fit: Fit) -> StrongestFeatures:

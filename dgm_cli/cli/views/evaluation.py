@@ -19,7 +19,8 @@ from dgm_cli.cli.terminal import (
     styled,
     truncate,
 )
-from dgm_cli.evaluation.results import Evaluation, headlines, percent
+from dgm_cli.cli.views.mail_lines import MailLine, MailTable, likeliest_label
+from dgm_cli.evaluation.results import Evaluation, Mistake, headlines, percent
 from dgm_cli.metrics import Confusion
 from dgm_cli.records import counted
 
@@ -42,7 +43,10 @@ def print_evaluation(evaluation: Evaluation, output: Output, with_mistakes: bool
     if output.chosen is Format.TABLE:
         if output.header:
             warn("--header has no effect on the summary for people. Add --format tsv.")
-        sys.stdout.writelines(line + "\n" for line in _summary(evaluation, with_mistakes))
+        lines = list(_summary(evaluation))
+        if with_mistakes:
+            lines += _mistakes(evaluation, output.is_for_person)
+        sys.stdout.writelines(line + "\n" for line in lines)
         sys.stdout.flush()
     elif not with_mistakes:
         output.write_facts(evaluation.facts())
@@ -55,7 +59,7 @@ def print_evaluation(evaluation: Evaluation, output: Output, with_mistakes: bool
         output.write(("name", "value", *more), [*figures, *(("error", *row) for row in mistakes)])
 
 
-def _summary(evaluation: Evaluation, with_mistakes: bool) -> Iterator[str]:
+def _summary(evaluation: Evaluation) -> Iterator[str]:
     columns = shutil.get_terminal_size().columns
     yield styled(
         f"{counted(evaluation.documents, 'document')}: {printable(evaluation.subject)}", BOLD
@@ -64,8 +68,6 @@ def _summary(evaluation: Evaluation, with_mistakes: bool) -> Iterator[str]:
     yield from align_columns(list(headlines(evaluation)), "<><")
     yield from _classes(evaluation.confusion)
     yield from _confusion(evaluation, columns)
-    if with_mistakes:
-        yield from _mistakes(evaluation, columns)
 
 
 def _classes(confusion: Confusion) -> Iterator[str]:
@@ -93,19 +95,36 @@ def _confusion(evaluation: Evaluation, columns: int) -> Iterator[str]:
         yield from _table(("Most confused", "Taken for", "Times"), rows, "<<>")
 
 
-def _mistakes(evaluation: Evaluation, columns: int) -> Iterator[str]:
+def _mistakes(evaluation: Evaluation, is_for_person: bool) -> Iterator[str]:
     total = evaluation.documents - evaluation.confusion.correct
     yield ""
     if not total:
         yield "No mistakes."
         return
     yield styled("Most confident mistakes", BOLD) + f"  {len(evaluation.mistakes):,} of {total:,}"
+    is_mail = is_for_person and any(mistake.heading for mistake in evaluation.mistakes)
+    yield from (_mistaken_mail if is_mail else _mistaken_documents)(evaluation.mistakes)
+
+
+def _mistaken_mail(mistakes: Sequence[Mistake]) -> Iterator[str]:
+    mails = [
+        MailLine(
+            (each.label, likeliest_label(each.predicted, each.probability)),
+            *(each.heading or ("", each.id)),
+        )
+        for each in mistakes
+    ]
+    return MailTable(("label", "taken for")).lines(mails)
+
+
+def _mistaken_documents(mistakes: Sequence[Mistake]) -> Iterator[str]:
+    columns = shutil.get_terminal_size().columns
     rows = [
         (percent(each.probability), f"{_label(each.label)} taken for {_label(each.predicted)}")
-        for each in evaluation.mistakes
+        for each in mistakes
     ]
     width = max(len(probability) for probability, _ in rows)
-    for (probability, what), mistake in zip(rows, evaluation.mistakes, strict=True):
+    for (probability, what), mistake in zip(rows, mistakes, strict=True):
         yield f"{probability:>{width}}  {what}  {printable(mistake.id)}"
         if mistake.text:
             yield " " * (width + 2) + styled(truncate(mistake.text, columns - width - 2), FAINT)

@@ -13,6 +13,7 @@ from dgm_cli.cli.escaping import printable, tsv_text
 from dgm_cli.cli.messages import ConsoleReporter, warn
 from dgm_cli.cli.output import Format, Output, Row
 from dgm_cli.cli.terminal import BOLD, CYAN, FAINT, RED, align_columns, bar, styled, truncate
+from dgm_cli.cli.views.mail_lines import MailLine, likeliest_label, mail_heading, print_mail_lines
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.options import COUNT_OR_ZERO, FLAG, option
 from dgm_cli.records import Original
@@ -70,10 +71,28 @@ class PredictionOutput:
             self._write_sheet(batches, extra_columns, only)
         elif self.explain and self.output.chosen is Format.TABLE:
             self._write_charts(batches)
+        elif self.output.is_for_person and not extra_columns:
+            self._write_for_person(batches)
         else:
-            columns = ["id", "label", "probability", "verdict", *extra_columns]
-            rows = ([(*each[:4], *self._extras(each)) for each in batch] for batch in batches)
-            self.output.stream(columns, rows)
+            self._write_rows(batches, extra_columns)
+
+    def _write_rows(
+        self, batches: Iterable[list["DocumentPrediction"]], extra_columns: list[str]
+    ) -> None:
+        columns = ["id", "label", "probability", "verdict", *extra_columns]
+        rows = ([(*each[:4], *self._extras(each)) for each in batch] for batch in batches)
+        self.output.stream(columns, rows)
+
+    def _write_for_person(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
+        """The first document decides between lines of mail and the usual table."""
+        batches = filter(None, batches)
+        first = next(batches, [])
+        batches = chain([first], batches)
+        if first and first[0].is_mail:
+            lines = (list(map(_mail_line, batch)) for batch in batches)
+            print_mail_lines(("verdict", "probability"), lines)
+        else:
+            self._write_rows(batches, [])
 
     def _extra_columns(self, top: int, margins: bool) -> list[str]:
         ranks = range(2, top + 1)
@@ -102,6 +121,8 @@ class PredictionOutput:
         for batch in batches:
             ConsoleReporter.stop_progress()
             for prediction in batch:
+                if prediction.is_mail and self.output.is_for_person:
+                    print(styled(mail_heading(prediction.sender, prediction.subject), BOLD))
                 print(*_explanation_chart(prediction), sep="\n", end="\n\n", flush=True)
 
     def _write_ids(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
@@ -167,6 +188,13 @@ def _input_columns(header: Sequence[str]) -> list[int]:
 def _original(prediction: "DocumentPrediction") -> Original:
     """A document that is not a row of a sheet gets one column, its id."""
     return prediction.original or Original(("id",), (prediction.id,), prediction.id)
+
+
+def _mail_line(prediction: "DocumentPrediction") -> MailLine:
+    """The probability is the label's, which need not be the verdict."""
+    likeliest = likeliest_label(prediction.label, prediction.probability)
+    subject = prediction.subject if prediction.is_mail else prediction.id
+    return MailLine((prediction.verdict, likeliest), prediction.sender, subject)
 
 
 def _explanation_line(explanation: "Explanation") -> str:
