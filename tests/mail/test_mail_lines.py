@@ -23,17 +23,17 @@ def shown(dgm, *arguments, columns=80):
 
 
 def test_predict_shows_sender_and_subject_only_to_a_person(dgm, inbox):
-    path = inbox.deliver(letter('"Ann Lee" <ann@example.org>', "[bold]Lunch[/] :pizza:"))
+    path = inbox.deliver(letter('"Ann Lee" <ann@example.org>', "[b]Lunch[/] :pizza:"))
     ((id, label, probability, verdict),) = dgm("predict", inbox).rows
     assert (id, label, verdict) == (str(path), "ham", "ham")
     assert shown(dgm, "predict", inbox) == [
         "verdict  probability  from                       subject",
-        f"ham      ham {float(probability):.4f}   Ann Lee <ann@example.org>  [bold]Lunch[/] :pizza:",
+        f"ham      ham {float(probability):.4f}   Ann Lee <ann@example.org>  [b]Lunch[/] :pizza:",
     ]
     header, row = shown(dgm, "predict", inbox, "--format", "table")
     assert (header.split(), row.split()[0]) == (["id", "label", "probability", "verdict"], id)
     explained = shown(dgm, "predict", inbox, "--explain")
-    assert explained[0] == "Ann Lee <ann@example.org>  [bold]Lunch[/] :pizza:"
+    assert explained[0] == "Ann Lee <ann@example.org>  [b]Lunch[/] :pizza:"
 
 
 @pytest.mark.parametrize("columns", [10, 40, 80, 200])
