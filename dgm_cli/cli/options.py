@@ -29,8 +29,10 @@ class ModelLocation:
     def senders_store(self) -> Path:
         """Whose sender rules apply: the store that was named, else the one that holds the model."""
         is_named = self.store != DEFAULT_STORE
-        has_own = not is_named and os.path.exists(self.path.parent / SENDERS_NAME)
-        return self.path.parent if has_own else self.store
+        has_own = os.path.exists(self.path.parent / SENDERS_NAME)
+        # A delivery agent may start us in a folder that we are not allowed to look into.
+        is_default = os.path.exists(self.store) and not has_own
+        return self.store if is_named or is_default else self.path.parent
 
 
 @dataclass(frozen=True)
