@@ -1,11 +1,14 @@
 """The Python API: the main job, with plain arguments and nothing printed."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.choices import Chinese
+from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.files import PathName
 from dgm_cli.ingestion.tokenize import tokenize as add_to_store
 from dgm_cli.methods.registry import method_class
@@ -18,6 +21,7 @@ from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions
+from dgm_cli.store.senders import Senders
 from dgm_cli.training.request import TrainingRequest
 from dgm_cli.training.train import train
 
@@ -80,11 +84,19 @@ def load_model(path: PathName) -> Model:
 
 
 def predict(
-    model: Model, *sources: PathName, min_probability: float | None = None, jobs: int = 1
+    model: Model,
+    *sources: PathName,
+    min_probability: float | None = None,
+    jobs: int = 1,
+    store: PathName | None = None,
 ) -> Iterator[Prediction]:
-    """Classify the documents of files and folders, in order."""
+    """Classify the documents of files and folders, in order.
+
+    The sender rules of `store` apply to mail; by default, those of the store that holds the model.
+    """
     _check_model(model)
     names, options, workers = _names(sources), _predict_options(min_probability), _workers(jobs)
+    options = replace(options, senders=_senders(model, PATH.check_optional("store", store)))
 
     def predictions() -> Iterator[Prediction]:  # apart, so that the checks run at the call
         inputs = Inputs(tuple(parse_sources(names)), ReadOptions())
@@ -116,7 +128,19 @@ def predict_texts(
 
 def _train(command: str, store: PathName, model: PathName, options: Mapping[str, object]) -> Model:
     request = TrainingRequest.of(method_class(command), options)
-    return train(PATH.check("store", store), PATH.check("model", model), request, WARNINGS_ONLY)
+    folder, path = PATH.check("store", store), PATH.check("model", model)
+    train(folder, path, request, WARNINGS_ONLY)
+    return model_file.load_model(path)  # which then knows its folder, where sender rules may lie
+
+
+def _senders(model: Model, store: Path | None) -> Senders | None:
+    if store is None:
+        return predicting.senders_for(model, model.origin.path.parent) if model.origin else None
+    if not model.positive:
+        raise UsageError("store gives sender rules, which are for a spam model. Leave it out.")
+    if not store.is_dir():
+        raise MissingError(f"there is no store at {store}. Name the one with the sender rules.")
+    return predicting.senders_for(model, store)
 
 
 def _check_model(model: object) -> None:

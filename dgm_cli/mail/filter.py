@@ -12,7 +12,7 @@ from dgm_cli.mime.headers import field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import PredictOptions, predict_documents
+from dgm_cli.model.predict import PredictOptions, predict_documents, senders_for
 from dgm_cli.records import STDIN, Reporter, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
 
@@ -28,6 +28,7 @@ def filter_mail(
     source: BinaryIO,
     sink: BinaryIO,
     model_path: Path,
+    senders_store: Path,
     header_name: str,
     min_probability: float | None,
     reporter: Reporter,
@@ -36,11 +37,12 @@ def filter_mail(
     _check_header_name(header_name)
     model = load_model(model_path, reporter)
     check_min_probability(model, min_probability, reporter)
+    options = PredictOptions(min_probability, senders=senders_for(model, senders_store))
     received = BytesIO()
     try:
         while received.tell() <= MAX_MESSAGE_BYTES and (block := source.read(_BLOCK)):
             received.write(block)
-        verdict, pieces = mark_mail(model, received.getvalue(), header_name, min_probability)
+        verdict, pieces = mark_mail(model, received.getvalue(), header_name, options)
     except BaseException:
         sink.write(received.getvalue())
         raise
@@ -49,13 +51,13 @@ def filter_mail(
 
 
 def mark_mail(
-    model: Model, raw: bytes, header_name: str, min_probability: float | None
+    model: Model, raw: bytes, header_name: str, options: PredictOptions
 ) -> tuple[str, list[bytes | memoryview]]:
     """The verdict, and the pieces of the message that carries it."""
     document = read_mail(raw, STDIN, SourceFile.standard_input(), None)
     if isinstance(document, Unreadable):
         raise DataError(document.reason)
-    (prediction,) = predict_documents(model, [document], PredictOptions(min_probability))
+    (prediction,) = predict_documents(model, [document], options)
     verdict, probability = prediction.verdict, prediction.spam_probability
     if probability is None:
         return verdict, with_verdict(raw, header_name, verdict, prediction.probability)

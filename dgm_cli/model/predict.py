@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from dgm_cli.parallel.workers import NotHereError, Workers
 from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
-from dgm_cli.store.senders import Ruling, Senders
+from dgm_cli.store.senders import Ruling, Senders, read_senders
 
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
@@ -73,6 +74,12 @@ def predict(
     check_min_probability(model, options.min_probability, reporter)
     reader = Reader(read_as_trained(inputs, model), workers, reporter)
     return reader.run(ModelTask(model, partial(predict_documents, options=options)), files)
+
+
+def senders_for(model: Model, store: Path) -> Senders | None:
+    """The store's sender rules, if it has any and the model is one that they overrule."""
+    senders = read_senders(store) if model.positive else Senders()
+    return senders if senders.rules or senders.contacts else None
 
 
 def read_as_trained(inputs: Inputs, model: Model) -> Inputs:

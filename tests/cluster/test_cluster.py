@@ -61,6 +61,14 @@ def start_on_frozen_worker(cluster, victim, dgm, *arguments):
     return command
 
 
+def test_workers_apply_the_sender_rules(site, spread):
+    site("senders", "block", "@example.org", "-s", "blocking")
+    command = ("predict", "mail/ham", "-m", "mail-store/model.joblib", "-s", "blocking")
+    rows = spread(site, *command).rows
+    assert rows == site(*command).rows
+    assert {(row[1], row[3]) for row in rows} == {("ham", "ham"), ("ham", "spam")}
+
+
 def test_relative_paths_are_read_by_workers_in_another_directory(site, spread):
     spread(site, "tokenize", "ham=mail/ham", "spam=mail/spam", "-s", "spread-mail")
     assert exported(site, "spread-mail") == exported(site, "mail-store")

@@ -112,12 +112,13 @@ def test_every_other_argument_is_checked_at_the_call(site, dgm, function):
         "model": dgm_cli.load_model(site.model),
         "texts": ["w1"],
     }
-    names = list(inspect.signature(call).parameters)
+    names = inspect.signature(call).parameters
+    positional = [name for name, each in names.items() if each.kind is not each.KEYWORD_ONLY]
     for name in names:
         given = sound | {name: object()}
-        keywords = {} if name in sound else {name: object()}
+        keywords = {} if name in positional else {name: object()}
         with refused("sources[0]" if name == "sources" else name):
-            call(*(given[each] for each in names if each in sound), **keywords)
+            call(*(given[each] for each in positional), **keywords)
     assert not dgm.store.exists()
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from dgm_cli.mail.filter import mark_mail, with_verdict
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.model.model import load_model
+from dgm_cli.model.predict import PredictOptions
 from tests.driver import EXECUTABLE
 from tests.mail.maildirs import mail
 
@@ -178,7 +179,7 @@ def test_every_public_mail_passes_byte_for_byte(dgm, public_mail):
     through_the_command = set(random.Random(0).sample(paths, 10))
     for path in paths:
         raw = path.read_bytes()
-        marked = b"".join(mark_mail(model, raw, "X-DGM-Status", None)[1])
+        marked = b"".join(mark_mail(model, raw, "X-DGM-Status", PredictOptions())[1])
         assert OURS.subn(b"", marked) == (raw, 1), path
         assert re.match(rb"\r?\n|\Z", marked[OURS.search(marked).end() :]), path
         if path in through_the_command:

@@ -39,7 +39,15 @@ def run(
     from dgm_cli.mail.filter import filter_mail
 
     with _standard_streams() as (source, sink):
-        verdict = filter_mail(source, sink, location.path, header_name, min_probability, reporter)
+        verdict = filter_mail(
+            source,
+            sink,
+            location.path,
+            location.senders_store,
+            header_name,
+            min_probability,
+            reporter,
+        )
     if exit_code:
         raise typer.Exit(_VERDICT_CODES.get(verdict, _GOOD_MAIL))
 

@@ -27,7 +27,7 @@ def run(
     """
     from dgm_cli.model.decisions import find_verdict
     from dgm_cli.model.model import load_model
-    from dgm_cli.model.predict import PredictOptions, predict
+    from dgm_cli.model.predict import PredictOptions, predict, senders_for
 
     inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
     model = load_model(location.path, reporter)
@@ -39,7 +39,14 @@ def run(
         scores=shown.has_scores,
         explain=shown.explain,
         text=shown.with_text,
+        senders=senders_for(model, location.senders_store),
     )
     predictions = predict(model, inputs, options, workers.connected(), reporter)
     with until_reader_leaves():
-        shown.write(predictions, options.top, margins=bool(model.insight.margins), only=verdicts)
+        shown.write(
+            predictions,
+            options.top,
+            margins=bool(model.insight.margins),
+            rules=options.senders is not None,
+            only=verdicts,
+        )

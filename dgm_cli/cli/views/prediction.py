@@ -21,6 +21,7 @@ from dgm_cli.records import Original
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
     from dgm_cli.model.predict import DocumentPrediction
+    from dgm_cli.store.senders import Ruling
 
 _PREDICTED_COLUMNS = ("predicted_label", "predicted_probability", "predicted_verdict")
 _EXTRA_COLUMNS = (
@@ -57,9 +58,15 @@ class PredictionOutput:
         return self.output.chosen is Format.JSONL
 
     def write(
-        self, batches: Iterable[list["DocumentPrediction"]], top: int, margins: bool, only: Set[str]
+        self,
+        batches: Iterable[list["DocumentPrediction"]],
+        top: int,
+        margins: bool,
+        rules: bool,
+        only: Set[str],
     ) -> None:
         """Print the `top` likeliest labels. With `margins`, an explanation has the SVM's margins.
+        With `rules`, one in JSON has a field for the sender rule.
 
         `only` filters a sheet's rows by verdict. That is done here, not while predicting, because
         the sheet's header comes with its first row, whatever that row's verdict.
@@ -74,14 +81,17 @@ class PredictionOutput:
         elif self.output.is_for_person and not extra_columns:
             self._write_for_person(batches)
         else:
-            self._write_rows(batches, extra_columns)
+            self._write_rows(batches, extra_columns, rules and self.explain and self.has_scores)
 
     def _write_rows(
-        self, batches: Iterable[list["DocumentPrediction"]], extra_columns: list[str]
+        self, batches: Iterable[list["DocumentPrediction"]], extra_columns: list[str], rules: bool
     ) -> None:
-        columns = ["id", "label", "probability", "verdict", *extra_columns]
-        rows = ([(*each[:4], *self._extras(each)) for each in batch] for batch in batches)
-        self.output.stream(columns, rows)
+        def row_of(prediction: "DocumentPrediction") -> Row:
+            row = (*prediction[:4], *self._extras(prediction))
+            return (*row, prediction.ruling and prediction.ruling.explanation) if rules else row
+
+        columns = ["id", "label", "probability", "verdict", *extra_columns] + ["rule"] * rules
+        self.output.stream(columns, (list(map(row_of, batch)) for batch in batches))
 
     def _write_for_person(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         """The first document decides between lines of mail and the usual table."""
@@ -92,7 +102,7 @@ class PredictionOutput:
             lines = (list(map(_mail_line, batch)) for batch in batches)
             print_mail_lines(("verdict", "probability"), lines)
         else:
-            self._write_rows(batches, [])
+            self._write_rows(batches, [], rules=False)
 
     def _extra_columns(self, top: int, margins: bool) -> list[str]:
         ranks = range(2, top + 1)
@@ -108,14 +118,15 @@ class PredictionOutput:
         for pair in prediction.runners_up:
             extras += pair
         if prediction.explanation:
-            extras += self._explained(prediction.explanation)
+            extras += self._explained(prediction.explanation, prediction.ruling)
         return [*extras, prediction.text] if self.with_text else extras
 
-    def _explained(self, explanation: "Explanation") -> list[Any]:
+    def _explained(self, explanation: "Explanation", ruling: "Ruling | None") -> list[Any]:
         contributions, bias, margins = explanation
         if self.has_scores:
             return [contributions, bias, *(margins or ())]
-        return [_explanation_line(explanation), *(margins or ())]
+        rule = f"{_rule_line(ruling)}; " if ruling else ""
+        return [rule + _explanation_line(explanation), *(margins or ())]
 
     def _write_charts(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         for batch in batches:
@@ -194,7 +205,12 @@ def _mail_line(prediction: "DocumentPrediction") -> MailLine:
     """The probability is the label's, which need not be the verdict."""
     likeliest = likeliest_label(prediction.label, prediction.probability)
     subject = prediction.subject if prediction.is_mail else prediction.id
-    return MailLine((prediction.verdict, likeliest), prediction.sender, subject)
+    by_rule = " (rule)" if prediction.ruling and prediction.ruling.verdict else ""
+    return MailLine((prediction.verdict + by_rule, likeliest), prediction.sender, subject)
+
+
+def _rule_line(ruling: "Ruling") -> str:
+    return f"{'by rule' if ruling.verdict else 'rule not applied'}: {ruling.explanation}"
 
 
 def _explanation_line(explanation: "Explanation") -> str:
@@ -210,6 +226,8 @@ def _explanation_chart(prediction: "DocumentPrediction") -> Iterator[str]:
     labels = ", ".join(f"{printable(label)} {p:.4f}" for label, p in likeliest)
     verdict = f"verdict {printable(prediction.verdict)}"
     yield f"{styled(printable(prediction.id), BOLD)}  {labels}  {verdict}"
+    if prediction.ruling:
+        yield "  " + printable(_rule_line(prediction.ruling))
     if prediction.text is not None:
         yield "  " + styled(printable(prediction.text), FAINT)
     shown = _shown_contributions(prediction.explanation)
