@@ -18,6 +18,7 @@ from dgm_cli.evaluation.results import (
 )
 from dgm_cli.labels import HAM, SPAM, UNSURE
 from dgm_cli.metrics import pooled_counts
+from dgm_cli.model.cutoffs import cutoffs_of
 from dgm_cli.model.decisions import decide, positive_class
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
@@ -119,6 +120,7 @@ class ResultCollector:
             subject=subject,
             skipped=skipped,
             in_training=in_training,
+            cutoffs=cutoffs_of(model),
         )
 
 

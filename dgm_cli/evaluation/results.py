@@ -18,6 +18,7 @@ from dgm_cli.metrics import (
     share,
     wilson_interval,
 )
+from dgm_cli.model.cutoffs import Cutoffs
 from dgm_cli.records import counted
 
 HAM_CODE, UNSURE_CODE, SPAM_CODE = range(3)
@@ -98,6 +99,7 @@ class Evaluation:
     subject: str  # what was tested
     skipped: int  # documents with no label, unreadable, or that no fold could hold out
     in_training: int | None  # tested documents that were also trained on; None without a store
+    cutoffs: Cutoffs | None = None  # of a spam model; in cross-validation each fold has its own
     folds: int | None = None
     caveats: tuple[str, ...] = ()  # the warnings, which the report repeats
 
@@ -197,7 +199,8 @@ class Evaluation:
         if self.coverage:
             facts |= self.coverage._asdict()
         facts["classes"] = {label: own._asdict() for label, own in self.confusion.classes.items()}
-        return facts | {"confusion": self._confusion_by_name()}
+        facts["confusion"] = self._confusion_by_name()
+        return facts | (self.cutoffs._asdict() if self.cutoffs else {})
 
     @property
     def _is_trained(self) -> Array:
@@ -239,9 +242,14 @@ def headlines(evaluation: Evaluation) -> Iterator[Headline]:
         yield from _spam_headlines(evaluation.spam_figures)
     elif len(evaluation.labels) == 2:
         yield Headline("ROC area", _decimal(evaluation.roc_auc), "0.5 is chance")
+    if cutoffs := evaluation.cutoffs:
+        yield Headline("Spam from", cutoffs.spam_from, "probability of spam")
+        yield Headline("Ham above", cutoffs.ham_above, "probability of ham")
     if evaluation.coverage:
         minimum, coverage, accuracy = evaluation.coverage
-        yield Headline("Coverage", percent(coverage), f"have a probability of {minimum:g} or more")
+        yield Headline(
+            "Coverage", percent(coverage), f"have a probability of {minimum:.10g} or more"
+        )
         yield Headline("Covered accuracy", percent(accuracy), "of those documents")
 
 

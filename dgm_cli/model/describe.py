@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dgm_cli.errors import UsageError
+from dgm_cli.model.cutoffs import cutoffs_of
 from dgm_cli.model.model import Model
 from dgm_cli.solvers.linear import Linear
 
@@ -42,6 +43,8 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
         facts["held_out_spam_recall"] = insight.held_out.catch
         facts["held_out_false_positives"] = insight.held_out.false_positives
         facts["set_aside"] = len(insight.set_aside)
+    if cutoffs := cutoffs_of(model):
+        facts |= cutoffs._asdict()
     return {name: value for name, value in facts.items() if value is not None}
 
 

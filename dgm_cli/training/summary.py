@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dgm_cli.labels import listed
+from dgm_cli.model.cutoffs import cutoffs_of, probability_text
 from dgm_cli.model.model import HeldOutCounts, Model
 from dgm_cli.records import Reporter, counted
 from dgm_cli.training.thresholds import ham_needed
@@ -51,9 +52,12 @@ def _remarks(model: Model, counts: HeldOutCounts) -> Iterator[str]:
             f"Too little ham to vouch for a false-positive rate of {rate:g}: that takes "
             f"{ham_needed(rate):,} documents, and there are {counts.ham:,}. The rate is estimated."
         )
+    if cutoffs := cutoffs_of(model):
+        yield cutoffs.in_words()
     if model.min_probability is not None:
+        least = probability_text(model.min_probability) if model.min_probability else "0"
         yield (
-            f"Below a probability of {model.min_probability:.4f} the verdict is unsure. Held out, "
+            f"Below a probability of {least} the verdict is unsure. Held out, "
             f"{counts.answered / counts.documents:.1%} of the documents got another, and "
             f"{counts.answered_correctly / max(counts.answered, 1):.1%} of those were right."
         )
