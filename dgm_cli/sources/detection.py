@@ -22,6 +22,7 @@ _BY_SUFFIX = {
     ".xlsm": InputFormat.XLSX,
     ".libsvm": InputFormat.LIBSVM,
     ".eml": InputFormat.MAIL,
+    ".emlx": InputFormat.MAIL,
     ".mbox": InputFormat.MBOX,
 }
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
@@ -58,11 +59,13 @@ def format_of_bytes(file: SourceFile, head: bytes, options: ReadOptions) -> Inpu
         return InputFormat.XLSX
     named = _BY_SUFFIX.get(ending)
     if b":" in head[:4096]:  # all mail has one, and other text is spared these imports
-        from dgm_cli.sources.mail import looks_like_mail
+        from dgm_cli.sources.mail import looks_like_emlx, looks_like_mail
         from dgm_cli.sources.mbox import opens_with_separator
 
         if opens_with_separator(head):
             return InputFormat.MBOX
+        if looks_like_emlx(head):
+            return InputFormat.MAIL
         # A sheet of mails may start `Subject: hello,spam`, but then no other header follows.
         if looks_like_mail(head) and (named is None or _opens_with_two_headers(head)):
             return InputFormat.MAIL

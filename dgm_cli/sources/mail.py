@@ -1,40 +1,24 @@
-"""Mails as documents: from their bytes, a file of their own, a Maildir or an mbox."""
+"""Mails as documents: recognising one, and reading its bytes."""
 
-import io
-import os
 import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain, islice
-from typing import BinaryIO, cast
 
-from dgm_cli.compression import is_compressed
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
-from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE, MailLimitError
+from dgm_cli.mime.limits import MailLimitError
 from dgm_cli.mime.message import read_message
 from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.mime.values import decode_header, parse_date
-from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
-from dgm_cli.sources.batches import Batch
+from dgm_cli.records import Document, Form, SourceFile, Unreadable
+from dgm_cli.sources.emlx import emlx_mail_start
+from dgm_cli.sources.header_names import EVERYDAY_NAMES, TECHNICAL_NAMES
 from dgm_cli.sources.limits import LARGE_DOCUMENT, OUT_OF_MEMORY
 from dgm_cli.sources.mail_fields import mail_fields
-from dgm_cli.sources.mbox import opens_with_separator, separator_date, split_mbox
-from dgm_cli.sources.streams import BLOCK, ByteStream
+from dgm_cli.sources.mbox import opens_with_separator, separator_date
 
-# People and logs write the first kind of name too; only mail software writes the second.
-_EVERYDAY_NAMES = frozenset({"from", "to", "cc", "bcc", "subject", "date", "sender", "received"})
-_TECHNICAL_NAMES = frozenset(
-    {"return-path", "delivered-to", "message-id", "mime-version", "content-type", "reply-to"}
-    | {"content-transfer-encoding", "in-reply-to", "dkim-signature", "authentication-results"}
-    | {"envelope-to", "x-original-to", "x-mailer", "x-mozilla-status", "x-dgm-status", "list-id"}
-)
 _FIELD_START = re.compile(rf"({FIELD_NAME})[ \t]*+:")
 _SPAM_VERDICTS = ("spam", "ham", "unsure")
 _HEAD = 1 << 16
-
-_Messages = list[tuple[str, bytes | None]]  # each id, and the bytes or None if they are too large
 
 
 def read_mail(
@@ -85,8 +69,8 @@ def looks_like_mail(head: bytes) -> bool:
     if not fields or not fields[0]:
         return False
     names = [field[1].lower() for field in fields if field]
-    everyday = [name for name in names if name in _EVERYDAY_NAMES]
-    technical = _TECHNICAL_NAMES.intersection(names)
+    everyday = [name for name in names if name in EVERYDAY_NAMES]
+    technical = TECHNICAL_NAMES.intersection(names)
     known = len(technical) + len(set(everyday))
     strays = len(fields) - len(names)
     if strays > len(names) // 2 + (body == end):  # the head may stop in the middle of a name
@@ -100,6 +84,11 @@ def looks_like_mail(head: bytes) -> bool:
     if known >= 2 or re.match(r"(?i)return-path: *<|received: from \S+\s+(\(|by )", lines[0]):
         return True
     return body > end and not strays and bool({"from", "subject", *technical}.intersection(names))
+
+
+def looks_like_emlx(head: bytes) -> bool:
+    start = emlx_mail_start(head)
+    return start > 0 and looks_like_mail(head[start : start + _HEAD])
 
 
 def _arrival(raw: bytes, headers: Headers, origin: SourceFile, whole_file: bool) -> float | None:
@@ -116,53 +105,3 @@ def _filtered_as(headers: Headers) -> str | None:
             verdict = decode_header(written)
             return verdict.lower() if verdict.lower() in _SPAM_VERDICTS else verdict
     return None
-
-
-def read_mail_file(stream: ByteStream, file: SourceFile) -> Batch:
-    return _batch([(file.path, stream.whole(MAX_MESSAGE_BYTES))], file)
-
-
-def read_mbox(stream: ByteStream, file: SourceFile, surely_mbox: bool) -> Iterator[Batch]:
-    messages = split_mbox(cast(BinaryIO, stream if stream.pipe else io.BufferedReader(stream)))
-    opening = [] if surely_mbox or stream.pipe else list(islice(messages, 2))
-    if len(opening) == 1:
-        # Many tools leave the separator on a single mail, which is then still the whole file.
-        yield _batch([(file.path, opening[0][1])], file)
-        return
-    held: _Messages = []
-    size = 0
-    for line, raw in chain(opening, messages):
-        held.append((f"{file.path}:{line}", raw))
-        size += len(raw or b"") + 100
-        if size >= BLOCK or (stream.pipe and stream.pipe.is_idle(0)):
-            yield _batch(held, file)
-            held, size = [], 0
-    yield _batch(held, file)
-
-
-def read_maildir_file(file: SourceFile, identify: bool) -> Record | None:
-    """A fast path. None if the file is large, compressed, changed or cannot be opened."""
-    if file.size is None or file.size > BLOCK:
-        return None
-    try:
-        descriptor = os.open(file.location, os.O_RDONLY)
-        try:
-            raw = os.read(descriptor, file.size + 1)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None
-    if len(raw) != file.size or is_compressed(raw):
-        return None
-    return read_mail(raw, file.path, file, file.label, identify)
-
-
-def _batch(messages: _Messages, file: SourceFile) -> Batch:
-    return Batch(partial(_records, messages, file), len(messages))
-
-
-def _records(messages: _Messages, file: SourceFile) -> list[Record]:
-    return [
-        Unreadable(id, TOO_LARGE, file) if raw is None else read_mail(raw, id, file, file.label)
-        for id, raw in messages
-    ]

@@ -14,7 +14,6 @@ from dgm_cli.sources.detection import (
     format_of_bytes,
     format_of_text,
     is_label_tab_text,
-    suffix,
 )
 from dgm_cli.sources.limits import MIB, OUT_OF_MEMORY, RECORD_LIMIT, FileFault, NotTextFault
 from dgm_cli.sources.listing import find_renamed, is_named
@@ -64,7 +63,7 @@ def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Itera
         for file in files:
             yield from _read_whole_file(file, options)
         return
-    from dgm_cli.sources.mail import read_maildir_file
+    from dgm_cli.sources.mail_files import read_maildir_file
 
     for file in files:
         mail = read_maildir_file(file, options.identifies) if file.maildir else None
@@ -130,15 +129,13 @@ def _read_stream(
 ) -> Iterator[Batch]:
     input_format = format_of_bytes(file, stream.head, options)
     if input_format is InputFormat.MAIL:
-        from dgm_cli.sources.mail import read_mail_file
+        from dgm_cli.sources.mail_files import read_mail_file
 
-        yield read_mail_file(stream, file)
+        yield from read_mail_file(stream, file, options, note)
     elif input_format is InputFormat.MBOX:
-        from dgm_cli.sources.mail import read_mbox
+        from dgm_cli.sources.mail_files import read_mbox
 
-        yield from read_mbox(
-            stream, file, bool(options.input_format) or suffix(file.path) == ".mbox"
-        )
+        yield from read_mbox(stream, file, options, note)
     elif input_format is InputFormat.XLSX:
         from dgm_cli.sources.workbook import read_workbook
 
