@@ -14,7 +14,8 @@ from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import SPAM, UNSURE, listed
 from dgm_cli.mail.options import SortOptions
 from dgm_cli.maildir import names
-from dgm_cli.maildir.folders import find_folder, list_mail, prepare_folder, require_maildir
+from dgm_cli.maildir.destinations import doubt_about, find_folder, junk_folder_name
+from dgm_cli.maildir.folders import list_mail, prepare_folder, require_maildir
 from dgm_cli.maildir.history import History, prune_journal
 from dgm_cli.maildir.journal import Entry, Journal, State, locked_journal
 from dgm_cli.maildir.moves import MoveResults, PlannedMove, make_moves, recover
@@ -27,7 +28,6 @@ from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, Source, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 
-_JUNK = ".Junk"
 _HEAD = 2048  # bytes
 
 
@@ -69,7 +69,8 @@ def _folders_by_verdict(options: SortOptions, model: Model, maildir: Path) -> di
                 f"this is not a spam model: its labels are {listed(model.labels)}. "
                 "Say where each goes with --route LABEL=FOLDER, or train with --positive LABEL."
             )
-        named.append((SPAM, _JUNK if options.spam_to is None else options.spam_to))
+        spam_to = junk_folder_name(maildir) if options.spam_to is None else options.spam_to
+        named.append((SPAM, spam_to))
     if options.unsure_to is not None:
         named.append((UNSURE, options.unsure_to))
     folders: dict[str, Path] = {}
@@ -254,6 +255,8 @@ def _prepare_folders(
     """An existing folder that gets no mail is prepared too, as the user may move some there."""
     needed = {folders[move.entry.verdict] for move in plan.moves}
     for folder in dict.fromkeys(folders.values()):
+        if folder in needed and (doubt := doubt_about(folder, journal.maildir)):
+            reporter.warn(doubt)
         is_wanted = folder in needed or (plan.entries and folder.exists())
         if is_wanted and prepare_folder(folder, journal.maildir):
             reporter.note(f"Created {folder}. Your mail client may need to subscribe to it.")

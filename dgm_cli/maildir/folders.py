@@ -1,8 +1,6 @@
-"""Finding, listing and creating Maildir folders."""
+"""Recognising, listing and creating Maildir folders."""
 
-import base64
 import os
-import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +9,8 @@ from dgm_cli.errors import MissingError, StorageError, UsageError
 from dgm_cli.files import replacing, sync_directory, write_failure
 from dgm_cli.maildir.names import unique_part
 
-_SUBFOLDERS = ("tmp", "new", "cur")
-_FOLDER_MARK = "maildirfolder"
+MAILDIR_PARTS = ("tmp", "new", "cur")
+FOLDER_MARK = "maildirfolder"
 _SORTED_FROM = "dgm-sorted-from"
 
 
@@ -56,85 +54,6 @@ class Listings(dict[Path, dict[str, str]]):
         return self[folder]
 
 
-def find_folder(maildir: Path, name: str) -> Path:
-    """The real path of the folder that the user calls `name`, which may not exist yet."""
-    path = os.path.expanduser(name).rstrip("/")
-    if not name.isprintable() or not path.strip(". "):
-        raise UsageError(f"{name!r} cannot name a folder. Use a name such as .Junk.")
-    root = _root_of(maildir)
-    folder = Path(
-        os.path.realpath(_folder_at_path(root, path) if "/" in path else _folder_named(root, path))
-    )
-    inbox = Path(os.path.realpath(maildir))
-    if folder == inbox and root != maildir:
-        raise UsageError(
-            f"{name} is the folder being sorted. Sort {root} instead, "
-            "or name another folder, as in --route ham=INBOX."
-        )
-    if folder == inbox or any(folder.is_relative_to(inbox / part) for part in _SUBFOLDERS):
-        raise UsageError(f"{name} is the inbox being sorted. Name another folder, such as .Junk.")
-    if os.path.exists(folder) and not is_maildir(folder) and not _is_empty_folder(folder):
-        raise UsageError(f"{folder} exists and is not a Maildir. Name another folder.")
-    if not os.path.isdir(folder.parent):
-        raise MissingError(f"{folder.parent} does not exist. Create it, or name another folder.")
-    return folder
-
-
-def _root_of(maildir: Path) -> Path:
-    """The top of the Maildir++ tree, directly inside which all of its folders lie."""
-    for folder in (Path(os.path.abspath(maildir)), Path(os.path.realpath(maildir))):
-        parent = folder.parent
-        # One sign is not enough: the home folder above ~/.maildir may have a new/ of its own.
-        signs = sum(
-            map(os.path.exists, [folder / _FOLDER_MARK, *(parent / p for p in _SUBFOLDERS)])
-        )
-        if folder.name.startswith(".") and is_maildir(parent) and signs > 1:
-            return parent
-    return maildir
-
-
-def _folder_named(maildir: Path, name: str) -> Path:
-    if name.upper() == "INBOX":
-        return maildir
-    dotted = name if name.startswith(".") else f".{name}"
-    if "" in dotted.split(".")[1:]:
-        raise UsageError(f"{name} has an empty part. Write a subfolder as .Lists.Python.")
-    spellings = [maildir / spelling for spelling in (_modified_utf7(dotted), dotted, name)]
-    return next(filter(is_maildir, spellings), spellings[0])
-
-
-def _folder_at_path(maildir: Path, path: str) -> Path:
-    """A relative path must not invent a folder where no mail client would look."""
-    if os.path.isabs(path):
-        return Path(path)
-    if os.path.realpath(os.path.dirname(path)) == os.path.realpath(maildir):
-        return _folder_named(maildir, os.path.basename(path))
-    for folder in (Path(path), maildir / path):
-        if is_maildir(folder):
-            return folder
-    raise UsageError(
-        f"{path} is not an existing Maildir. Write a subfolder of {maildir} as .Lists.Python, "
-        "and a new folder elsewhere as an absolute path."
-    )
-
-
-def _is_empty_folder(path: Path) -> bool:
-    try:
-        return set(os.listdir(path)) <= {"tmp", _FOLDER_MARK}
-    except OSError:
-        return False
-
-
-def _modified_utf7(name: str) -> str:
-    """A folder's name as IMAP spells it (RFC 3501, 5.1.3) and Dovecot stores it."""
-
-    def encoded(run: re.Match[str]) -> str:
-        digits = base64.b64encode(run[0].encode("utf-16-be"), altchars=b"+,")
-        return f"&{digits.decode().rstrip('=')}-"
-
-    return re.sub(r"[^ -~]+", encoded, name.replace("&", "&-"))
-
-
 def prepare_folder(folder: Path, maildir: Path) -> bool:
     """Create or complete `folder`, and record in it where its mail comes from. True if created."""
     created = not os.path.exists(folder)
@@ -173,7 +92,7 @@ def read_dgm_file(path: Path) -> bytes | None:
 def complete_folder(folder: Path) -> None:
     """Make any of tmp/, new/ and cur/ that is missing, as archives drop empty directories."""
     try:
-        for part in _SUBFOLDERS:
+        for part in MAILDIR_PARTS:
             if not os.path.isdir(folder / part):
                 _make_directory(folder / part, like=folder)
                 sync_directory(folder)
@@ -186,10 +105,10 @@ def _create_folder(folder: Path) -> None:
     draft = folder.with_name(f"dgm-draft{folder.name}")
     try:
         _make_directory(draft, like=folder.parent)
-        for part in _SUBFOLDERS:
+        for part in MAILDIR_PARTS:
             _make_directory(draft / part, like=draft)
         flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
-        _inherit(os.open(draft / _FOLDER_MARK, flags, 0o600), like=draft, mask=0o666)
+        _inherit(os.open(draft / FOLDER_MARK, flags, 0o600), like=draft, mask=0o666)
         sync_directory(draft)
         draft.rename(folder)
         sync_directory(folder.parent)
@@ -200,7 +119,7 @@ def _create_folder(folder: Path) -> None:
 def _make_directory(path: Path, like: Path) -> None:
     path.mkdir(0o700, exist_ok=True)
     # Only a Maildir's mode says who may read mail; a folder anywhere else is private.
-    mask = 0o2777 if path.name in _SUBFOLDERS or is_maildir(like) else 0o700
+    mask = 0o2777 if path.name in MAILDIR_PARTS or is_maildir(like) else 0o700
     _inherit(os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), like, mask)
 
 

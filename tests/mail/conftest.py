@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.driver import Dgm
+from tests.mail.dovecot import Dovecot
 from tests.mail.maildirs import Maildir, mail
 
 
@@ -45,6 +46,12 @@ def inbox(tmp_path):
 @pytest.fixture
 def junk(inbox):
     return inbox / ".Junk"
+
+
+@pytest.fixture
+def dovecot():
+    with tempfile.TemporaryDirectory() as home:  # pytest's own folder is closed to other users
+        yield Dovecot(Path(home))
 
 
 @pytest.fixture

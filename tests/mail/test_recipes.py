@@ -104,7 +104,8 @@ def test_mbsync_carries_each_move_to_the_server(dgm, inbox, junk, home):
     for message, flags in [(ham, "FS"), (read, "S"), (unread, None)]:
         server.deliver(message, flags, date=DATE)
     remote = f"MaildirStore remote\nInbox {server}\nSubFolders Maildir++\n\n"
-    dgm.write(".mbsyncrc", remote + recipe("~/.mbsyncrc", home))
+    local = recipe("~/.mbsyncrc, with SubFolders Maildir++", home)
+    dgm.write(".mbsyncrc", f"{remote}{local}\n{recipe('~/.mbsyncrc, in either layout', home)}")
     path = f"{os.path.dirname(program('mbsync'))}:{EXECUTABLE.parent}"
     env = {"HOME": str(home), "PATH": path, "DGM_STORE": str(dgm.store)}
 
