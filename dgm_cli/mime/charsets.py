@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 import webencodings
 
 from dgm_cli.encoding_guess import DOUBLE_BYTE, UTF_16, WESTERN, guess_encoding, is_mostly_utf8
+from dgm_cli.mime.japanese import EUC_JP, ISO_2022_JP, decode_japanese
 
 # Labels that mail has and the web's standard lacks or refuses, without their punctuation.
 _MAIL_LABELS = {
@@ -16,12 +17,14 @@ _MAIL_LABELS = {
     **dict.fromkeys(("cp936", "euccn"), "gb18030"),
     **{page: page for page in ("cp874", "cp932", "cp949")},
     "cp950": "big5hkscs",
+    **dict.fromkeys(("cp50220", "cp50221", "iso2022jpms", "iso2022jp1"), ISO_2022_JP),
+    **dict.fromkeys(("cp51932", "eucjpms", "eucjpwin"), EUC_JP),
     "hzgb2312": "hz",
     "latin9": "iso8859-15",
 }
 # Mailers write characters of the larger set under the label of the smaller.
-_SUPERSETS = {"gbk": "gb18030", "euc_jp": "euc_jis_2004", "iso2022_jp": "iso2022_jp_ext"}
-_SEVEN_BIT = ("utf-7", "hz", "iso2022_jp_ext", "iso2022_kr")
+_SUPERSETS = {"gbk": "gb18030", "euc_jp": EUC_JP, "iso2022_jp": ISO_2022_JP}
+_SEVEN_BIT = ("utf-7", "hz", ISO_2022_JP, "iso2022_kr")
 # Accents and curly quotes come in ones and twos, whereas other scripts fill whole words.
 _NON_LATIN_WORD = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff](?!\1)[\x80-\xff]{2}")
 _MOST_GUESSES = 50  # each takes milliseconds, and a message may have 100,000 parts
@@ -53,10 +56,10 @@ class TextDecoder:
         text = _decode_unicode_or_ascii(data, codec)
         if text is None:
             # Mailers write `iso-8859-1` by default, whatever the script.
-            if codec == WESTERN and _NON_LATIN_WORD.search(data):
+            if codec == WESTERN and _is_other_script(data, is_body):
                 codec = None if is_body else self.body_codec
             codec = self._choose_codec(data, codec)
-            text = data.decode(codec, "ignore" if codec == WESTERN else "replace")
+            text = _decode(data, codec)
         if is_body and codec != WESTERN:
             self.body_codec = self.body_codec or codec
         return text
@@ -83,8 +86,8 @@ def _decode_unicode_or_ascii(data: bytes, codec: str | None) -> str | None:
         return data.decode(codec, "replace")
     if data.isascii():
         if codec in _SEVEN_BIT:
-            return data.decode(codec, "replace")
-        return data.decode("iso2022_jp_ext" if b"\x1b$B" in data else "ascii", "replace")
+            return _decode(data, codec)
+        return _decode(data, ISO_2022_JP if b"\x1b$B" in data else "ascii")
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -96,9 +99,23 @@ def _decode_unicode_or_ascii(data: bytes, codec: str | None) -> str | None:
     return text
 
 
+def _is_other_script(data: bytes, is_body: bool) -> bool:
+    """Whether text labelled as Western is not. A header is too short for one word to prove it."""
+    if not _NON_LATIN_WORD.search(data):
+        return False
+    sample = data[:1000]
+    return is_body or sum(byte > 127 for byte in sample) > len(re.findall(rb"[a-z]", sample))
+
+
+def _decode(data: bytes, codec: str) -> str:
+    if codec in (ISO_2022_JP, EUC_JP):
+        return decode_japanese(data, codec)
+    return data.decode(codec, "ignore" if codec == WESTERN else "replace")
+
+
 def _fits(data: bytes, codec: str) -> bool:
     """False if so many characters come out damaged that the label must be wrong."""
-    text = data.decode(codec, "replace")
+    text = _decode(data, codec)
     return 4 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
 
 

@@ -1,10 +1,14 @@
 """What a person sees of an HTML part. No tree is built, so the time is linear in its length."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import compress, repeat
 from typing import NamedTuple
 
 from dgm_cli.kernels.tags import collapse_spaces, split_tags
+from dgm_cli.mime.hidden import hidden_pieces
+from dgm_cli.mime.links import Link, links_in
 
 _BLOCKS = (
     "address article aside blockquote body br button caption center dd details div dl dt fieldset"
@@ -18,18 +22,22 @@ _GAPS = {
     for slash in ("", "/")
 }
 _LINKING = frozenset({"a", "area", "base", "form", "frame", "iframe", "img"})
-_HOST = re.compile(r"""//(?<=[:"'=]//)(?:[^\s/?#@<>"']{0,200}+@)?([\w%-]++(?:\.[\w%-]++)*+)""")
 _META_CHARSET = re.compile(rb"""(?i)<meta\s[^<>]{0,200}?charset\s*+=[\s"']*+([\w-]++)""")
 _META_WINDOW = 4096
-_HIDING = (
-    r"(?i)[\s;\"'=](?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)|\shidden(?:=\S*+)?\s*+\Z"
-)
+_MOST_ANCHORS, _MOST_TAGS_IN_ANCHOR = 100, 12
+
+
+class Anchor(NamedTuple):
+    text: str
+    attributes: str
 
 
 class Page(NamedTuple):
     text: str
-    hosts: list[str]  # of links and images
+    links: list[Link]  # and images
     tags: list[str]  # each name once, in lower case
+    anchors: list[Anchor]  # those whose text has a dot, and so may name a site
+    has_hidden_text: bool
 
 
 def read_html(markup: str) -> Page:
@@ -39,15 +47,17 @@ def read_html(markup: str) -> Page:
 
     pieces = [""] * (len(texts) + len(names))
     pieces[::2], pieces[1::2] = texts, map(_GAPS.get, names, repeat(""))
-    if _may_hide("".join(attributes).lower()):
-        for opening, closing in _hidden_elements(names, attributes):
-            pieces[2 * opening + 1 : 2 * closing + 2] = repeat("", 2 * (closing - opening) + 1)
-    return Page(collapse_spaces(_unescape("".join(pieces))), link_hosts(_unescape(links)), tags)
-
-
-def link_hosts(text: str) -> list[str]:
-    """The hosts of the URLs in plain text, without any `user@` put there to mislead."""
-    return _HOST.findall(text) if "//" in text else []
+    hidden = []
+    for number in hidden_pieces(markup, names, attributes):
+        hidden.append(pieces[number])
+        pieces[number] = ""
+    return Page(
+        collapse_spaces(_unescape("".join(pieces))),
+        links_in(_unescape(links)),
+        tags,
+        list(_dotted_anchors(pieces, names, attributes)),
+        any(map(str.isalnum, _unescape("".join(hidden)))),  # spacers hide only blanks
+    )
 
 
 def declared_charset(markup: bytes) -> str:
@@ -55,30 +65,15 @@ def declared_charset(markup: bytes) -> str:
     return found[1].decode() if found else ""
 
 
-def _may_hide(attributes: str) -> bool:
-    """Most mentions of `hidden` are form fields, and most of `display` are not `none`."""
-    attributes = attributes.replace('type="hidden"', "").replace("type=hidden", "")
-    return "hidden" in attributes or ("display" in attributes and "none" in attributes)
-
-
-def _hidden_elements(names: list[str], attributes: list[str]) -> list[tuple[int, int]]:
-    """The numbers of the tags that open and close each outermost element styled out of sight.
-
-    One that is never closed hides nothing: it is better to read too much than too little.
-    """
-    hiding = re.compile(_HIDING)
-    unclosed: dict[str, list[int]] = {}
-    spans: list[tuple[int, int]] = []
-    for number, name in enumerate(names):
-        if name and name[0] != "/":
-            unclosed.setdefault(name, []).append(number)
-        elif name and (openings := unclosed.get(name[1:])):
-            opening = openings.pop()
-            if hiding.search(attributes[opening]):
-                while spans and spans[-1][1] > opening:
-                    opening = min(opening, spans.pop()[0])
-                spans.append((opening, number))
-    return spans
+def _dotted_anchors(pieces: list[str], names: list[str], attributes: list[str]) -> Iterator[Anchor]:
+    start = 0
+    with suppress(ValueError):  # no more anchors
+        for _ in range(_MOST_ANCHORS):
+            start = names.index("a", start) + 1
+            inside = names[start : start + _MOST_TAGS_IN_ANCHOR]
+            end = start + (inside.index("/a") if "/a" in inside else 0)
+            if "." in (text := "".join(pieces[2 * start : 2 * end + 1])):
+                yield Anchor(_unescape(text), _unescape(attributes[start - 1]))
 
 
 def _unescape(text: str) -> str:

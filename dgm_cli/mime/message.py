@@ -1,23 +1,35 @@
 """A whole message, read part by part. Parts are offsets, so an attachment is never copied."""
 
-import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dgm_cli.encoding_guess import WESTERN
-from dgm_cli.mime import limits
+from dgm_cli.mime import calendar, limits
 from dgm_cli.mime.charsets import TextDecoder, codec_for
+from dgm_cli.mime.disguises import undisguised
+from dgm_cli.mime.filter_tags import restore_tagged_fields, without_filter_tags
 from dgm_cli.mime.headers import Headers, read_headers, skip_envelope, with_line_feeds
 from dgm_cli.mime.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, MailLimitError, Usage
-from dgm_cli.mime.markup import declared_charset, link_hosts, read_html
+from dgm_cli.mime.links import Link, links_in
+from dgm_cli.mime.markup import Anchor, declared_charset, read_html
+from dgm_cli.mime.multipart import part_spans
 from dgm_cli.mime.transfer import decode_transfer, unflow
-from dgm_cli.mime.values import decode_header, media_type, parameters
+from dgm_cli.mime.tricks import Trick
+from dgm_cli.mime.values import decode_header, media_type, parameters, without_comments
+from dgm_cli.mime.wrapper import open_wrapper, unexplained_words
 from dgm_cli.unicode import visible
 
 _LARGEST_INLINE_FILE = 1 << 20  # some mailers mark every text file as inline
+_MOST_ATTACHED_BYTES = 1 << 20  # read of a mail's attached pages and calendars together
+_MOST_WRAPPERS = 3
 _LIGATURE_GROWTH = 30  # bytes
 _FORWARDED = ("message/rfc822", "message/global", "message/news")
-_DELIMITER_END = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)")
+_HTML, _CALENDAR = "text/html", "text/calendar"
+# The attachments that are read, by media type or by the file name's extension.
+_READABLE = {
+    **dict.fromkeys((_HTML, "application/xhtml+xml", ".html", ".htm", ".shtml", ".xhtml"), _HTML),
+    **dict.fromkeys((_CALENDAR, "text/x-vcalendar", "application/ics", ".ics"), _CALENDAR),
+}
 
 
 class PartHeaders(NamedTuple):
@@ -32,10 +44,13 @@ class PartHeaders(NamedTuple):
 @dataclass(slots=True)
 class Message:
     headers: Headers
+    subject: str = ""  # without other filters' tags, and undisguised like the texts
     texts: list[str] = field(default_factory=list)  # of each readable part, in order
     parts: list[PartHeaders] = field(default_factory=list)  # containers and attachments too
-    hosts: list[str] = field(default_factory=list)  # of links
+    links: list[Link] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)  # of HTML
+    anchors: list[Anchor] = field(default_factory=list)  # of HTML
+    tricks: set[Trick] = field(default_factory=set)
     decoder: TextDecoder = field(default_factory=TextDecoder)
 
     @property
@@ -52,8 +67,22 @@ def read_message(raw: bytes) -> Message:
     if len(raw) > MAX_MESSAGE_BYTES:
         raise MailLimitError(limits.TOO_LARGE)
     raw, usage = with_line_feeds(raw), Usage(len(raw))
-    message = Message(read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw), usage))
-    _PartReader(message, raw, usage).read_part(message.headers, len(raw), "text/plain", 0)
+    headers = read_headers(raw, skip_envelope(raw, 0, len(raw)), len(raw), usage)
+    reports: list[str] = []
+    while len(reports) < _MOST_WRAPPERS and (wrapper := open_wrapper(raw, headers, usage)):
+        raw, headers = wrapper.original, wrapper.headers
+        reports.append(wrapper.doubtful_report)
+    restore_tagged_fields(headers)
+
+    message = Message(headers)
+    reader = _PartReader(message, raw, usage)
+    reader.read_part(headers, len(raw), "text/plain", 0)
+    for report in filter(None, reports):
+        message.links += links_in(report)
+        reader.add_text(unexplained_words(visible(report), message.text))
+    # The subject comes last, since without a charset of its own it takes the body's.
+    subject = decode_header(headers.first("subject"), message.decoder).replace("\0", "")
+    message.subject = undisguised(without_filter_tags(subject), message.tricks)
     return message
 
 
@@ -73,8 +102,8 @@ class _PartReader:
     def read_part(self, headers: Headers, stop: int, default_type: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise MailLimitError(limits.TOO_DEEP)
-        content_type = headers.first("content-type")
-        disposition = headers.first("content-disposition")
+        content_type = without_comments(headers.first("content-type"))
+        disposition = without_comments(headers.first("content-disposition"))
         decoder = self.message.decoder
         options = parameters(content_type, decoder)
         filename = disposition and parameters(disposition, decoder).get("filename")
@@ -82,18 +111,18 @@ class _PartReader:
         part = PartHeaders(
             media_type(content_type) or default_type,
             options.get("charset", "").partition(" ")[0].lower(),
-            headers.first("content-transfer-encoding").strip().lower(),
+            without_comments(headers.first("content-transfer-encoding")).strip().lower(),
             _visible_text(decode_header(filename, decoder)) if filename else "",
         )
         self.message.parts.append(part)
         if headers.stray_text:
-            self._add_text(decoder.decode(headers.stray_text.encode("latin-1"), None))
+            self.add_text(decoder.decode(headers.stray_text.encode("latin-1"), None))
 
         is_attached = disposition.lstrip().lower().startswith("attachment") or (
             part.filename != "" and stop - headers.body > _LARGEST_INLINE_FILE
         )
         if part.media_type.startswith("multipart/"):
-            spans = self._split(options.get("boundary", ""), headers.body, stop)
+            spans = self._split(options, headers, stop)
             inner = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
             for start, end in spans:
                 self.read_part(
@@ -105,27 +134,25 @@ class _PartReader:
             self._read_forwarded(part, headers.body, stop, depth + 1)
         elif part.media_type.startswith("text/") and not is_attached:
             self._read_text(part, options, headers.body, stop)
+        else:
+            self._read_attachment(part, headers.body, stop)
 
-    def _split(self, boundary: str, start: int, stop: int) -> list[tuple[int, int]]:
-        """The spans between the lines that hold nothing but the delimiter."""
-        raw, delimiter = self.raw, b"\n--" + boundary.rstrip().encode("latin-1")
-        spans: list[tuple[int, int]] = []
-        opened = None
-        self.usage.add(limits.NESTED_BYTES, stop - start)
-        at = raw.find(delimiter, max(start - 1, 0), stop) if boundary else -1
-        while at >= 0:
-            after = at + len(delimiter)
-            if ending := _DELIMITER_END.match(raw, after, stop):
-                if opened is not None:
-                    spans.append((opened, max(opened, at - (raw[at - 1] == ord("\r")))))
-                if ending[1]:
-                    return spans
-                opened = ending.end()
-            self.usage.add(limits.PARTS, 1)  # a line that only starts like the delimiter costs too
-            at = raw.find(delimiter, after, stop)
-        if opened is not None:
-            spans.append((opened, stop))
-        return spans
+    def _split(self, options: dict[str, str], headers: Headers, stop: int) -> list[tuple[int, int]]:
+        spans = part_spans(self.raw, options.get("boundary", ""), headers.body, stop, self.usage)
+        if spans or "(" not in (content_type := headers.first("content-type")):
+            return spans
+        # Some mailers leave a boundary unquoted, so that a piece of it looks like a comment.
+        boundary = parameters(content_type, self.message.decoder).get("boundary", "")
+        return part_spans(self.raw, boundary, headers.body, stop, self.usage)
+
+    def _read_attachment(self, part: PartHeaders, start: int, stop: int) -> None:
+        extension = "." + part.filename.rpartition(".")[2].lower()
+        kind = _READABLE.get(part.media_type) or _READABLE.get(extension)
+        if kind == _HTML:
+            self.message.tricks.add(Trick.ATTACHED_HTML)
+        if kind and (size := min(stop - start, _MOST_ATTACHED_BYTES - self.usage.attached_bytes)):
+            self.usage.attached_bytes += size
+            self._read_text(part._replace(media_type=kind), {}, start, start + size)
 
     def _read_forwarded(self, part: PartHeaders, start: int, stop: int, depth: int) -> None:
         reader = self
@@ -138,12 +165,15 @@ class _PartReader:
         self.usage.add(limits.PARTS, 1)
         headers = read_headers(reader.raw, skip_envelope(reader.raw, start, stop), stop, self.usage)
         if subject := headers.first("subject"):
-            self._add_text(decode_header(subject, self.message.decoder))
+            self.add_text(decode_header(subject, self.message.decoder))
         reader.read_part(headers, stop, "text/plain", depth)
 
     def _read_text(self, part: PartHeaders, options: dict[str, str], start: int, stop: int) -> None:
         data = self._decoded(part, start, stop)
-        is_html = part.media_type == "text/html"
+        is_html = part.media_type == _HTML
+        is_calendar = _READABLE.get(part.media_type) == _CALENDAR and calendar.is_calendar(data)
+        if is_calendar:
+            data = calendar.unfolded(data)
         codec = codec_for(part.charset)
         if is_html and codec in (None, WESTERN) and not data.isascii():
             codec = codec_for(declared_charset(data)) or codec
@@ -154,14 +184,26 @@ class _PartReader:
             encoded_lines = text.count("\n") - self.raw.count(b"\n", start, stop)
             self.usage.add(limits.LINES, max(0, encoded_lines))
             self.usage.add(limits.LINKS, text.count("//"))
-            self.usage.add(limits.TAGS, text.count("<") + text.count("&") if is_html else 0)
+            has_tags = is_html or is_calendar
+            self.usage.add(limits.TAGS, text.count("<") + text.count("&") if has_tags else 0)
         if is_html:
-            text, hosts, tags = read_html(text)
-            self.message.hosts += hosts
-            self.message.tags += tags
+            text = self._read_page(text)
+        elif is_calendar:
+            values = calendar.shown_values(text)
+            text = "\n".join(self._read_page(each) if is_page else each for each, is_page in values)
         elif options.get("format", "").lower() == "flowed":
             text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
-        self._add_text(text)
+        self.add_text(text)
+
+    def _read_page(self, markup: str) -> str:
+        """Its text. All else is added to the message."""
+        page = read_html(markup)
+        self.message.links += page.links
+        self.message.tags += page.tags
+        self.message.anchors += page.anchors
+        if page.has_hidden_text:
+            self.message.tricks.add(Trick.HIDDEN_TEXT)
+        return page.text
 
     def _decoded(self, part: PartHeaders, start: int, stop: int) -> bytes:
         self.usage.add(limits.TEXT_BYTES, stop - start)
@@ -169,9 +211,10 @@ class _PartReader:
             self.usage.add(limits.LINES, self.raw.count(b"\n", start, stop))
         return decode_transfer(self.raw[start:stop], part.transfer_encoding)
 
-    def _add_text(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         # Normalising turns this one Arabic ligature into four words.
         self.usage.add(limits.TEXT_BYTES, _LIGATURE_GROWTH * text.count("\ufdfa"))
-        text = _visible_text(text)
-        self.message.texts.append(text)
-        self.message.hosts += link_hosts(text)
+        text = text.replace("\0", "")
+        self.message.texts.append(undisguised(text, self.message.tricks))
+        # A host that only looks like another is not that host, so its letters are not folded.
+        self.message.links += links_in(visible(text))

@@ -121,7 +121,11 @@ def _join_pieces(pieces: list[tuple[str, bool]], decoder: TextDecoder) -> str:
         for text, escaped in pieces
     )
     text = decoder.decode(joined.encode("latin-1"), codec_for(label))
-    return text.encode(errors="replace").decode("latin-1")
+    if text.isascii():
+        return text
+    # As an encoded word, it cannot be taken for text in the body's charset.
+    encoded = binascii.b2a_base64(text.encode(errors="replace"), newline=False)
+    return f"=?utf-8?b?{encoded.decode()}?="
 
 
 def _zone_offset(words: list[str]) -> int:

@@ -46,7 +46,7 @@ def _document(
         mail_digest(raw) if identify else 0,
         label,
         text=message.text,
-        subject=message.header_text("subject"),
+        subject=message.subject,
         sender=sender_with_address(message.header_text("from"), message.headers.values),
         headers=message.headers.values,
         fields=mail_fields(message),

@@ -9,8 +9,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from string import ascii_letters, digits
 
+from dgm_cli.mime.authentication import check_results
+from dgm_cli.mime.disguises import undisguised
 from dgm_cli.mime.headers import Headers
 from dgm_cli.mime.message import Message
+from dgm_cli.mime.tricks import Trick
 
 _LONGEST_VALUE = 400  # characters read of one header
 _MOST_ITEMS = 40  # relays, links, tags or parts read, so that padding cannot drown the rest
@@ -20,7 +23,7 @@ _NOTED_HEADERS = ("in-reply-to", "references", "reply-to", "list-unsubscribe")
 
 _ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]++@([\w.-]++)")
 _FROM_CLAUSE_END = re.compile(r"\bby\s")
-_AUTHENTICATION = re.compile(r"\b(?:spf|dkim|dmarc)=[a-z]++")
+_SENDER_CHECKS = ("spf", "dkim", "dmarc")
 _MARKS = b"\"'(),:;<=>[]@/\\"
 _MARKS_TO_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
 _TO_PATTERN = bytes.maketrans(
@@ -36,22 +39,25 @@ def mail_fields(message: Message) -> list[tuple[str, str]]:
     parts = message.parts[:_MOST_ITEMS]
     relays = headers.values.get("received", [])  # the latest first
     files = [part.filename[-_LONGEST_VALUE:] for part in parts if part.filename]
+    hosts = (host for link in message.links for host in (link.host, *link.wrapped))
+    sender = message.header_text("from")[:_LONGEST_VALUE]
     fields = (
-        ("from", _sender(message.header_text("from")[:_LONGEST_VALUE])),
+        ("from", _sender(sender, message.tricks)),
         ("to", _addresses(_value(headers, "to"))),
         ("list", _list_name(_value(headers, "list-id"))),
         ("mailer", _value(headers, "x-mailer") or _value(headers, "user-agent")),
         ("origin", _route(_FROM_CLAUSE_END.split(relays[-1], 1)[:1]) if relays else ""),
         ("received", _route(relays)),
-        ("auth", _authentication(_value(headers, "authentication-results"))),
+        ("auth", _authentication(headers)),
         ("header", " ".join([name for name in _NOTED_HEADERS if name in headers.values])),
         ("form", _header_shapes(headers)),
-        ("link", " ".join(map(_domains, _first_distinct(message.hosts)))),
+        ("link", " ".join(map(_domains, _first_distinct(hosts)))),
         ("html", " ".join(_first_distinct(message.tags))),
         ("type", " ".join({part.media_type: None for part in parts})),
         ("charset", " ".join({part.charset[:40]: None for part in parts})),
         ("encoding", " ".join({part.transfer_encoding[:40]: None for part in parts})),
         ("file", " ".join([f"{name} .{name.rpartition('.')[2]}" for name in files])),
+        ("trick", _tricks(message)),
     )
     return [field for field in fields if field[1]]
 
@@ -64,9 +70,9 @@ def _first_distinct(items: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(items))[:_MOST_ITEMS]
 
 
-def _sender(text: str) -> str:
+def _sender(text: str, tricks: set[Trick]) -> str:
     name = _ADDRESS.sub(" ", text).encode().translate(_MARKS_TO_SPACES).decode()
-    return f"{_addresses(text)} {name}".strip()
+    return f"{_addresses(text)} {undisguised(name, tricks)}".strip()
 
 
 def _addresses(text: str) -> str:
@@ -77,8 +83,16 @@ def _list_name(value: str) -> str:
     return value.rpartition("<")[2].partition(">")[0]
 
 
-def _authentication(results: str) -> str:
-    return " ".join(_AUTHENTICATION.findall(results.lower())) if results else ""
+def _authentication(headers: Headers) -> str:
+    if "authentication-results" not in headers.values:
+        return ""
+    results = (each for each in check_results(headers.values) if each.method in _SENDER_CHECKS)
+    return " ".join(_first_distinct(f"{each.method}={each.result}" for each in results))
+
+
+def _tricks(message: Message) -> str:
+    is_wrapped = any(link.wrapped for link in message.links)
+    return " ".join(sorted(message.tricks | ({Trick.WRAPPED_LINK} if is_wrapped else set())))
 
 
 @lru_cache(maxsize=16_384)

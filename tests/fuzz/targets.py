@@ -68,7 +68,7 @@ def mail(data):
 
 def html(data):
     page = read_html(data.decode(errors="replace"))
-    "".join([page.text, *page.hosts, *page.tags]).encode()
+    "".join([page.text, *(link.target for link in page.links), *page.tags]).encode()
 
 
 def mbox(data):

@@ -118,7 +118,7 @@ def test_links_name_the_host_that_they_go_to():
         + b'<html xmlns="http://w3.org/x"><a href="http://bank.com@evil.test:81/">http://b.org.'
         b"</a><IMG src=//cdn.test/a//b.png><a href='https://&#101;x.test'>"
     )
-    assert message.hosts == ["evil.test", "cdn.test", "ex.test", "b.org"]
+    assert [link.host for link in message.links] == ["evil.test", "cdn.test", "ex.test", "b.org"]
     assert message.tags == ["html", "a", "img"]
 
 

@@ -12,10 +12,11 @@ from dgm_cli.mime.markup import read_html
 from dgm_cli.mime.message import read_message
 from dgm_cli.mime.values import parse_date
 
+# No alphabet has both Latin and Cyrillic letters, since a word of both is read in one script.
 ALPHABETS = {
-    "utf-8": "abc =_?-.é€ж季度😀",
+    "utf-8": "abc =_?-.é€א季度😀",
     "iso-8859-1": "abc =_?-.éü",
-    "koi8-r": "abc =.привет",
+    "koi8-r": "123 =.привет",
     "gb18030": "abc =.季度预算",
     "big5": "abc =.會議功",
     "shift_jis": "abc =.こんにちは表",
@@ -66,7 +67,7 @@ def test_generated_mail(tree, subject, policy):
     raw = tree.as_bytes(policy=policy)
     theirs, ours = email.message_from_bytes(raw, policy=policy), read_message(raw)
 
-    assert ours.header_text("subject") == " ".join(theirs["Subject"].split())
+    assert ours.subject == " ".join(theirs["Subject"].split())
     assert [(part.media_type, part.filename) for part in ours.parts] == [
         (part.get_content_type(), stated_name(part)) for part in theirs.walk()
     ]
@@ -89,23 +90,26 @@ def test_dates(moment):
 
 
 def words_by_the_standard_library(message):
-    """None if the mail is faulty, or has what that parser does not read: flowed text, forwards."""
+    """None if the mail is faulty, or has what that parser does not read: flowed text, forwards,
+    pages attached under another type.
+    """
     words = []
     for part in message.walk():
         is_text = part.get_content_maintype() == "text"
         data = part.get_payload(decode=True) if is_text else b""
         if part.defects or part.get_param("format") or part.get_content_maintype() == "message":
             return None
-        if is_text and part.get_content_disposition() != "attachment":
+        if not is_text and ".htm" in part.get_filename("").lower():
+            return None
+        is_page = part.get_content_subtype() == "html"
+        if is_text and (is_page or part.get_content_disposition() != "attachment"):
             is_quoted = "quoted" in part.get("Content-Transfer-Encoding", "").lower()
             if not data.isascii() or b"\x1b" in data or b"\0" in data:
                 return None
             if is_quoted and any(fault in part.get_payload() for fault in ("==", "= \n", "=\r")):
                 return None
             text = data.decode().replace("\r\n", "\n").replace("\r", "\n")
-            words += (
-                read_html(text).text if part.get_content_subtype() == "html" else text
-            ).split()
+            words += (read_html(text).text if is_page else text).split()
     return words
 
 

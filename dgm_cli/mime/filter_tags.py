@@ -1,0 +1,75 @@
+"""The tags that other spam filters put in a subject, such as `[SPAM 7.2]`.
+
+A model that learned them would catch only what the other filter had caught.
+"""
+
+import re
+
+from dgm_cli.mime.headers import Headers
+
+_VERDICT = r"(?:spam|junk|bulk|phish(?:ing)?+|ube|uce|спам|垃圾邮件|迷惑メール)"
+_QUALIFIER = (
+    r"(?:possibl[ey]|probabl[ey]|suspect(?:ed)?+|suspicious|likely|potential|maybe|definitely"
+    r"|detected|warning|high|medium|low|score|hits|level|e-?mail|mail|message|verdacht)"
+)
+_FILLER = rf"(?:{_QUALIFIER}|[\d\s.,:=/%?!_(+-]|(?<=\d)\))"
+_CORE = rf"{_FILLER}{{0,20}}+{_VERDICT}{_FILLER}{{0,30}}"
+_SCORE = r"[(\[]-?\d[\d./ ]{0,15}+[)\]]"
+_BRACED = rf"\{{{_CORE}\}}"
+_TAG = (
+    rf"(?:[\[<*#]{{1,12}}+{_CORE}[\]>*#]{{1,12}}+|{_BRACED}|\({_CORE}\)"
+    rf"|[-=+!~]{{2,12}}+{_CORE}[-=+!~]{{2}}[-=+!~]*+"
+    rf"|(?-i:(?:[A-Z]{{4,10}}+ )?SPAM(?:-[A-Z]{{3,6}}+)?)(?: ?{_SCORE})?(?=:))"
+    rf"(?: ?{_SCORE})?:? *+"
+)
+# A reply or a mailing list puts its own prefix before the tag.
+_PREFIX = r"(?:\w{2,4}+: *+|\[[^\[\]]{1,40}+\] *+)"
+_HAS_VERDICT = re.compile(_VERDICT)
+_MOST_PREFIXES = 10
+
+# What SpamAssassin may have been told to write, in any words. From and To get it as a comment.
+_ANY_COMMENT = r"\([^\\\"]{1,60}\)"
+_ANY_TAG = r"(?=.{1,60}\Z)[\W\d_]*+(?:[^\W\d_]++[\W\d_]*+){0,3}"
+_NO_SUBJECT = "(nonexistent)"
+
+
+def without_filter_tags(subject: str) -> str:
+    """Of a decoded subject. One that only speaks of spam stays as it is."""
+    if not _HAS_VERDICT.search(subject.lower()):
+        return subject
+    kept, at = [], 0
+    for _ in range(_MOST_PREFIXES):
+        found = re.compile(f"(?i){_TAG}|({_PREFIX})").match(subject, at)
+        if not found:
+            break
+        kept.append(found[1] or "")
+        at = found.end()
+    return re.sub(rf"(?i){_BRACED}\Z", "", "".join(kept) + subject[at:]).rstrip()
+
+
+def restore_tagged_fields(headers: Headers) -> None:
+    """Put back the fields that SpamAssassin tagged and saved as `X-Spam-Prev-Subject` and so on.
+
+    A sender can write those too, so they may take away only as much as a tag.
+    """
+    for name in ("subject", "from", "to"):
+        saved = headers.values.get(f"x-spam-prev-{name}")
+        if saved and name in headers.values:
+            before = "" if saved[-1] == _NO_SUBJECT else saved[-1]
+            if is_tagged_copy(name, headers.first(name), before):
+                headers.values[name][0] = before
+
+
+def is_tagged_copy(name: str, value: str, original: str) -> bool:
+    """Whether a field's value is the original, with at most a tag added."""
+    value, original = " ".join(value.split()), " ".join(original.split())
+    if value.endswith(original):
+        added = value.removesuffix(original).strip()
+    elif value.startswith(original):
+        added = value.removeprefix(original).strip()
+    else:
+        return False
+    if name != "subject":
+        return not added or bool(re.fullmatch(_ANY_COMMENT, added) and "@" not in added)
+    is_prose = " " in added and added[0].isalpha() and added[-1].isalpha()
+    return not added or (bool(re.fullmatch(_ANY_TAG, added)) and not is_prose)
