@@ -211,6 +211,8 @@ Record = Document | Unreadable | Notice
 class Reporter:
     """Receives notes, warnings and progress. This one ignores them; the command line's prints."""
 
+    is_quiet = False  # whether the user gave `--quiet`
+
     def note(self, message: str) -> None:
         """Say what was chosen or done. `--quiet` hides it."""
 

@@ -24,10 +24,10 @@ class ConsoleReporter(Reporter):
     _bar: ClassVar["Progress | None"] = None  # a terminal has room for one
 
     def __init__(self, quiet: bool) -> None:
-        self._quiet = quiet
+        self.is_quiet = quiet
 
     def note(self, message: str) -> None:
-        if not self._quiet:
+        if not self.is_quiet:
             print(printable(message), file=sys.stderr)
 
     def warn(self, message: str) -> None:
@@ -35,7 +35,7 @@ class ConsoleReporter(Reporter):
 
     @contextmanager
     def progress(self, activity: str, total: float | None) -> Iterator[Callable[[float], None]]:
-        if self._quiet or not sys.stderr.isatty():
+        if self.is_quiet or not sys.stderr.isatty():
             yield lambda amount: None
             return
         started, done, lock = time.monotonic(), 0.0, Lock()

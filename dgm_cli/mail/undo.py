@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from dgm_cli.mail.mail_files import described
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import complete_folder, require_maildir
 from dgm_cli.maildir.history import find_moved
@@ -26,7 +27,7 @@ def undo_sort(
         moves = [
             _move_back(entry, path)
             for entry in moved
-            if (path := paths.get(entry.number)) and names.TRASHED not in names.flags(path)
+            if (path := paths.get(entry.number)) and not names.is_trashed(path)
         ]
         if moves and not dry_run:
             complete_folder(journal.maildir)
@@ -44,6 +45,7 @@ def _moved_since(journal: Journal, since: float | None) -> list[Entry]:
 
 def _move_back(entry: Entry, path: str) -> PlannedMove:
     name, current = names.fresh_unique_part(), names.unique_part(path)
+    entry = described(entry, path)
     return PlannedMove(path, entry._replace(state=State.RETURNING, name=name, filed_name=current))
 
 

@@ -4,8 +4,10 @@ import os
 import stat
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from dgm_cli.compression import DamagedError, read_plain
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import Listings
 from dgm_cli.maildir.journal import Entry, Journal, State
@@ -14,6 +16,7 @@ from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 
 _PRUNE_EVERY = 30 * 86_400  # seconds
 _ABSENCES_REMEMBERED = 12  # prunings, so about a year
+_DESCRIBED_FOR = 90 * 86_400  # seconds
 
 
 class History:
@@ -29,20 +32,21 @@ class History:
     def of(self, digest: int) -> Sequence[Entry]:
         return self._entries.get(digest, ())
 
-    def entry_of_file(self, path: str, digest: int) -> Entry | None:
-        """The entry of this file in the inbox, as opposed to those of its copies."""
+    def entries_of_file(self, path: str, digest: int) -> list[Entry]:
+        """The entries of this file in the inbox, as opposed to those of its copies.
+
+        None are, if either job moved a file of this name away: then it has come back.
+        """
         name = names.unique_part(path)
-        for entry in self.of(digest):
-            if entry.name == name and entry.state is not State.MOVED:
-                return entry
-        return None
+        entries = [entry for entry in self.of(digest) if entry.name == name]
+        return [] if any(entry.state is State.MOVED for entry in entries) else entries
 
     def was_moved_back(self, path: str, digest: int) -> bool:
         """Whether the user has returned this message to the inbox. True if in doubt."""
         entries = self.of(digest)
         if any(entry.state is State.RESCUED for entry in entries):
             return True
-        return not self.entry_of_file(path, digest) and not all(
+        return not self.entries_of_file(path, digest) and not all(
             self._is_later_delivery(path, entry) for entry in entries if entry.state is State.MOVED
         )
 
@@ -63,7 +67,7 @@ class History:
         Mail that a client moves back keeps its date. Synchronised mail may not, so it is excluded.
         """
         filed = self._listings[self._journal.folder(entry)].get(entry.filed_name)
-        if not filed or names.TRASHED in names.flags(filed):
+        if not filed or names.is_trashed(filed):
             return False
         if names.SEEN in names.flags(path) or names.is_synchronised(path):
             return False
@@ -97,27 +101,32 @@ def _find_in_folder(folder: Path, wanted: list[Entry], known_names: set[str]) ->
     by_digest: dict[int | None, list[str]] = {}
     for name, path in paths.items():
         if name not in known_names:
-            by_digest.setdefault(_digest_of(path), []).append(path)
+            by_digest.setdefault(digest_of(path), []).append(path)
     for entry in wanted:
         if copies := by_digest.get(entry.digest):
             found[entry.number] = copies.pop()
     return found
 
 
-def _digest_of(path: str) -> int | None:
-    try:
+def digest_of(path: str) -> int | None:
+    """None if the file cannot be read as a mail."""
+    content = read_stored_mail(path)
+    return None if content is None else mail_digest(content)
+
+
+def read_stored_mail(path: str, most: int = MAX_MESSAGE_BYTES) -> bytes | None:
+    """The first `most` bytes of the mail, unpacked. None for a link, or a file that is unusable."""
+    with suppress(OSError, DamagedError):
         status = os.lstat(path)
         if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_MESSAGE_BYTES:
-            return mail_digest(Path(path).read_bytes())
-    except OSError:
-        pass
+            return read_plain(path, most)
     return None
 
 
 def prune_journal(journal: Journal) -> None:
     """Once a month, drop superseded lines, and entries whose mail has been gone for a year.
 
-    What the user has rescued is remembered for good.
+    What the user has rescued is remembered for good, and senders and subjects for three months.
     """
     if abs(time.time() - journal.tidied) < _PRUNE_EVERY:
         return
@@ -125,6 +134,8 @@ def prune_journal(journal: Journal) -> None:
     filed = find_moved(journal, [entry for entry in journal.entries if entry.state is State.MOVED])
     kept = []
     for entry in journal.entries:
+        if time.time() - entry.time > _DESCRIBED_FOR:
+            entry = entry._replace(sender="", subject="", rule=entry.rule.partition(":")[0])
         if entry.number in filed or entry.name in inbox or entry.state is State.RESCUED:
             kept.append(entry._replace(absences=0))
         elif entry.absences < _ABSENCES_REMEMBERED:

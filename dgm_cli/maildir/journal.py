@@ -6,9 +6,10 @@ an earlier one of the same number, so recording costs only an append.
 
 import json
 import os
+import stat
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,9 @@ from dgm_cli.files import locked, replacing, write_failure
 from dgm_cli.maildir.folders import read_dgm_file
 
 JOURNAL_NAME = "dgm-journal"  # without a leading dot, which would make it a Maildir++ folder
-_VERSION = 1
+BY_RULE = "by rule"  # opens the `rule` of an entry whose verdict a sender rule gave
+_VERSION = 2
+_LONGEST_TEXT = 160  # characters
 
 
 class State(StrEnum):
@@ -31,8 +34,16 @@ class State(StrEnum):
     RESCUED = "rescued"  # put back by the user
 
 
+class Job(StrEnum):
+    """What a sort is for. Each job judges a mail once, so that neither blocks the other."""
+
+    SPAM = "spam"
+    TOPIC = "topic"
+    UNKNOWN = ""  # format 1 did not say
+
+
 class Entry(NamedTuple):
-    """What became of one file. Copies of a message share a digest, and have an entry each."""
+    """What one job did with one file. Copies of a message share a digest, and have one each."""
 
     number: int
     state: State
@@ -44,10 +55,35 @@ class Entry(NamedTuple):
     filed_name: str = ""  # the unique part of its name there
     lost_keywords: str = ""  # the lower-case flags that the folder has no letter for
     absences: int = 0  # how many prunings in a row have not found it
+    # Format 1 ends here.
+    job: Job = Job.UNKNOWN
+    probability: float | None = None  # None if the entry only follows a mail judged earlier
+    rule: str = ""  # what a sender rule said, as `log` prints it
+    sender: str = ""
+    subject: str = ""
+
+    @property
+    def is_by_rule(self) -> bool:
+        return self.rule.startswith(BY_RULE)
+
+    def describing(self, sender: str, subject: str) -> "Entry":
+        """Both are cut short, since a sender decides their length. The address comes last."""
+        return self._replace(
+            sender=sender if len(sender) <= _LONGEST_TEXT else "…" + sender[1 - _LONGEST_TEXT :],
+            subject=subject
+            if len(subject) <= _LONGEST_TEXT
+            else subject[: _LONGEST_TEXT - 1] + "…",
+        )
 
 
 _STATES = {state.value: state for state in State}
-_FIELD_TYPES = [int, str, str, int, str, float, str, str, str, int]
+_JOBS = {job.value: job for job in Job}
+_FIRST_FIELDS = (int, str, str, int, str, float, str, str, str, int)
+_ROW_TYPES = {
+    _FIRST_FIELDS,
+    (*_FIRST_FIELDS, str, float, str, str, str),
+    (*_FIRST_FIELDS, str, type(None), str, str, str),
+}
 
 
 class Journal:
@@ -60,6 +96,7 @@ class Journal:
         self.entries: list[Entry] = []
         self.tidied = time.time()  # when it was last pruned
         self._folders: dict[str, Path] = {}
+        self._version = 0  # of the file, if there is one
         self._length = 0  # of the file's whole lines; a crash may have left half of another
         self._load()
 
@@ -71,8 +108,8 @@ class Journal:
     def record(self, entries: Sequence[Entry]) -> None:
         """Add or replace entries, durably. New ones are numbered on from the last, in order."""
         if entries and self.writable:
-            if not self._length:
-                self._write([])
+            if self._version != _VERSION:
+                self._write(self.entries)
             self._append(_lines(entries))
         for entry in entries:
             self._put(entry)
@@ -97,14 +134,17 @@ class Journal:
         self._length = content.rfind(b"\n") + 1
         try:
             header, *rows = json.loads(b"[%b]" % content[: self._length - 1].replace(b"\n", b","))
-            if header["dgm-journal"] > _VERSION:
+            self._version = header["dgm-journal"]
+            if self._version > _VERSION:
                 raise DataError(f"{self.path} was written by a newer dgm. Upgrade dgm.")
             self.tidied = float(header["tidied"])
             for row in rows:
-                if list(map(type, row)) != _FIELD_TYPES:
+                if tuple(map(type, row)) not in _ROW_TYPES:
                     raise ValueError(row)
                 row[1] = _STATES[row[1]]
-                self._put(Entry._make(row))
+                if len(row) > len(_FIRST_FIELDS):
+                    row[10] = _JOBS[row[10]]
+                self._put(Entry(*row))
         except (ValueError, LookupError, TypeError) as error:
             # Going on without it could junk again what the user has rescued.
             raise DataError(
@@ -115,8 +155,12 @@ class Journal:
     def _write(self, entries: Sequence[Entry]) -> None:
         content = _lines([{"dgm-journal": _VERSION, "tidied": self.tidied}, *entries])
         with replacing(self.path) as stream:
+            # Format 1 named no sender or subject, so its owner may have let anybody read it.
+            if self._version < _VERSION and os.fstat(stream.fileno()).st_mode & stat.S_IROTH:
+                with suppress(PermissionError):  # a file system without modes
+                    os.fchmod(stream.fileno(), 0o600)
             stream.write(content)
-        self._length = len(content)
+        self._version, self._length = _VERSION, len(content)
 
     def _append(self, lines: bytes) -> None:
         try:

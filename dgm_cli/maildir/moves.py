@@ -38,6 +38,7 @@ class Move(NamedTuple):
     id: str  # the path that the mail had
     verdict: str
     folder: str  # where it is now
+    entry: Entry
 
 
 @dataclass
@@ -115,7 +116,7 @@ def _ends(journal: Journal, entry: Entry) -> tuple[Path, Path]:
 
 
 def _described(journal: Journal, move: PlannedMove) -> Move:
-    return Move(move.path, move.entry.verdict, str(_ends(journal, move.entry)[1]))
+    return Move(move.path, move.entry.verdict, str(_ends(journal, move.entry)[1]), move.entry)
 
 
 def _target_name(entry: Entry) -> str:
@@ -179,7 +180,7 @@ def _resolve(
 
 def _remove_spare(copy: str, original: str, remove: bool) -> bool:
     """Whether `copy` is spare: `original` is equal, synced to disk, and not trashed."""
-    if names.TRASHED in names.flags(original):
+    if names.is_trashed(original):
         return False
     sync_directory(Path(original).parent)
     is_spare = filecmp.cmp(copy, original, shallow=False)

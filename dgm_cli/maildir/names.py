@@ -29,6 +29,10 @@ def flags(path: str) -> str:
     return info[2] if info else ""
 
 
+def is_trashed(path: str) -> bool:
+    return TRASHED in flags(path)
+
+
 def is_synchronised(path: str) -> bool:
     """Whether mbsync or offlineimap keeps the file in step with a server."""
     return _SYNC_FIELD.search(_name(path)) is not None

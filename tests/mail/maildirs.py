@@ -30,6 +30,10 @@ def mail(kind, words=None, number=None):
     ).encode()
 
 
+def mail_from(sender, kind, headers=""):
+    return f"{headers}From: {sender}\n".encode() + mail(kind).partition(b"\n")[2]
+
+
 class Maildir:
     def __init__(self, path):
         self.path = Path(path)

@@ -64,7 +64,7 @@ def test_years_of_mail_leave_only_what_still_matters(dgm, inbox, junk, journal):
         (b"[0,", b"[7,", "damaged"),
         (b',"spam"', b",\0\0\0", "damaged"),
         (b'".Junk"', b"5", "damaged"),
-        (b'"dgm-journal":1', b'"dgm-journal":2', "Upgrade"),
+        (b'"dgm-journal":2', b'"dgm-journal":3', "Upgrade"),
     ],
 )
 def test_a_journal_that_cannot_be_trusted_stops_everything(dgm, inbox, journal, old, new, advice):

@@ -1,4 +1,5 @@
 import fcntl
+import gzip
 import os
 import shutil
 import time
@@ -7,6 +8,7 @@ import pytest
 
 from tests.driver import run_bound_by_permissions
 from tests.mail.maildirs import DAY, WORDS, Maildir, mail, tree
+from tests.terminal import on_terminal
 
 
 def test_spam_is_moved_and_ham_is_left_untouched(dgm, inbox, junk):
@@ -277,6 +279,30 @@ def test_bad_files_are_named_once_and_never_moved(dgm, inbox, junk):
     assert [str(path) in warnings for path in bad] == [True] * 7
     assert (inbox.files(), junk.contents()) == (sorted(bad), [cut])
     assert dgm("sort", "-q", inbox, *everything).stderr == ""
+
+
+def test_compressed_mail_is_moved_as_it_is_and_known_again(dgm, inbox, junk):
+    spam, cut = gzip.compress(mail("spam")), gzip.compress(mail("spam"))[:-20]
+    inbox.deliver(spam)
+    damaged = inbox.deliver(cut)
+    assert f"{damaged}: its compressed data is damaged" in dgm("sort", inbox).stderr
+    assert (inbox.contents(), junk.contents()) == ([cut], [spam])
+    junk.move(spam, junk)
+    dgm("undo", inbox)
+    assert inbox.contents() == sorted([spam, cut])
+
+
+def test_a_terminal_shows_sender_and_subject(dgm, inbox):
+    heading = "From: Kim <kim@shop.example>\nSubject: \x1b[2Jwinner " + "prize " * 500
+    inbox.deliver(f"{heading}\n\n{WORDS['spam']}\n".encode())
+    for command, folder in [(["sort", "--to", "Müll"], "Müll"), (["undo"], "Maildir")]:
+        shown = on_terminal(dgm, *command, "-q", inbox, env={"COLUMNS": 80, "NO_COLOR": 1})
+        header, line = shown.splitlines()
+        assert header.split() == ["verdict", "folder", "from", "subject"]
+        assert line.split()[:4] == ["spam", folder, "Kim", "<kim@shop.example>"]
+        assert "winner prize" in line
+        assert line.isprintable()
+        assert len(line) <= 80
 
 
 def test_an_unreadable_mail_is_judged_once_it_can_be_read(dgm, inbox, junk):

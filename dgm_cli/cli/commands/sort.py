@@ -22,8 +22,8 @@ def run(
 ) -> None:
     """Move the mail of a Maildir into folders by verdict.
 
-    Each message is judged once. Flagged and answered mail stays, as does mail that you moved back.
-    `dgm undo` reverses a sort.
+    Each message is judged once for spam, and once for its topic. Flagged and answered mail stays,
+    as does mail that you moved back. `dgm undo` reverses a sort, and `dgm log` lists what it did.
 
     Example:
 
@@ -31,9 +31,11 @@ def run(
       dgm sort ~/Maildir --to .Junk --unsure-to .Unsure
       dgm sort ~/Maildir -m topics.joblib --route finance=.Money --dry-run
     """
+    from dgm_cli.cli.views.moves import write_moves
     from dgm_cli.mail.sort import sort_maildir
-    from dgm_cli.maildir.moves import Move
 
-    results = sort_maildir(user_path(maildir), location.path, options, Workers(jobs), reporter)
+    results = sort_maildir(
+        user_path(maildir), location.path, location.senders_store, options, Workers(jobs), reporter
+    )
     with results.printing():
-        output.write(Move._fields, results.done)
+        write_moves(results.done, output)

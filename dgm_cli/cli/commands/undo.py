@@ -24,9 +24,9 @@ def run(
       dgm undo ~/Maildir
       dgm undo ~/Maildir --since 2d --dry-run
     """
+    from dgm_cli.cli.views.moves import write_moves
     from dgm_cli.mail.undo import undo_sort
-    from dgm_cli.maildir.moves import Move
 
     results = undo_sort(user_path(maildir), since, dry_run, reporter)
     with results.printing():
-        output.write(Move._fields, results.done)
+        write_moves(results.done, output)

@@ -126,7 +126,7 @@ class PredictionOutput:
         if self.has_scores:
             return [contributions, bias, *(margins or ())]
         rule = f"{_rule_line(ruling)}; " if ruling else ""
-        return [rule + _explanation_line(explanation), *(margins or ())]
+        return [rule + explanation_line(explanation), *(margins or ())]
 
     def _write_charts(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         for batch in batches:
@@ -213,7 +213,7 @@ def _rule_line(ruling: "Ruling") -> str:
     return f"{'by rule' if ruling.verdict else 'rule not applied'}: {ruling.explanation}"
 
 
-def _explanation_line(explanation: "Explanation") -> str:
+def explanation_line(explanation: "Explanation") -> str:
     return ", ".join(
         f"{word} {_signed(amount)}" for word, amount in _shown_contributions(explanation)
     )
