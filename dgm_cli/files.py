@@ -26,10 +26,11 @@ def user_path(name: PathName) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, like: Path | None = None) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` whole and synced, or not at all.
 
-    A new file is private to its owner, since it may quote mail; a replaced one keeps its mode.
+    A new file is private to its owner, since it may quote mail; a replaced one keeps its mode
+    and group. A new one takes those of the file `like` instead, if that is given.
     The stream's descriptor is open for reading too, so that the draft can be checked.
     """
     target = Path(os.path.realpath(path))  # write through a symlink, not over it
@@ -39,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             raise UsageError(f"{path} is not a regular file. Name a file to write.")
         with _claim_draft(draft) as stream:
             try:
-                _inherit_access(stream.fileno(), target)
+                _inherit_access(stream.fileno(), target if target.exists() else like or target)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -181,8 +182,11 @@ def _lock_draft(descriptor: int, draft: Path) -> bool:
 
 def _inherit_access(descriptor: int, target: Path) -> None:
     if target.exists():
+        status = target.stat()
+        with suppress(OSError):  # a group that we are not in, or that a container does not map
+            os.fchown(descriptor, -1, status.st_gid)
         with suppress(PermissionError):  # a file system without modes
-            os.fchmod(descriptor, stat.S_IMODE(target.stat().st_mode))
+            os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
         _adopt_owner(descriptor, target)
     else:
         _adopt_owner(descriptor, target.parent)

@@ -45,15 +45,20 @@ class FileFormat:
     version: int
 
     def write(
-        self, path: Path, content: dict[str, Any], check: Callable[[BinaryIO], object] | None = None
+        self,
+        path: Path,
+        content: dict[str, Any],
+        check: Callable[[BinaryIO], object] | None = None,
+        like: Path | None = None,
     ) -> str:
         """Replace `path` whole or not at all, and return the checksum.
 
         `check` is given the finished draft. If it raises, `path` stays as it was.
+        A new file takes the mode and group of `like`.
         """
         import joblib
 
-        with replacing(path) as stream:
+        with replacing(path, like) as stream:
             summed = _SummingWriter(stream)
             headed = {"format": self.name, "version": self.version, **content}
             joblib.dump(headed, summed, protocol=_PICKLE_PROTOCOL)

@@ -22,7 +22,13 @@ from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, require
 from dgm_cli.errors import DataError
 from dgm_cli.store.document_table import DocumentTable
-from dgm_cli.store.manifest import SEGMENT_FOLDER, STORE_VERSION, SegmentEntry, StoredFile
+from dgm_cli.store.manifest import (
+    MANIFEST_NAME,
+    SEGMENT_FOLDER,
+    STORE_VERSION,
+    SegmentEntry,
+    StoredFile,
+)
 
 # Writing or merging a segment of this weight takes about 200 MB of memory.
 FULL_WEIGHT = 7_000_000
@@ -78,7 +84,9 @@ def open_file(store: Path, file: StoredFile) -> BinaryIO:
 
 def write_file(store: Path, number: int, content: Segment | DocumentTable) -> StoredFile:
     name = f"{number:06}.{'segment' if isinstance(content, Segment) else 'roster'}"
-    return StoredFile(name, _FORMAT.write(store / SEGMENT_FOLDER / name, to_plain(content)))
+    # Whoever may read the manifest may read the rest, so that a shared store stays shared.
+    path, like = store / SEGMENT_FOLDER / name, store / MANIFEST_NAME
+    return StoredFile(name, _FORMAT.write(path, to_plain(content), like=like))
 
 
 def read_segment(stream: BinaryIO, entry: SegmentEntry) -> Segment:

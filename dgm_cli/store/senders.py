@@ -180,12 +180,14 @@ def read_senders(store: Path) -> Senders:
 @contextmanager
 def change_senders(store: Path) -> Iterator[Senders]:
     """The senders of an existing store, locked, and saved afterwards if they have changed."""
+    from dgm_cli.store.manifest import MANIFEST_NAME  # which loads numpy
+
     with locked(store / SENDERS_LOCK_NAME, f"the senders of the store {store}"):
         senders = read_senders(store)
         before = _serialised(senders)
         yield senders
         if (after := _serialised(senders)) != before:
-            with replacing(store / SENDERS_NAME) as stream:
+            with replacing(store / SENDERS_NAME, like=store / MANIFEST_NAME) as stream:
                 stream.write(after)
 
 
