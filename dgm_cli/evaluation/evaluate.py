@@ -1,6 +1,7 @@
 """`evaluate`: measuring a model on labelled documents, or its recipe by cross-validation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -97,7 +98,8 @@ def _test_on_documents(
 ) -> Evaluation:
     """The store is only searched for the test documents, to warn if they were trained on."""
     reader = Reader(read_as_trained(inputs, model).read_with(needs_labels=True), workers, reporter)
-    stored = _training_digests(store)
+    stores = [store, Path(model.base.path)] if model.base else [store]
+    stored = _training_digests(stores)
     collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
     trained = len(model.labels)
     unlabelled = in_training = 0
@@ -122,8 +124,9 @@ def _test_on_documents(
     if unlabelled:
         warnings.warn(f"skipped {counted(unlabelled, 'document')} with no label.")
     if in_training:
+        holder = f"{store} or its base" if model.base else store
         warnings.warn(
-            f"the training store {store} holds {in_training:,} of the "
+            f"the training store {holder} holds {in_training:,} of the "
             f"{counted(evaluation.documents, 'test document')}, which flatters a model trained on "
             "them. Test on other documents, or use --cv 5."
         )
@@ -155,13 +158,13 @@ def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _Tes
     return _TestedBatch(collector, untrained, digests, len(documents) - len(tested))
 
 
-def _training_digests(store: Path) -> Array | None:
-    """Sorted. None if the store is missing or unusable, which is no error: a model needs none."""
-    try:
-        with open_store(store) as snapshot:
-            return np.unique(snapshot.documents.digests[snapshot.documents.labels >= 0])
-    except (DgmError, OSError):
-        return None
+def _training_digests(stores: Sequence[Path]) -> Array | None:
+    """Sorted. None if no store can be used, which is no error: a model needs none."""
+    found = []
+    for store in stores:
+        with suppress(DgmError, OSError), open_store(store) as snapshot:
+            found.append(snapshot.documents.digests[snapshot.documents.labels >= 0])
+    return np.unique(np.concatenate(found)) if found else None
 
 
 def _nothing_to_test(subject: str, unlabelled: int) -> DataError:

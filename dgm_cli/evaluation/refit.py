@@ -24,12 +24,13 @@ from dgm_cli.model.decisions import positive_class, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Form, Reporter, counted
-from dgm_cli.store.snapshot import open_store
+from dgm_cli.store.base import open_with_base
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
 from dgm_cli.training.insight import heading_of
+from dgm_cli.training.own_choices import with_own_choices
 from dgm_cli.training.search import Trial
 from dgm_cli.training.thresholds import with_min_probability, with_spam_thresholds
-from dgm_cli.training.wrong_labels import set_aside_wrong_labels
+from dgm_cli.training.wrong_labels import set_aside_wrong_labels, spared_beside_base
 
 _MOST_CALIBRATING = 5_000  # documents; training calibrates on about as many
 
@@ -44,10 +45,14 @@ def cross_validate(
     reporter: Reporter,
 ) -> Evaluation:
     warnings = WarningLog(reporter)
-    with open_store(store) as snapshot:
+    base = Path(model.base.path) if model.base else None
+    if base:
+        reporter.note(f"The folds take in the model's base, {base}.")
+    with open_with_base(store, base) as snapshot:
         warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, seed, reporter)
         model = _for_this_store(model, training, warnings)
+        training = with_own_choices(training, model.recipe)
         _check_class_sizes(training, folds)
         positive = positive_class(model.labels, model.positive)
         validation = CrossValidation.of(training.dataset, positive, seed, workers, folds)
@@ -59,7 +64,7 @@ def cross_validate(
         with training.naming_bad_cells():
             held_out = _hold_out(validation, model, reporter)
             if model.positive and not model.recipe.trust_labels:
-                held_out = _without_wrong_labels(held_out, validation, model, reporter)
+                held_out = _without_wrong_labels(held_out, validation, model, training)
 
         collector = ResultCollector(extras)
         for fold_model, rows in _fold_models(
@@ -73,7 +78,7 @@ def cross_validate(
         )
         skipped = len(snapshot) - len(held_out)
 
-    subject = f"{folds:,}-fold cross-validation on {store}"
+    subject = f"{folds:,}-fold cross-validation on {store}" + (f" and {base}" if base else "")
     found = collector.evaluation(model, (), subject, skipped, split_copies)
     if len(held_out) < len(training.classes):
         lone = [training.labels[n] for n in np.setdiff1d(training.classes, held_out.labels)]
@@ -155,14 +160,15 @@ def _hold_out(validation: CrossValidation, model: Model, reporter: Reporter) -> 
 
 
 def _without_wrong_labels(
-    held_out: HeldOut, validation: CrossValidation, model: Model, reporter: Reporter
+    held_out: HeldOut, validation: CrossValidation, model: Model, training: TrainingSet
 ) -> HeldOut:
     """As in training, no fold learns from mail that looks mislabelled. It is still tested."""
 
     def try_on(folds: CrossValidation) -> Trial:
-        return Trial.of(model.recipe, _hold_out(folds, model, reporter))
+        return Trial.of(model.recipe, _hold_out(folds, model, training.reporter))
 
-    trial, _ = set_aside_wrong_labels(Trial.of(model.recipe, held_out), validation, try_on)
+    spared = spared_beside_base(training, slice(None), validation, try_on)
+    trial, _ = set_aside_wrong_labels(Trial.of(model.recipe, held_out), validation, try_on, spared)
     return trial.held_out
 
 

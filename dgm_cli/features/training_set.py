@@ -31,6 +31,7 @@ class TrainingSet:
     labels: tuple[str, ...]  # sorted; a class's number is its place here
     labelled: Array  # a mask over the snapshot's documents; those that it picks are the rows
     classes: Array  # int32: each row's class
+    is_relabelled: Array  # a mask of the base's rows that take the label of this store's like ones
     form: Form
     seed: int
     reporter: Reporter
@@ -45,19 +46,31 @@ class TrainingSet:
                 "Tokenize LABEL=PATH, a folder for each label, or a file with a label column."
             )
         if len(labels) == 1:
+            with_base = f" with its base {snapshot.base}" if snapshot.base else ""
             raise DataError(
-                f"the store {snapshot.path} has only one label, {labels[0]!r}, and it takes two "
-                "classes to tell apart. Tokenize documents with another label."
+                f"the store {snapshot.path}{with_base} has only one label, {labels[0]!r}, and it "
+                "takes two classes to tell apart. Tokenize documents with another label."
             )
         numbers = {label: number for number, label in enumerate(labels)}
         class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
         labelled = snapshot.documents.labels >= 0
         classes = class_of_code[snapshot.documents.labels[labelled]].astype(np.int32)
         form = snapshot.documents.take(labelled).commonest_form()
-        return TrainingSet(snapshot, labels, labelled, classes, form, seed, reporter)
+        none = np.zeros(len(classes), bool)
+        return TrainingSet(snapshot, labels, labelled, classes, none, form, seed, reporter)
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    @cached_property
+    def is_own(self) -> Array:
+        """A mask of the rows that are not the base's."""
+        return np.asarray(~self.snapshot.is_from_base[self.labelled])
+
+    @property
+    def overrules_base(self) -> Array:
+        """A mask of the rows whose label is the user's own choice, if there is a base."""
+        return np.asarray((self.is_own | self.is_relabelled) & (self.snapshot.base is not None))
 
     @cached_property
     def tokens(self) -> float:

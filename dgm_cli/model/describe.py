@@ -43,6 +43,10 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
         facts["held_out_spam_recall"] = insight.held_out.catch
         facts["held_out_false_positives"] = insight.held_out.false_positives
         facts["set_aside"] = len(insight.set_aside)
+    if model.base:
+        facts["base"] = model.base.path
+        facts["base_documents"] = model.base.documents
+        facts["base_relabelled"] = model.base.relabelled
     if cutoffs := cutoffs_of(model):
         facts |= cutoffs._asdict()
     return {name: value for name, value in facts.items() if value is not None}

@@ -1,6 +1,7 @@
 """A trained classifier with all that it needs to work without its store."""
 
-from dataclasses import dataclass, replace
+import shlex
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,15 @@ class SetAside:
     text: str  # its sender and subject, or else its first words
 
 
+@dataclass(frozen=True)
+class BaseStore:
+    """The store of `--base`, and what training took from it."""
+
+    path: str  # absolute
+    documents: int  # labelled, and not in the model's own store
+    relabelled: int  # of those, the mails that took the own store's label for their sender
+
+
 @dataclass(frozen=True, eq=False)
 class Insight:
     """What training found out, for `inspect`."""
@@ -117,6 +127,7 @@ class Model:
     verdicts: SpamThresholds | None  # of a spam model
     insight: Insight
     min_probability: float | None = None  # below it a verdict is `unsure`: for --min-precision
+    base: BaseStore | None = field(default=None, metadata={"omit_none": True})
     origin: Origin | None = None  # of a model that was loaded; the file does not hold it
 
     @property
@@ -126,7 +137,13 @@ class Model:
 
     @property
     def command_line(self) -> str:
-        return self.recipe.command_line(self.form)
+        base = f" --base {shlex.quote(self.base.path)}" if self.base else ""
+        return self.recipe.command_line(self.form) + base
+
+    @property
+    def own_documents(self) -> int:
+        """How many labelled documents its store had, without the base's."""
+        return sum(self.insight.documents) - (self.base.documents if self.base else 0)
 
     def check(self) -> None:
         classes = len(self.labels)
@@ -142,6 +159,9 @@ class Model:
             require(classes == 2, "it is a spam model, but has more than two labels")
             require(self.positive in self.labels, "its positive label is not one of its labels")
         require(0 <= (self.min_probability or 0) <= 1, "its least probability is out of range")
+        if self.base:
+            is_sound = 0 <= self.base.relabelled <= self.base.documents and self.own_documents >= 0
+            require(is_sound and "\0" not in self.base.path, "its base is out of range")
         if self.insight.held_out:
             self.insight.held_out.check()
         self.calibration.check(classes)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +38,23 @@ class Snapshot:
         tables = [read_table(path, entry, len(manifest.labels)) for entry in manifest.segments]
         self._live = [np.flatnonzero(table.live) for table in tables]
         self.documents = DocumentTable.join([table.take(table.live) for table in tables])
+        self.base: Path | None = None
+        self.is_from_base = np.zeros(len(self.documents), bool)
+
+    def with_base(
+        self, base: "Snapshot", documents: DocumentTable, kept: Array, labels: tuple[str, ...]
+    ) -> "Snapshot":
+        """Followed by the base's `documents` that are `kept`, with labels numbered as `labels`."""
+        joined = copy(self)
+        settled = self if len(self) else base
+        joined.base, joined.analysis = base.path, settled.analysis
+        segments = self.manifest.segments + base.manifest.segments
+        joined.manifest = replace(settled.manifest, labels=labels, segments=segments)
+        joined._streams = self._streams + base._streams
+        joined._live = self._live + list(base._chosen(kept))
+        joined.documents = DocumentTable.join([self.documents, documents.take(kept)])
+        joined.is_from_base = np.arange(len(joined)) >= len(self)
+        return joined
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -64,14 +83,18 @@ class Snapshot:
 
     def segments(self, wanted: Array | None = None) -> Iterator[Segment]:
         """One segment at a time, so that memory does not grow with the store."""
-        start = 0
-        for stream, entry, live in zip(
-            self._streams, self.manifest.segments, self._live, strict=True
+        for stream, entry, chosen in zip(
+            self._streams, self.manifest.segments, self._chosen(wanted), strict=True
         ):
-            chosen = live if wanted is None else live[wanted[start : start + len(live)]]
-            start += len(live)
             if len(chosen):
                 yield read_segment(stream, entry).take(chosen)
+
+    def _chosen(self, wanted: Array | None) -> Iterator[Array]:
+        """For each segment, the numbers that the wanted documents have in it."""
+        start = 0
+        for live in self._live:
+            yield live if wanted is None else live[wanted[start : start + len(live)]]
+            start += len(live)
 
     def corpus(self, wanted: Array | None = None) -> Corpus:
         return Corpus.join([segment.corpus for segment in self.segments(wanted)])

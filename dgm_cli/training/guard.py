@@ -1,6 +1,7 @@
 """Whether a new model looks ruined, on its own or beside the one that it would replace."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from dgm_cli.errors import CheckError, DataError, MissingError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
 from dgm_cli.features.training_set import TrainingSet
-from dgm_cli.labels import label_key, listed
+from dgm_cli.labels import SPAM, label_key, listed, match_label
 from dgm_cli.metrics import wilson_interval
 from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, load_model
@@ -33,9 +34,9 @@ def vet_model(
     new: Model, destination: Path, training: TrainingSet, reporter: Reporter, *, guard: bool
 ) -> list[str]:
     """The faults to warn of once it is saved. Under `guard`, any fault raises `CheckError`."""
-    faults = list(_own_faults(new))
+    faults = [*_own_faults(new), *_mismatched_labels(training)]
     if old := _old_model(destination, reporter):
-        faults += [*_lost_labels(old, new), *_worse_results(old, new)]
+        faults += [*_lost_store(old, new), *_lost_labels(old, new), *_worse_results(old, new)]
         faults += _disagreement(old, new, training)
     if faults and guard:
         for fault in faults:
@@ -80,6 +81,34 @@ def _catches_almost_nothing(counts: HeldOutCounts) -> bool:
     """Of a few dozen spams, a young filter may catch a tenth on one night and a third the next."""
     _, at_best = wilson_interval(counts.caught, counts.spam)
     return not counts.caught or (counts.catch < _ALMOST_NOTHING and at_best < 2 * _ALMOST_NOTHING)
+
+
+def _mismatched_labels(training: TrainingSet) -> Iterator[str]:
+    """Such as `good` and `spam` in the store, and `ham` and `spam` in its base."""
+    if training.snapshot.base is None or len(training.labels) == 2:
+        return
+    ours, theirs = (
+        [training.labels[number] for number in np.unique(training.classes[rows])]
+        for rows in (training.is_own, ~training.is_own)
+    )
+    if any(len(labels) == 2 and match_label(SPAM, labels) for labels in (ours, theirs)):
+        yield (
+            f"the store's labels ({listed(ours)}) are not the base's ({listed(theirs)}), so the "
+            "new model is no spam model. Tokenize your mail under the base's labels."
+        )
+
+
+def _lost_store(old: Model, new: Model) -> Iterator[str]:
+    if old.base and not new.base:
+        yield (
+            f"the old model also learned from {counted(old.base.documents, 'document')} of a "
+            f"base, and the new one did not. Train with --base {shlex.quote(old.base.path)}."
+        )
+    if old.base and new.base and old.own_documents and not new.own_documents:
+        yield (
+            "the new model learned only from the base, and the old one also from "
+            f"{counted(old.own_documents, 'document')} of your own. Check --store."
+        )
 
 
 def _lost_labels(old: Model, new: Model) -> Iterator[str]:
@@ -150,7 +179,11 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
     old_keys = set(map(label_key, old.labels))
     is_known = np.array([label_key(label) in old_keys for label in training.labels])
     # A store keeps its documents in the order in which they came.
-    earliest = np.flatnonzero(is_known[training.classes])[: sum(old.insight.documents)]
+    comparable = is_known[training.classes] & ~training.is_relabelled
+    earliest = np.append(
+        np.flatnonzero(comparable & training.is_own)[: old.own_documents],
+        np.flatnonzero(comparable & ~training.is_own)[: old.base.documents if old.base else 0],
+    )
     if not len(earliest):
         return
     compared = np.random.default_rng(0).permutation(earliest)[:_MOST_COMPARED]

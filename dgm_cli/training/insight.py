@@ -12,7 +12,7 @@ from dgm_cli.features.counter import READABLE_KINDS
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.methods.base import Fit
 from dgm_cli.model.decisions import feature_weights
-from dgm_cli.model.model import Insight, SetAside, StrongestFeatures
+from dgm_cli.model.model import BaseStore, Insight, SetAside, StrongestFeatures
 
 _CANDIDATES = 4_000
 _MOST_KEPT = 50  # features of each class
@@ -37,6 +37,13 @@ def gather_insight(
         epochs=fit.epochs,
         set_aside=_described(training, set_aside) if len(set_aside) else (),
     )
+
+
+def base_of(training: TrainingSet) -> BaseStore | None:
+    if training.snapshot.base is None:
+        return None
+    path = str(training.snapshot.base.absolute())
+    return BaseStore(path, int((~training.is_own).sum()), int(training.is_relabelled.sum()))
 
 
 def _described(training: TrainingSet, rows: Array) -> tuple[SetAside, ...]:

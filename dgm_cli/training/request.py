@@ -14,7 +14,7 @@ from dgm_cli.errors import UsageError
 from dgm_cli.features.recipe import FeatureRecipe
 from dgm_cli.labels import SPAM, find_label, listed, match_label
 from dgm_cli.methods.base import GivenOptions, Method, Recipe
-from dgm_cli.options import CLUSTER, DURATION, FLAG, JOBS, SHARE, Option, option, options_of
+from dgm_cli.options import CLUSTER, DURATION, FLAG, JOBS, PATH, SHARE, Option, option, options_of
 from dgm_cli.records import Form, Reporter
 
 if TYPE_CHECKING:
@@ -25,10 +25,13 @@ _TUNING_SECONDS = 60.0
 
 @dataclass(frozen=True)
 class RunOptions:
-    """How to go about training. Unlike the recipe's options, the model does not record these."""
+    """How to go about training. These are no part of the recipe."""
 
     help_panel = Recipe.help_panel
 
+    base: Path | None = option(
+        None, PATH, "Learn from that store too, which is only read. Your labels win.", "STORE"
+    )
     tune: bool | None = option(None, FLAG, "Search for better options, and print the winning ones.")
     tune_time: float | None = option(
         None, DURATION, "How long to search; it implies --tune. Default: 60s.", "TIME"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dgm_cli.labels import listed
 from dgm_cli.model.cutoffs import cutoffs_of, probability_text
-from dgm_cli.model.model import HeldOutCounts, Model
+from dgm_cli.model.model import BaseStore, HeldOutCounts, Model
 from dgm_cli.records import Reporter, counted
 from dgm_cli.training.thresholds import ham_needed
 
@@ -19,6 +19,8 @@ def report_model(model: Model, destination: Path, unlabelled: int, reporter: Rep
         f"{len(model.labels):,} labels and {counted(model.space.width, 'feature')}, as"
     )
     reporter.note(f"  {model.command_line}")
+    if model.base:
+        reporter.note(_shares(model, model.base))
     result = ""
     if counts := insight.held_out:
         for remark in _remarks(model, counts):
@@ -26,6 +28,14 @@ def report_model(model: Model, destination: Path, unlabelled: int, reporter: Rep
         accuracy = f"Held-out accuracy {insight.held_out_accuracy:.2%}. "
         result = _catch(model, counts) if model.positive else accuracy
     reporter.note(f"{result}Saved {destination.absolute()}.")
+
+
+def _shares(model: Model, base: BaseStore) -> str:
+    shares = f"The base gave {counted(base.documents, 'document')}, and your store "
+    shares += f"{model.own_documents:,}."
+    if base.relabelled:
+        shares += f" {base.relabelled:,} of the base's took your label for their sender."
+    return shares
 
 
 def _remarks(model: Model, counts: HeldOutCounts) -> Iterator[str]:

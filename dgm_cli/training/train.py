@@ -19,10 +19,12 @@ from dgm_cli.model.model import MODEL_FILE, Model, save_model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 from dgm_cli.solvers.calibration import Calibration
-from dgm_cli.store.snapshot import open_store
+from dgm_cli.store.base import open_with_base
+from dgm_cli.store.transaction import change_store
 from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.guard import vet_model
-from dgm_cli.training.insight import gather_insight
+from dgm_cli.training.insight import base_of, gather_insight
+from dgm_cli.training.own_choices import with_own_choices
 from dgm_cli.training.request import (
     RunOptions,
     TrainingRequest,
@@ -37,7 +39,11 @@ from dgm_cli.training.thresholds import (
     with_min_probability,
     with_spam_thresholds,
 )
-from dgm_cli.training.wrong_labels import set_aside_wrong_labels, suspects_beyond_sample
+from dgm_cli.training.wrong_labels import (
+    set_aside_wrong_labels,
+    spared_beside_base,
+    suspects_beyond_sample,
+)
 
 
 def train(store: Path, destination: Path, request: TrainingRequest, reporter: Reporter) -> Model:
@@ -48,7 +54,10 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
     if destination.suffix.lower() != ".joblib":  # a *.joblib may always be replaced
         MODEL_FILE.refuse_foreign(destination)
     workers = Workers(run.jobs, run.cluster).connected()
-    with open_store(store) as snapshot:
+    with open_with_base(store, run.base) as snapshot:
+        if run.base and not store.exists() and destination.parent == store:
+            with change_store(store, create=True):  # to hold the model
+                pass
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
         warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
@@ -56,6 +65,7 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
         given = resolve_against_store(request.given, training)
         with training.naming_bad_cells():
             recipes = candidate_recipes(given, training, reporter)
+            training = with_own_choices(training, recipes[0])
             model = _Trainer(training, given, run, workers, reporter).train(recipes)
         faults = vet_model(model, destination, training, reporter, guard=run.guard)
     save_model(model, destination)
@@ -133,9 +143,12 @@ class _Trainer:
 
     def _without_wrong_labels(self, trial: Trial) -> Trial:
         recipe, training = trial.recipe, self.training
-        trial, self._folds = set_aside_wrong_labels(
-            trial, self._folds, lambda folds: best_of([recipe], folds, self.reporter)
-        )
+
+        def try_on(folds: CrossValidation) -> Trial:
+            return best_of([recipe], folds, self.reporter)
+
+        spared = spared_beside_base(training, training.is_sampled, self._folds, try_on)
+        trial, self._folds = set_aside_wrong_labels(trial, self._folds, try_on, spared)
         if training.dataset.is_streamed:
             sample, fit = self._fit(recipe, training.sample.take(~self._folds.set_aside))
             self._set_aside = suspects_beyond_sample(
@@ -168,6 +181,7 @@ class _Trainer:
             calibration=Calibration(recipe.method.default_sharpness(dataset.classes)),
             verdicts=NOTHING_IS_SPAM if recipe.positive else None,
             insight=gather_insight(training, dataset, fit, np.flatnonzero(self._set_aside)),
+            base=base_of(training),
         )
 
     def _cross_validate(self, recipe: Recipe) -> Trial | None:

@@ -9,7 +9,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.block import FeatureBlock
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.methods.base import Fit
-from dgm_cli.training.cross_validation import CrossValidation, HeldOut
+from dgm_cli.training.cross_validation import SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.mixture import FolderScores, fit_tail
 from dgm_cli.training.search import Trial
 
@@ -20,20 +20,44 @@ _SERIES = 3  # copies; nobody misfiles so many in the same way
 
 
 def set_aside_wrong_labels(
-    trial: Trial, folds: CrossValidation, try_on: Callable[[CrossValidation], Trial]
+    trial: Trial, folds: CrossValidation, try_on: Callable[[CrossValidation], Trial], spared: Array
 ) -> tuple[Trial, CrossValidation]:
     """Score the mail again without the suspects, since wrong labels hide each other.
 
     Every mail is scored each time, so one that was suspected unjustly can come back.
+    The rows of the mask `spared` are never set aside.
     """
     for _ in range(_MOST_ROUNDS):
         set_aside = np.zeros(len(folds.dataset), bool)
         set_aside[trial.held_out.rows] = _suspects(trial.shifted, folds.positive)
+        set_aside &= ~spared
         if np.array_equal(set_aside, folds.set_aside):
             break
         folds = replace(folds, set_aside=set_aside)
         trial = try_on(folds)
     return trial, folds
+
+
+def spared_beside_base(
+    training: TrainingSet,
+    rows: Array | slice,
+    folds: CrossValidation,
+    try_on: Callable[[CrossValidation], Trial],
+) -> Array:
+    """A mask of the user's own choices, but for those that the user's other mail tells against.
+
+    To differ from the base is no mistake. `rows` are those of `training` that the folds have.
+    """
+    spared, is_own = training.overrules_base[rows], training.is_own[rows]
+    sizes = np.bincount(folds.dataset.labels[is_own], minlength=2)
+    if not spared.any() or sizes.min() < _FEWEST_TO_JUDGE_BY:
+        return spared
+    own = folds.dataset.take(is_own)
+    alone = CrossValidation.of(own, folds.positive, training.seed, folds.workers, SPAM_FOLDS)
+    if alone.held_out_folds:
+        _, alone = set_aside_wrong_labels(try_on(alone), alone, try_on, np.zeros(len(own), bool))
+        spared[is_own] = ~alone.set_aside
+    return spared
 
 
 def suspects_beyond_sample(
@@ -44,7 +68,8 @@ def suspects_beyond_sample(
     scores = np.concatenate([fit.classifier.scores(rows) for rows in batches])
     scores[np.flatnonzero(training.is_sampled)[trial.held_out.rows]] = trial.held_out.scores
     everything = HeldOut.of(training.dataset, np.arange(len(scores)), scores)
-    return _suspects(everything.shifted(trial.calibration), positive)
+    suspects = _suspects(everything.shifted(trial.calibration), positive)
+    return np.asarray(suspects & ~training.overrules_base)
 
 
 def _suspects(held_out: HeldOut, positive: int) -> Array:
