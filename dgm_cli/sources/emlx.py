@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from dgm_cli.compression import DamagedError, read_plain
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 
-_COUNT = re.compile(rb"(?:\xef\xbb\xbf)?( {0,9}\d{1,10} {0,20})\r?\n")
+_COUNT = re.compile(rb"(?:\xef\xbb\xbf)?( {0,9}\d{1,10} {0,20})(?:\r\n?|\n)")
 _COUNT_WIDTH = 10  # Mail pads it with spaces
-_PLIST = re.compile(rb"\s{0,9}(?=<\?xml[^>]{0,99}>\s{0,9}<(?:!DOCTYPE )?plist)")
+_PLIST = re.compile(rb"\s{0,9}<(?:\?xml|!DOCTYPE plist|plist)")
 _LARGEST_PLIST = 1 << 20
 _READ, _DELETED, _ANSWERED, _FLAGGED = 1 << 0, 1 << 1, 1 << 2, 1 << 4
 _YEAR_3000 = 32_503_680_000
@@ -43,7 +43,7 @@ def split_emlx(content: bytes) -> tuple[bytes, EmlxState]:
     if end != len(content) and not _PLIST.match(content, end):
         # The count is wrong, as when a copy was given other line ends.
         end = content.rfind(b"<?xml", start)
-        if end < 0 or not _PLIST.match(content, end):
+        if end < 0 or content.find(b"<plist", end) < 0:
             end = len(content)
     return content[start:end], _state(_properties(content[end : end + _LARGEST_PLIST].strip()))
 

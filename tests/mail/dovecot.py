@@ -20,6 +20,7 @@ STORAGE = {
         dovecot_config_version = 2.4.0
         dovecot_storage_version = 2.4.0
         mail_driver = maildir
+        mail_home = {home}
         mail_path = {home}/Maildir
         import_environment {{
           USER = {user}

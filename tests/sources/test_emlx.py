@@ -26,13 +26,15 @@ def emlx(mail=MAIL, count=b"%-10d\n", **properties):
         emlx(count=b"%d\n"),
         emlx(MAIL.rstrip()),
         emlx().replace(b"\n", b"\r\n"),
+        emlx().replace(b"\n", b"\r"),
+        emlx().replace(b"<?xml ", b"<?xml\xa0"),
         emlx().replace(b"%d" % len(MAIL), b"99", 1),
         emlx()[:-20],
         emlx(flags="many", date_received=[]),
         b"%-10d\n%b" % (len(MAIL), MAIL),
         gzip.compress(emlx()),
     ],
-    ids=["usual", "unpadded", "unended", "crlf", "miscounted", "cut", "odd", "no list", "gzip"],
+    ids=lambda content: "",
 )
 def test_it_is_the_mail_inside(tmp_path, name, content):
     (plain,) = Reading(write(tmp_path / "plain.eml", MAIL)).documents
