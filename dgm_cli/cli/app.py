@@ -76,7 +76,7 @@ def _dgm(
     Example:
 
     \b
-      dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
+      dgm tokenize --account ~/Maildir
       dgm train-svm
       dgm predict ~/Maildir --only spam
     """

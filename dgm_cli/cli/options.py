@@ -59,6 +59,8 @@ class Reading:
         if replace(self, strict=False) != Reading():
             reporter.warn("reading options have no effect without a source to read.")
 
-    def inputs(self) -> Inputs:
+    def inputs(self, *, or_stdin: bool = True) -> Inputs:
+        if not (self.is_given or self.null or or_stdin):
+            return Inputs((), self.options, self.strict)
         sources = parse_sources(self.sources or (), self.files_from, self.null)
         return Inputs(tuple(sources), self.options, self.strict)

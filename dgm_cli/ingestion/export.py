@@ -12,7 +12,7 @@ import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +33,7 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import BLOCK, unpacked
 from dgm_cli.store.document_table import FORMS, UNLABELLED
 from dgm_cli.store.manifest import UsedSettings
+from dgm_cli.store.senders import Senders, read_senders
 from dgm_cli.store.snapshot import Snapshot, open_store
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class ExportedDocument:
     tokens: list  # type: ignore[type-arg]  # of strings, which `import_` checks in bulk
     vouched: bool = False
     corrected: bool = False
+    sender: str = f"{0:016x}"
+    edition: int = 0
 
 
 def export_store(
@@ -137,7 +140,9 @@ def _writing(path: Path) -> Iterator[BinaryIO]:
 def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
     manifest, table = snapshot.manifest, snapshot.documents
     header = ExportHeader(len(snapshot), manifest.analysis, manifest.layout, manifest.readings)
-    yield _json_line({"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)})
+    first_line = {"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)}
+    senders = replace(read_senders(snapshot.path), sent_files={})  # those tell of this disk only
+    yield _json_line(first_line | ({"senders": senders.to_json()} if senders != Senders() else {}))
     for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
         label = table.labels[number]
         document = ExportedDocument(
@@ -152,6 +157,8 @@ def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
             tokens,
             bool(table.vouched[number]),
             bool(table.corrected[number]),
+            f"{table.senders[number]:016x}",
+            int(table.editions[number]),
         )
         yield _json_line(vars(document))
 

@@ -28,7 +28,7 @@ from dgm_cli.ingestion.export import (
     ExportedDocument,
     ExportHeader,
 )
-from dgm_cli.ingestion.update import RunSummary
+from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.kernels.scanner import term_key
 from dgm_cli.records import SILENT, STDIN, Form, Reporter, counted
 from dgm_cli.sources.limits import FileFault
@@ -43,6 +43,7 @@ from dgm_cli.store.document_table import (
     require_same_kind,
 )
 from dgm_cli.store.manifest import merge_readings, readings_from_layout
+from dgm_cli.store.senders import Senders, change_senders
 from dgm_cli.store.transaction import Transaction, change_store
 
 _HEX_63_BITS = re.compile("[0-7][0-9a-f]{15}")
@@ -59,7 +60,7 @@ _REMEDY = "Nothing was imported. Export the store again."
 def import_store(store: Path, file: str, reporter: Reporter = SILENT) -> None:
     """Add all of the export or none of it. Documents are matched by identity, as in `tokenize`."""
     with _opened(file) as stream:
-        header = _read_header(stream, file)
+        header, senders = _read_header(stream, file)
         with (
             change_store(store, create=True) as transaction,
             reporter.progress("Importing", header.documents) as advance,
@@ -71,6 +72,9 @@ def import_store(store: Path, file: str, reporter: Reporter = SILENT) -> None:
             for where, document in _read_documents(stream, file, header.documents):
                 run.add_or_update(document, where)
                 advance(1)
+            if senders != Senders():
+                with change_senders(store) as stored:
+                    stored.merge(senders)
             summary = run.commit()
     summary.report(store, reporter)
 
@@ -86,7 +90,7 @@ def _opened(file: str) -> Iterator[BinaryIO]:
             raise DataError(f"{file}: {fault} Nothing was imported.") from None
 
 
-def _read_header(stream: BinaryIO, file: str) -> ExportHeader:
+def _read_header(stream: BinaryIO, file: str) -> tuple[ExportHeader, Senders]:
     try:
         content = _parse_object(stream.readline())
         require(content.pop("format", None) == EXPORT_FORMAT, "it is something else")
@@ -103,11 +107,12 @@ def _read_header(stream: BinaryIO, file: str) -> ExportHeader:
         )
     try:
         require(version in range(1, EXPORT_VERSION + 1), "its format is unknown")
+        senders = Senders.from_json(content.pop("senders")) if "senders" in content else Senders()
         header = from_plain(ExportHeader, content)
         require(header.analysis or not header.documents, "it lacks the analysis")
     except ValueError as error:
         raise DataError(f"{file}:1: {error}. {_REMEDY}") from None
-    return replace(header, readings=header.readings or readings_from_layout(header.layout))
+    return replace(header, readings=header.readings or readings_from_layout(header.layout)), senders
 
 
 def _read_documents(
@@ -134,8 +139,9 @@ def _read_documents(
 
 def _check(document: ExportedDocument) -> None:
     label, form, kinds, tokens = document.label, document.form, document.kinds, document.tokens
-    digests = document.identity, document.digest, document.source
+    digests = document.identity, document.digest, document.source, document.sender
     require(all(map(_HEX_63_BITS.fullmatch, digests)), "a digest is malformed")
+    require(0 <= document.edition <= 255, "its edition is out of range")
     require(math.isfinite(document.date), "its date is not finite")
     require(label is None or _is_label(label), "its label is blank or not Unicode")
     require(set(map(type, tokens)) <= {str} and all(tokens), "a token is no word")
@@ -224,7 +230,8 @@ class _Import:
         form, source = FORMS.index(document.form), int(document.source, 16)
         # In the order of `COLUMNS`. The stamp is 0, since we have not read the document's file.
         row = identity, digest, label, form, document.date, source, 0, 0
-        for column, value in zip(self._added.values(), row + _confirmation(document), strict=True):
+        of_mail = *_confirmation(document), int(document.sender, 16), document.edition
+        for column, value in zip(self._added.values(), row + of_mail, strict=True):
             column.append(value)
         self._tokens.add(document)
         if self._tokens.size >= _BATCH_TOKENS:

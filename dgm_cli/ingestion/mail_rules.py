@@ -17,10 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dgm_cli.ingestion.corrections import LabelEvidence
+from dgm_cli.labels import SPAM, UNSURE
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import sorted_from
 from dgm_cli.maildir.history import History
 from dgm_cli.maildir.journal import JOURNAL_NAME, Journal, State
+from dgm_cli.maildir.roles import is_junk_name
 from dgm_cli.mime.headers import header_block
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.records import SourceFile
@@ -31,7 +33,6 @@ TRASHED = "trashed"
 TOO_YOUNG = "too young"
 NOT_YET_SEEN = "not yet seen"
 _SPAM_VERDICTS = ("spam", "ham", "unsure")
-_JUNK_NAME = re.compile(r"(?i)(?:.*[. ])?(?:junk|spam|垃圾[邮郵]件)(?: ?e?-?mail)?(?:\.mbox)?")
 
 _HEAD = 2048  # bytes
 # Thunderbird keeps "read" in the lowest bit of a hexadecimal number.
@@ -113,6 +114,22 @@ class MailRules:
         marked = marked and not _is_junk(label, file.maildir or file.path)
         found = [LabelEvidence.MARKED if marked else LabelEvidence.UNMARKED]
         return [*found, moved] if (moved := self._evidence_of_move(mail, label)) else found
+
+    def was_called_spam(self, mail: DocumentKey) -> bool:
+        """Whether dgm kept this mail, now under a good label, from the inbox."""
+        file, digest = mail.origin, mail.digest
+        _, histories = self._histories_of(file.maildir)
+        if histories:
+            entries = (entry for history in histories for entry in history.of(digest))
+            return any(entry.folder and entry.verdict in (SPAM, UNSURE) for entry in entries)
+        if mail.filtered_as != SPAM:
+            return False
+        # Where `filter` does not run, a sender can forge its header. So the user must have looked
+        # at the mail and left it there, or have handed it over singly, as imapsieve does.
+        if file.size is None:
+            return mail.id == file.path
+        is_in_mailbox = file.maildir is not None or digest in self._mbox(file).states
+        return is_in_mailbox and self._state(file, digest, SPAM).seen
 
     def _evidence_of_move(self, mail: DocumentKey, label: str) -> LabelEvidence | None:
         """Whether the mail is where its verdict put it, or the user has overruled that."""
@@ -198,7 +215,7 @@ def _is_where_sorted(journals: list[History], file: SourceFile, folder: Path, di
 
 @lru_cache(maxsize=64)
 def _is_junk(label: str, folder: str) -> bool:
-    return any(map(_JUNK_NAME.fullmatch, (label, os.path.basename(os.path.abspath(folder)))))
+    return is_junk_name(label) or is_junk_name(os.path.basename(os.path.abspath(folder)))
 
 
 def _read_mbox(file: SourceFile, is_young: bool) -> _Mbox:

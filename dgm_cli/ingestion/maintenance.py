@@ -13,6 +13,7 @@ from dgm_cli.records import MODEL_NAME, Reporter, counted
 from dgm_cli.store.document_table import UNLABELLED
 from dgm_cli.store.manifest import DamagedManifestError, Manifest, SegmentEntry, read_manifest
 from dgm_cli.store.segment import DamagedFileError, open_file, read_segment, read_table
+from dgm_cli.store.senders import read_senders
 from dgm_cli.store.snapshot import open_store
 from dgm_cli.store.transaction import change_store
 
@@ -49,6 +50,7 @@ def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> Non
     except DamagedManifestError as error:
         raise CheckError(str(error)) from None
     try:
+        read_senders(store)
         with suppress(MissingError):
             load_model(store / MODEL_NAME)
     except DataError as error:

@@ -6,6 +6,7 @@ analyse them in batches. An `Update` matches each document against the store, an
 
 import select
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,10 +19,20 @@ from dgm_cli.analysis.options import AnalysisOptions, refuse_change
 from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
+from dgm_cli.ingestion.accounts.account import Account
+from dgm_cli.ingestion.accounts.mail_sorter import MailSorter
+from dgm_cli.ingestion.batch import AnalysedBatch
 from dgm_cli.ingestion.mail_rules import MailRules
-from dgm_cli.ingestion.options import UpdateOptions
+from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
+from dgm_cli.ingestion.oversights import (
+    MislabelledJunk,
+    mislabelled_junk,
+    note_unread_subfolders,
+    warn_of_junk,
+)
 from dgm_cli.ingestion.remembered_options import RememberedOptions
-from dgm_cli.ingestion.update import AnalysedBatch, RunSummary, Update
+from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.ingestion.update import Update
 from dgm_cli.options import given_flags
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
@@ -34,7 +45,7 @@ from dgm_cli.store.transaction import change_store
 
 _PAUSE = 1.0  # seconds of silence after which a stream's documents are committed
 _LONGEST_BURST = 30.0  # seconds after which they are committed even if it never pauses
-_STORED_ANALYSIS, _DEFAULTS = AnalysisOptions(), UpdateOptions()
+_STORED_ANALYSIS, _DEFAULTS, _NO_ACCOUNT = AnalysisOptions(), UpdateOptions(), AccountOptions()
 
 
 def tokenize(
@@ -42,14 +53,16 @@ def tokenize(
     store: Path,
     analysis_options: AnalysisOptions = _STORED_ANALYSIS,
     options: UpdateOptions = _DEFAULTS,
+    account_options: AccountOptions = _NO_ACCOUNT,
     *,
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
 ) -> RunSummary:
     """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
+    given, account = inputs.sources, Account(account_options, inputs.sources)
+    inputs = _with_account(inputs, account, reporter)
     is_stdin = [source.path for source in inputs.sources] == [STDIN]
     _check_options(options, inputs, reporter)
-    inputs = inputs.read_with(needs_labels=True)
     if not options.append:
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
     stored_analysis = _analysis_of(store)
@@ -57,7 +70,8 @@ def tokenize(
     refuse_change(stored_analysis, analysis)
     warn_of_versions(analysis, f"the store {store}", reporter)
 
-    reader, analyse_batch = Reader(inputs, workers, reporter), partial(AnalysedBatch.of, analysis)
+    reader = Reader(inputs, workers, reporter)
+    analyse_batch = partial(AnalysedBatch.of, analysis, account.sorter)
     remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
     rules = MailRules(options.min_age, [source.label for source in inputs.sources])
     summary = RunSummary()
@@ -67,7 +81,7 @@ def tokenize(
         with change_store(store, create=True) as transaction:
             # Checked again under the lock, since another run may have made the store meanwhile.
             refuse_change(transaction.manifest.analysis, analysis)
-            update = Update(transaction, inputs, options, rules, summary, reporter)
+            update = Update(transaction, inputs, options, account, rules, summary, reporter)
             yield update
             update.commit(analysis, reader.skipped)
 
@@ -85,8 +99,18 @@ def tokenize(
     if options.append and not is_stdin and summary.forms == {Form.MAIL}:
         reporter.warn("--append has no effect on mail, which is never counted twice.")
     _warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
-    summary.report(store, reporter)
+    account.report_gmail_labels(reporter)
+    account.warn_if_without_junk(summary.labels, reporter)
+    summary.report(store, reporter, given)
     return summary
+
+
+def _with_account(inputs: Inputs, account: Account, reporter: Reporter) -> Inputs:
+    """Add the account's folders to the sources, and tell the user what is read and what is not."""
+    account.report_folders(reporter)
+    if not account.options.accounts:
+        note_unread_subfolders(inputs.sources, reporter)
+    return replace(inputs, sources=inputs.sources + account.sources).read_with(needs_labels=True)
 
 
 def _bursts(batches: Iterator[AnalysedBatch]) -> Iterator[list[AnalysedBatch]]:
@@ -117,6 +141,7 @@ def preview(
     store: Path,
     analysis_options: AnalysisOptions,
     options: UpdateOptions,
+    account_options: AccountOptions,
     workers: Workers,
     reporter: Reporter,
 ) -> Iterator[list[Tokenized]]:
@@ -125,24 +150,41 @@ def preview(
         raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
     for flag in given_flags(options).values():
         reporter.warn(f"{flag} has no effect with --print, which shows every document.")
-    inputs = inputs.read_with(needs_labels=True)
+    account = Account(account_options, inputs.sources)
+    inputs = _with_account(inputs, account, reporter)
     analysis = analysis_options.settle(_analysis_of(store), read_word_list)
     warn_of_versions(analysis, f"the store {store}", reporter)
     reader = Reader(inputs, workers, reporter)
     files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
     forms: set[Form] = set()
-    for rows, batch_forms in reader.run(partial(_tokenized, analysis), files):
-        forms |= batch_forms
-        yield rows
+    junk: Counter[MislabelledJunk] = Counter()
+    for batch in reader.run(partial(_PreviewBatch.of, analysis, account.sorter), files):
+        forms |= batch.forms
+        junk += batch.mislabelled_junk
+        account.gmail_labels += batch.gmail_labels
+        yield batch.rows
+    account.check_names()
+    account.report_gmail_labels(reporter)
+    warn_of_junk(junk, account, reporter)
     _warn_of_unused_analysis(analysis_options, analysis, forms, reporter)
 
 
-def _tokenized(analysis: Analysis, documents: list[Document]) -> tuple[list[Tokenized], set[Form]]:
-    rows = [
-        Tokenized(document.id, document.label, tokens, document.full_text)
-        for document, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
-    ]
-    return rows, {document.form for document in documents}
+class _PreviewBatch(NamedTuple):
+    rows: list[Tokenized]
+    forms: set[Form]
+    gmail_labels: Counter[tuple[str, ...]]
+    mislabelled_junk: Counter[MislabelledJunk]
+
+    @staticmethod
+    def of(analysis: Analysis, sorter: MailSorter, batch: list[Document]) -> "_PreviewBatch":
+        mail = sorter.sort(batch)
+        documents = mail.to_learn
+        rows = [
+            Tokenized(each.id, each.label, tokens, each.full_text)
+            for each, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
+        ]
+        forms = {document.form for document in documents}
+        return _PreviewBatch(rows, forms, mail.gmail_labels, mislabelled_junk(documents))
 
 
 def _analysis_of(store: Path) -> Analysis | None:

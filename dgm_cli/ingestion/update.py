@@ -4,24 +4,25 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dgm_cli.analysis.analyse import analyse
-from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.errors import DataError
+from dgm_cli.ingestion.accounts.account import Account
+from dgm_cli.ingestion.batch import AnalysedBatch
 from dgm_cli.ingestion.corrections import Confirmations, Relabelling
-from dgm_cli.ingestion.mail_rules import TOO_YOUNG, MailRules
+from dgm_cli.ingestion.correspondents import Correspondents, ReceivedMail
+from dgm_cli.ingestion.mail_rules import MailRules
+from dgm_cli.ingestion.misread import MisreadMail
 from dgm_cli.ingestion.options import UpdateOptions
-from dgm_cli.labels import label_key
+from dgm_cli.ingestion.oversights import MislabelledJunk, warn_of_junk
+from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.maildir.roles import Role
 from dgm_cli.records import (
     STDIN,
     Analysis,
-    Document,
     Form,
     Layout,
     ReadSettings,
@@ -36,6 +37,7 @@ from dgm_cli.sources.options import Inputs
 from dgm_cli.store.deduplication import Deduplicator, Outcome
 from dgm_cli.store.document_table import (
     FORMS,
+    MAIL_EDITION,
     UNLABELLED,
     DocumentTable,
     LabelTable,
@@ -50,93 +52,29 @@ _HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
 
 
 @dataclass
-class RunSummary:
-    """What a `tokenize` or an import did to the store."""
-
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
-    skipped: Counter[str] = field(default_factory=Counter)  # by reason
-    forgotten: int = 0
-    stored: int = 0  # documents in the store afterwards
-    forms: set[Form] = field(default_factory=set)  # of the sources' documents
-    empty_labels: dict[str, str] = field(default_factory=dict)  # each with a source's path
-
-    @property
-    def added(self) -> int:
-        return self.outcomes[Outcome.ADDED]
-
-    def report(self, store: Path, reporter: Reporter) -> None:
-        if rows := self.outcomes[Outcome.REPLACED_OTHER_SOURCE]:
-            reporter.warn(
-                f"{counted(rows, 'row')} from another source had the same id, and "
-                "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
-                "then tokenize them with --id-column none."
-            )
-        if self.skipped[TOO_YOUNG] and not self.stored:
-            reporter.warn(
-                "the store is still empty, since the documents are younger than --min-age. "
-                "Leave it out the first time; copying a file can make it look new."
-            )
-        else:
-            for label, path in self.empty_labels.items():
-                skipped = f" This run had {self._skipped()}." if self.skipped else ""
-                reporter.warn(
-                    f"the store has no documents labelled {label!r}, so a model cannot learn "
-                    f"that label. Check that {'standard input' if path == STDIN else path} "
-                    f"holds some.{skipped}"
-                )
-        reporter.note(self._totals(store))
-
-    def _skipped(self) -> str:
-        reasons = ", ".join(f"{n:,} {reason}" for reason, n in self.skipped.items())
-        return f"{self.skipped.total():,} skipped" + (f" ({reasons})" if reasons else "")
-
-    def _totals(self, store: Path) -> str:
-        outcomes = self.outcomes
-        replaced = outcomes[Outcome.REPLACED] + outcomes[Outcome.REPLACED_OTHER_SOURCE]
-        parts = [f"{self.added:,} added", f"{outcomes[Outcome.RELABELLED]:,} relabelled"]
-        parts += [f"{outcomes[Outcome.KNOWN]:,} known", self._skipped()]
-        parts += [f"{replaced:,} replaced by id"] if replaced else []
-        parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
-        held = counted(self.stored, "document")
-        return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."
-
-
-class AnalysedBatch(NamedTuple):
-    """What a worker makes of some documents: their tokens, and a key for each."""
-
-    corpus: Corpus
-    keys: list[DocumentKey]
-
-    @staticmethod
-    def of(analysis: Analysis, documents: list[Document]) -> "AnalysedBatch":
-        return AnalysedBatch(analyse(documents, analysis), list(map(DocumentKey.of, documents)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Plain tuples are pickled twice as fast as named ones, which matters for short rows."""
-        return _unpickle_batch, (self.corpus, list(map(tuple, self.keys)))
-
-
-def _unpickle_batch(corpus: Corpus, keys: list[tuple[Any, ...]]) -> AnalysedBatch:
-    return AnalysedBatch(corpus, list(map(DocumentKey._make, keys)))
-
-
-@dataclass
 class Update:
     """One transaction of a run. Call `files_to_read`, `add` and `commit`, in that order."""
 
     transaction: Transaction
     inputs: Inputs
     options: UpdateOptions
+    account: Account
     rules: MailRules
     summary: RunSummary
     reporter: Reporter
 
     def __post_init__(self) -> None:
+        store = self.transaction.path
         self._before = self.transaction.read_documents()
+        self.account.check_store(store, _in_use(self.transaction.manifest.labels, self._before))
         self._deduplicator = Deduplicator(self._before)
         self._labels = LabelTable(self.transaction.manifest.labels)
         self._confirmations = Confirmations()
-        self._stamp = (lambda file: 0) if self.options.append else file_stamper(self.inputs.options)
+        self._correspondents = Correspondents(store, self.rules, self.account.paths_of(Role.SENT))
+        self._misread = MisreadMail(store, self._before)
+        self._mislabelled_junk: Counter[MislabelledJunk] = Counter()
+        stamper = file_stamper((self.inputs.options, MAIL_EDITION, self.account.takeout_options))
+        self._stamp = (lambda file: 0) if self.options.append else stamper
         self._form = self._before.any_form()
         self._layout = self.transaction.manifest.layout
         self._file: SourceFile | None = None
@@ -148,7 +86,7 @@ class Update:
         """Leave out the files that are unchanged since the last run, trashed or too young."""
         # An unchanged sheet may have blank cells whose labels an earlier run kept.
         skips_unchanged = not self.options.clear_labels
-        for file in files:
+        for file in self._correspondents.without_known_sent_files(files):
             if isinstance(file, Unreadable):
                 yield file
             elif skips_unchanged and (
@@ -163,14 +101,18 @@ class Update:
         self._unopened = np.flatnonzero(self._deduplicator.seen())
 
     def add(self, batches: Iterable[AnalysedBatch]) -> None:
-        for corpus, keys in batches:
-            new = [number for number, key in enumerate(keys) if self._match(key) in _HAS_NEW_TEXT]
-            tokens = corpus.take(np.array(new, int)) if len(new) < len(corpus) else corpus
-            self.transaction.add(tokens, Strings.of(keys[number].id for number in new))
+        for batch in batches:
+            corpus, keys = batch.corpus, batch.keys
+            new = np.flatnonzero(list(map(self._match, keys, batch.received)))
+            tokens = corpus.take(new) if len(new) < len(corpus) else corpus
+            self.transaction.add(tokens, Strings.of(keys[number].id for number in new.tolist()))
             self._layout = next((key.layout for key in keys if key.layout), self._layout)
+            self._correspondents.see_sent(batch.sent)
+            self.account.gmail_labels += batch.gmail_labels
+            self._mislabelled_junk += batch.mislabelled_junk
 
-    def _match(self, key: DocumentKey) -> Outcome | None:
-        """Add a document to the table or update its row. None if it is mail to be skipped."""
+    def _match(self, key: DocumentKey, mail: ReceivedMail | None) -> bool:
+        """Add a document to the table or update its row. True if its text is to be stored."""
         if key.origin is not self._file and key.origin != self._file:
             self._file = key.origin
             self._deduplicator.begin_file(self._file, self._stamp(self._file))
@@ -179,14 +121,36 @@ class Update:
         if key.form is not self._form:
             require_same_kind(self._form, key.form, key.id, self.transaction.path)
             self._form = key.form
-        if key.form is Form.MAIL:
-            if key.label is not None:
-                for evidence in self.rules.evidence(key, key.label):
-                    self._confirmations.add(key.identity, key.label, evidence)
-            if reason := self.rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
-                self._deduplicator.look_up(key)  # or --sync would take it to be gone
-                self.summary.skipped[reason] += 1
-                return None
+        return self._match_mail(key, mail) if mail else self._add_or_update(key) in _HAS_NEW_TEXT
+
+    def _match_mail(self, key: DocumentKey, mail: ReceivedMail) -> bool:
+        if self.account.yields_to_topics(key.label) and self._deduplicator.has_seen(key):
+            key = key._replace(label=None)
+        evidence = []
+        if key.label is not None:
+            evidence = self.rules.evidence(key, key.label)
+            for each in evidence:
+                self._confirmations.add(key.identity, key.label, each)
+        if reason := self.rules.skip_mail(key.origin, key.digest, key.label, key.filtered_as):
+            self._deduplicator.look_up(key)  # or --sync would take it to be gone
+            self.summary.skipped[reason] += 1
+            return False
+        old_label = self._deduplicator.label_of(key)
+        outcome = self._add_or_update(key)
+        if outcome is Outcome.ADDED:
+            self._misread.see_added(key)
+        has_new_text = outcome is Outcome.ADDED or self._deduplicator.renew(key)
+        if key.label and outcome is not Outcome.CONFLICT:
+            self._correspondents.see_received(
+                mail,
+                key,
+                old_label=self._labels.labels[old_label] if old_label >= 0 else None,
+                is_new=has_new_text,
+                evidence=evidence,
+            )
+        return has_new_text
+
+    def _add_or_update(self, key: DocumentKey) -> Outcome:
         label = self._labels.number(key.label, key.id)
         outcome = self._deduplicator.add_or_update(key, label, append=self.options.append)
         self.summary.outcomes[outcome] += 1
@@ -199,6 +163,7 @@ class Update:
         return outcome
 
     def commit(self, analysis: Analysis, unreadable: Sequence[Unreadable]) -> None:
+        self.account.check_names()
         for record in unreadable:
             self._deduplicator.invalidate(self._stamp(record.origin))
             self._skipped_paths.add(record.id)
@@ -210,8 +175,11 @@ class Update:
             self._clear_blank_labels(documents)
         else:
             self._warn_of_blank_labels()
+        self._forget_misread(documents)
         if self.options.sync:
             self._forget_unseen(documents)
+        self.summary.renewed += self._deduplicator.take_up_renewals(documents)
+        warn_of_junk(self._mislabelled_junk, self.account, self.reporter)
         for spelling, label in self._labels.respelled.items():
             self.reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
 
@@ -223,13 +191,15 @@ class Update:
             readings=merge_readings(self._used_settings(), manifest.readings),
             labels=tuple(self._labels.labels),
         )
+        # First, so that a crash between the two leaves the mail to be read again.
+        self._correspondents.commit(unreadable, believes_moves=not relabelling.is_large)
         self.transaction.commit(documents)
 
         self.summary.outcomes.subtract(self._deduplicator.undone)
         self.summary.stored = int(documents.live.sum())
         forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
         self.summary.forms |= {FORMS[number] for number in forms.tolist()}
-        self.summary.empty_labels = self._empty_labels(documents)
+        self.summary.labels = _in_use(self._labels.labels, documents)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:
@@ -266,6 +236,13 @@ class Update:
                 f"--store {shlex.quote(store)} --clear-labels`{' on the same input' * is_pipe}."
             )
 
+    def _forget_misread(self, documents: DocumentTable) -> None:
+        misread = self._misread.find(self._deduplicator.seen())
+        documents.forget(misread)
+        mails = int(misread.sum())
+        self.summary.outcomes.update({Outcome.ADDED: -mails, Outcome.KNOWN: mails})
+        self.summary.renewed += mails
+
     def _forget_unseen(self, documents: DocumentTable) -> None:
         """For --sync: forget what was last seen in these sources, and was not in them now."""
         read = [s for s in self.inputs.sources if s.path not in self._skipped_paths]
@@ -289,9 +266,7 @@ class Update:
             if settings != ReadSettings():
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
 
-    def _empty_labels(self, documents: DocumentTable) -> dict[str, str]:
-        """The labels given as `LABEL=PATH` that no stored document has, each with its path."""
-        numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0])).tolist()
-        in_use = {label_key(self._labels.labels[number]) for number in numbers}
-        given = {source.label: source.path for source in self.inputs.sources if source.label}
-        return {label: path for label, path in given.items() if label_key(label) not in in_use}
+
+def _in_use(labels: Sequence[str], documents: DocumentTable) -> list[str]:
+    numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0]))
+    return [labels[number] for number in numbers.tolist()]

@@ -4,7 +4,7 @@ import base64
 import re
 import unicodedata
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 
 
 class Role(StrEnum):
@@ -75,6 +75,13 @@ def role_of(name: str) -> Role | None:
     """Of a folder directly in an account. The name may be as it is on disk, such as `.Junk`."""
     name = readable_name(name).removesuffix(".mbox")
     return _roles().get(name_key(_NAMESPACE.sub("", name, count=1)))
+
+
+@lru_cache(maxsize=256)
+def is_junk_name(name: str) -> bool:
+    """Of a label or a folder: the junk folder's name, or one that ends in it, as `Old spam`."""
+    last_word = re.split("[./ ]", name.removesuffix(".mbox"))[-1]
+    return Role.JUNK in (role_of(name), role_of(last_word))
 
 
 def name_key(name: str) -> str:

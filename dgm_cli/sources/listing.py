@@ -25,6 +25,9 @@ _IGNORED_NAME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+APPLE_MAILBOX = re.compile(r"(?i)\.(?:imap)?mbox/*\Z")
+# What Apple Mail keeps in a mailbox beside the mail.
+_APPLE_BOOKKEEPING = re.compile(r"Attachments|table_of_contents|.*\.(?:plist|emlxpart)")
 Listed = SourceFile | Unreadable
 
 _UNCOMPRESSED_FILES = 100_000
@@ -33,6 +36,12 @@ _FILES_PER_CHUNK = 10_000
 
 class _SourceFromList(Source):
     """A source from `--files-from`. Like a file in a folder, it is skipped if it is bad."""
+
+    __slots__ = ()
+
+
+class AppleMailbox(Source):
+    """A directory `NAME.mbox`, without the mailboxes inside it, which are other folders."""
 
     __slots__ = ()
 
@@ -107,6 +116,11 @@ def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
 def is_named(file: SourceFile) -> bool:
     """Whether the user wrote this very file, rather than a folder or a list that holds it."""
     return file.path == file.source.path and not isinstance(file.source, _SourceFromList)
+
+
+def is_ignored(name: str) -> bool:
+    """Whether a walk passes over a file or a folder of this name."""
+    return _IGNORED_NAME.fullmatch(name) is not None
 
 
 def is_maildir(path: str) -> bool:
@@ -228,9 +242,9 @@ def find_renamed(
 def _walk(source: Source) -> Iterator[SourceFile | Unreadable]:
     root = os.path.realpath(source.path)
     visited: set[tuple[int, int]] = set()
-    pending = [(source.path, source.label, 0)]
+    pending = [(source.path, source.label, 0, False)]
     while pending:
-        path, label, depth = pending.pop()
+        path, label, depth, in_mailbox = pending.pop()
         try:
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
@@ -248,12 +262,23 @@ def _walk(source: Source) -> Iterator[SourceFile | Unreadable]:
                     for name in _MAIL_FOLDERS:
                         yield from _mails(os.path.join(path, name), source, label, path)
                 else:
-                    names = sorted(os.listdir(path), reverse=True)
-                    kept = (name for name in names if not _IGNORED_NAME.fullmatch(name))
-                    pending += [(os.path.join(path, name), label, depth + 1) for name in kept]
+                    in_mailbox = in_mailbox or APPLE_MAILBOX.search(path) is not None
+                    pending += [
+                        (os.path.join(path, name), label, depth + 1, in_mailbox)
+                        for name in reversed(_names_to_walk(path, source, in_mailbox))
+                    ]
         except OSError as error:
             if os.path.lexists(path):
                 yield _unreadable(path, source, label, error)
+
+
+def _names_to_walk(folder: str, source: Source, in_apple_mailbox: bool) -> list[str]:
+    names = [name for name in sorted(os.listdir(folder)) if not is_ignored(name)]
+    if isinstance(source, AppleMailbox):
+        names = [name for name in names if not APPLE_MAILBOX.search(name)]
+    if in_apple_mailbox:
+        names = [name for name in names if not _APPLE_BOOKKEEPING.fullmatch(name)]
+    return names
 
 
 def _leads_back(folder: str, root: str) -> bool:
@@ -261,7 +286,7 @@ def _leads_back(folder: str, root: str) -> bool:
     if not os.path.islink(folder):
         return False
     parts = os.path.relpath(os.path.realpath(folder), root).split(os.sep)
-    return set(parts) <= {os.curdir, os.pardir} or not any(map(_IGNORED_NAME.fullmatch, parts))
+    return set(parts) <= {os.curdir, os.pardir} or not any(map(is_ignored, parts))
 
 
 def _regular_file(

@@ -16,10 +16,11 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
-from dgm_cli.store.document_table import FORGOTTEN, FORMS, UNLABELLED, DocumentTable
+from dgm_cli.store.document_table import FORGOTTEN, FORMS, MAIL_EDITION, UNLABELLED, DocumentTable
 from dgm_cli.store.identity import DocumentKey, in_sorted, next_occurrence, source_digest
 
 _UNCHANGED = 1  # the scope of all the files that need no reading
+_NO_IDENTITY = -1
 _MOST_UNINDEXED = 100_000  # new documents that are kept in a dict
 
 
@@ -48,6 +49,7 @@ class Deduplicator:
         self._stamps_read = array("q")
         self._invalid_stamps: set[int] = set()
         self._now = time.time()
+        self._renewed: dict[int, int] = {}  # a known mail's position, and that of its new tokens
 
         self.undone: Counter[Outcome] = Counter()  # outcomes that a later conflict has reversed
         # The rows that came with a blank label and keep their old one: each position, and its file.
@@ -117,6 +119,37 @@ class Deduplicator:
         self._columns["sources"][position] = self._source_digest
         self._columns["stamps"][position] = self._stamp
         return self._relabel(position, label)
+
+    def label_of(self, mail: DocumentKey) -> int:
+        position = self._position_of(mail.identity)
+        return UNLABELLED if position is None else self._labels[position]
+
+    def has_seen(self, mail: DocumentKey) -> bool:
+        """Whether this run has come across the mail already."""
+        position = self._position_of(mail.identity)
+        return position is not None and self._seen_in[position] != 0
+
+    def renew(self, key: DocumentKey) -> bool:
+        """Whether the caller must store the text of this known mail, which an older dgm read.
+
+        Until `take_up_renewals`, a forgotten row holds the place of the new text.
+        """
+        position = self._position_of(key.identity)
+        editions = self._columns["editions"]
+        if position is None or editions[position] >= MAIL_EDITION:
+            return False
+        editions[position], self._columns["senders"][position] = MAIL_EDITION, key.sender
+        self._renewed[position] = len(self._seen_in)
+        self._append(key, _NO_IDENTITY, FORGOTTEN, scope=0)
+        return True
+
+    def take_up_renewals(self, table: DocumentTable) -> int:
+        """Move all that is known of each renewed mail to the row of its new text; count them."""
+        old, new = (np.fromiter(each, int) for each in (self._renewed, self._renewed.values()))
+        for column in vars(table).values():
+            column[new] = column[old]
+        table.labels[old] = FORGOTTEN
+        return len(old)
 
     def seen(self) -> Array:
         """A mask of the documents that this run has come across."""
@@ -215,6 +248,9 @@ class Deduplicator:
         if len(self._added) > max(_MOST_UNINDEXED, len(self._seen_in) // 8):
             self._index_added()
         self._added[identity] = len(self._seen_in)
+        self._append(key, identity, label, scope)
+
+    def _append(self, key: DocumentKey, identity: int, label: int, scope: int) -> None:
         self._seen_in.append(scope)
         date = self._now if key.date is None else key.date
         columns = self._columns
@@ -228,6 +264,8 @@ class Deduplicator:
         columns["siblings"].append(0)
         columns["vouched"].append(False)
         columns["corrected"].append(False)
+        columns["senders"].append(key.sender)
+        columns["editions"].append(MAIL_EDITION if key.form is Form.MAIL else 0)
 
     def _relabel(self, position: int, label: int) -> Outcome:
         if label in (UNLABELLED, self._labels[position]):

@@ -19,6 +19,8 @@ from dgm_cli.store.identity import next_occurrence
 UNLABELLED = -1
 FORGOTTEN = -2
 FORMS = (Form.MAIL, Form.FILE, Form.ROW, Form.TABLE, Form.VECTOR)  # stored by position
+# Raise it when a mail's tokens change. `tokenize` then reads known mail again.
+MAIL_EDITION = 2
 
 COLUMNS: dict[str, type[np.generic]] = {
     "identities": np.int64,
@@ -31,6 +33,8 @@ COLUMNS: dict[str, type[np.generic]] = {
     "siblings": np.int32,
     "vouched": np.bool_,
     "corrected": np.bool_,
+    "senders": np.int64,
+    "editions": np.uint8,
 }
 
 
@@ -48,6 +52,8 @@ class DocumentTable:
     siblings: Array  # how many documents that file gave; if fewer are left, it is read again
     vouched: Array  # whether the user has confirmed a mail's label
     corrected: Array  # whether they did so by moving it, which holds whatever its flags become
+    senders: Array  # `sender_digest` of a mail's From address; 0 if it has none to believe
+    editions: Array  # the `MAIL_EDITION` of the dgm that read a mail; 0 if it is not known
 
     def __len__(self) -> int:
         return len(self.identities)

@@ -31,9 +31,10 @@ class DocumentKey(NamedTuple):
     date: float | None
     filtered_as: str | None
     layout: Layout | None
+    sender: int  # `sender_digest` of a mail's sender, if there is one to believe
 
     @staticmethod
-    def of(document: Document) -> "DocumentKey":
+    def of(document: Document, sender: int = 0) -> "DocumentKey":
         identity = document.digest
         if document.key is not None:
             identity = digest(b"\0id\0", document.key.encode(errors="surrogatepass"))
@@ -47,11 +48,16 @@ class DocumentKey(NamedTuple):
             document.date,
             document.filtered_as,
             document.layout,
+            sender,
         )
 
 
 def next_occurrence(identity: int, steps: int = 1) -> int:
     return (identity + steps * _OCCURRENCE_STEP) % 2**63
+
+
+def sender_digest(address: str) -> int:
+    return digest(b"\0sender\0", address.encode(errors="surrogatepass"))
 
 
 def source_digest(source: Source) -> int:

@@ -21,7 +21,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, require
 from dgm_cli.errors import DataError
-from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.document_table import COLUMNS, DocumentTable
 from dgm_cli.store.manifest import (
     MANIFEST_NAME,
     SEGMENT_FOLDER,
@@ -33,6 +33,7 @@ from dgm_cli.store.manifest import (
 # Writing or merging a segment of this weight takes about 200 MB of memory.
 FULL_WEIGHT = 7_000_000
 _FORMAT = FileFormat("dgm-segment", STORE_VERSION)
+_LATER_COLUMNS = {"vouched", "corrected", "senders", "editions"}  # format 1 lacks them
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +104,12 @@ def read_table(store: Path, entry: SegmentEntry, labels: int) -> DocumentTable:
     with open_file(store, entry.roster) as stream:
         try:
             content = _FORMAT.read(stream, entry.roster.checksum)
-            unset = np.zeros(entry.documents, bool)  # format 1 lacks these two columns
-            table = from_plain(DocumentTable, {"vouched": unset, "corrected": unset} | content)
+            unset = {name: np.zeros(entry.documents, COLUMNS[name]) for name in _LATER_COLUMNS}
+            table = from_plain(DocumentTable, unset | content)
             table.check(entry.documents, labels)
         except ValueError as error:
             raise DamagedFileError(stream.name, error) from None
-    if "vouched" in content:
+    if content.keys() >= _LATER_COLUMNS:
         return table
     # Without stamps, the next `tokenize` reads every file again, and so fills those columns.
     return replace(table, stamps=np.zeros_like(table.stamps))

@@ -5,6 +5,7 @@ The fields of the dataclasses here are its JSON keys, so they cannot be renamed.
 """
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,6 +72,8 @@ class Senders:
     rules: dict[str, Rule] = field(default_factory=dict)  # from `dgm senders allow` and `block`
     contacts: dict[str, Contact] = field(default_factory=dict)
     own: set[str] = field(default_factory=set)  # the user's addresses
+    # The stamps of the files that `tokenize` has read in each sent folder, joined by spaces.
+    sent_files: dict[str, str] = field(default_factory=dict)
 
     def in_force(self) -> list[SenderRule]:
         """One row for each sender. A correspondent that a rule covers has no row of its own."""
@@ -112,15 +115,16 @@ class Senders:
     def note_written_to(self, address: str, date: float) -> None:
         """Old sent mail does not bring back somebody who has been junked or removed since."""
         contact = self.contacts.setdefault(address, Contact(Reason.WRITTEN_TO, date))
-        if not contact.is_correspondent and date > contact.since:
+        if date > contact.since:
             contact.reason, contact.since = Reason.WRITTEN_TO, date
 
     def note_rescued(self, address: str, digest: int) -> None:
         self.contacts.setdefault(address, Contact(Reason.RESCUED, time.time()))
         self._note_move(address, digest, Reason.RESCUED)
 
-    def note_junked(self, address: str, digest: int) -> None:
-        if address in self.contacts:
+    def note_junked(self, address: str, digest: int, latest: float = math.inf) -> None:
+        """`latest` is when it was junked at the latest. What the user did after that stands."""
+        if address in self.contacts and self.contacts[address].since <= latest:
             self._note_move(address, digest, Reason.JUNKED)
 
     def _note_move(self, address: str, digest: int, move: Reason) -> None:
@@ -129,9 +133,18 @@ class Senders:
             contact.moves[mail] = contact.reason = move
             contact.since = time.time()
 
+    def merge(self, other: "Senders") -> None:
+        """Take the other's rules, and of two records of a contact the later."""
+        self.rules |= other.rules
+        self.own |= other.own
+        for address, theirs in other.contacts.items():
+            ours = self.contacts.get(address, theirs)
+            earlier, later = sorted((ours, theirs), key=lambda contact: contact.since)
+            self.contacts[address] = Contact(later.reason, later.since, earlier.moves | later.moves)
+
     def to_json(self) -> dict[str, Any]:
         contacts = {address: dict(vars(contact)) for address, contact in self.contacts.items()}
-        return {"rules": self.rules, "contacts": contacts, "own": sorted(self.own)}
+        return vars(self) | {"contacts": contacts, "own": sorted(self.own)}
 
     @staticmethod
     def from_json(content: Any) -> "Senders":
@@ -148,6 +161,7 @@ class Senders:
                     for address, contact in content["contacts"].items()
                 },
                 {address.lower() for address in content["own"]},
+                {folder: str(stamps) for folder, stamps in content.get("sent_files", {}).items()},
             )
         except (LookupError, TypeError, AttributeError) as error:
             raise ValueError("a field is missing or of the wrong kind") from error

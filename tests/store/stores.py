@@ -51,4 +51,8 @@ def leftovers(store):
     manifest = store / "manifest.json"
     entries = json.loads(manifest.read_text())["segments"] if manifest.exists() else []
     named = {f"segments/{e[part]['name']}" for e in entries for part in ("segment", "roster")}
-    return files(store).keys() - named - {"manifest.json", "model.joblib"}
+    return (
+        files(store).keys()
+        - named
+        - {"manifest.json", "model.joblib", "senders.json", "senders.lock"}
+    )

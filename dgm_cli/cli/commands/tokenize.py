@@ -3,7 +3,7 @@ from pathlib import Path
 from dgm_cli.analysis.options import AnalysisOptions
 from dgm_cli.cli.options import Reading
 from dgm_cli.cli.output import Format, Output
-from dgm_cli.ingestion.options import UpdateOptions
+from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
 from dgm_cli.options import FLAG, STORE, option
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
@@ -14,6 +14,7 @@ def run(
     reading: Reading,
     store: Path = STORE,
     options: UpdateOptions,
+    account: AccountOptions,
     show: bool = option(False, FLAG, "Show the tokens, and store nothing.", flag="--print"),
     analysis: AnalysisOptions,
     workers: Workers,
@@ -25,17 +26,18 @@ def run(
     Example:
 
     \b
-      dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
+      dgm tokenize --account ~/Maildir
+      dgm tokenize ham=good.mbox spam=bad.mbox
       dgm tokenize reviews.csv --stem english --store reviews
     """
     from dgm_cli.ingestion.tokenize import Tokenized, preview, tokenize
 
-    inputs = reading.inputs()
+    inputs, workers = reading.inputs(or_stdin=not account.accounts), workers.connected()
     if show:
         columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
-        batches = preview(inputs, store, analysis, options, workers.connected(), reporter)
+        batches = preview(inputs, store, analysis, options, account, workers, reporter)
         output.stream(columns, ([row[: len(columns)] for row in rows] for rows in batches))
     else:
         if output.header:
             reporter.warn("--header has no effect without --print.")
-        tokenize(inputs, store, analysis, options, workers=workers.connected(), reporter=reporter)
+        tokenize(inputs, store, analysis, options, account, workers=workers, reporter=reporter)
