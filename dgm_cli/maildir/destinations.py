@@ -9,7 +9,13 @@ from pathlib import Path
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.maildir.folders import FOLDER_MARK, MAILDIR_PARTS, is_maildir
 from dgm_cli.maildir.roles import Role, name_key, readable_name, role_of
-from dgm_cli.maildir.siblings import folders_in, is_synchronised, sibling_account, subfolders
+from dgm_cli.maildir.siblings import (
+    folders_in,
+    has_mbsync_files,
+    is_synchronised,
+    sibling_account,
+    subfolders,
+)
 
 _JUNK = ".Junk"
 
@@ -55,18 +61,22 @@ def doubt_about(folder: Path, maildir: Path) -> str | None:
     root = _root_of(maildir)
     if not _is_subfolder(folder, root):
         return None
-    if not os.path.exists(folder):
-        others = _junk_among(subfolders(root)) if role_of(folder.name) is Role.JUNK else []
-        if others:
-            other = shlex.quote(others[0].name)
-            return (
-                f"{folder} is new, though {root} has the junk folder {other}. If your mail "
-                f"program uses that one, run `dgm undo`, and sort with --to {other}."
-            )
-    elif is_synchronised(root) and not is_synchronised(folder) and sibling_account(root):
+    if os.path.exists(folder):
+        is_left_out = (
+            bool(sibling_account(root)) and is_synchronised(root) and not is_synchronised(folder)
+        )
+    elif role_of(folder.name) is Role.JUNK and (others := _junk_among(subfolders(root))):
+        other = shlex.quote(others[0].name)
         return (
-            f"{folder} does not seem to be synced, so mail that is moved there may be deleted "
-            "from the server. Move its mail to a folder that is synced, and remove it."
+            f"{folder} is new, though {root} has the junk folder {other}. If your mail "
+            f"program uses that one, run `dgm undo`, and sort with --to {other}."
+        )
+    else:  # mbsync can keep the inbox far from the other folders, and then nothing shows them
+        is_left_out = has_mbsync_files(root) and not any(map(has_mbsync_files, subfolders(root)))
+    if is_left_out:
+        return (
+            f"{folder} does not seem to be synced, so the next sync may delete its mail from the "
+            "server. Have it synced, or move its mail to a folder that is, and remove it."
         )
     return None
 

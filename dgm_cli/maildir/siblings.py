@@ -69,9 +69,13 @@ def subfolders(maildir: Path) -> list[Path]:
     return [path for path in _entries(maildir) if path.name.startswith(".") and is_maildir(path)]
 
 
+def has_mbsync_files(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in _MBSYNC_FILES)
+
+
 def is_synchronised(folder: Path) -> bool:
     """Whether mbsync or OfflineIMAP has been at work in it. The latter leaves only file names."""
-    if any(os.path.exists(folder / name) for name in _MBSYNC_FILES):
+    if has_mbsync_files(folder):
         return True
     for part in ("cur", "new"):
         with suppress(OSError), os.scandir(folder / part) as entries:

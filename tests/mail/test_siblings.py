@@ -51,9 +51,9 @@ def lay_out(dgm, folders):
         ("INBOX INBOX/.Junk Junk", "--to Junk", "INBOX/.Junk"),
         # These are no accounts of sibling folders.
         ("Maildir Junk", "--to Junk", "Maildir/.Junk"),
-        ("Maildir* Junk", "", "Maildir/.Junk"),
+        ("Maildir* Maildir/.Sent* Junk", "", "Maildir/.Junk"),
         ("ann bob spam", "", "ann/.Junk"),
-        ("work* home*", "", "work/.Junk"),
+        ("work* work/.Sent* home*", "", "work/.Junk"),
         ("inbox ham spam", "", "inbox/.Junk"),
         ("INBOX", "", "INBOX/.Junk"),
         ("INBOX* INBOX/.Sent* other*", "", "INBOX/.Junk"),
@@ -107,7 +107,11 @@ def test_making_the_directory_overrules_the_refusal(dgm):
 
 @pytest.mark.parametrize(
     ("folders", "warning"),
-    [("INBOX* INBOX/.Junk Junk*", "does not seem to be synced"), ("M M/.Spam", "with --to .Spam")],
+    [
+        ("INBOX* INBOX/.Junk Junk*", "does not seem to be synced"),
+        ("Maildir* Junk", "does not seem to be synced"),
+        ("M M/.Spam", "with --to .Spam"),
+    ],
 )
 def test_a_junk_folder_that_the_user_may_never_see_is_warned_of(dgm, folders, warning):
     inbox, spam = lay_out(dgm, folders)
