@@ -14,8 +14,12 @@ from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.dataset import Dataset, one_hot
 from dgm_cli.features.recipe import FeatureRecipe
 from dgm_cli.features.table import NotANumberError
+from dgm_cli.labels import HAM, label_key
+from dgm_cli.maildir.roles import is_junk_name
 from dgm_cli.records import SILENT, Form, Reporter
+from dgm_cli.store.identity import sender_digest
 from dgm_cli.store.segment import FULL_WEIGHT
+from dgm_cli.store.senders import Rule, read_senders
 from dgm_cli.store.snapshot import Snapshot
 
 _MOST_IN_MEMORY = 1.5 * FULL_WEIGHT  # tokens
@@ -47,9 +51,12 @@ class TrainingSet:
             )
         if len(labels) == 1:
             with_base = f" with its base {snapshot.base}" if snapshot.base else ""
+            advice = "Tokenize documents with another label."
+            if label_key(labels[0]) == HAM:
+                advice = "Move some spam into your junk folder, and tokenize again."
             raise DataError(
                 f"the store {snapshot.path}{with_base} has only one label, {labels[0]!r}, and it "
-                "takes two classes to tell apart. Tokenize documents with another label."
+                f"takes two classes to tell apart. {advice}"
             )
         numbers = {label: number for number, label in enumerate(labels)}
         class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
@@ -71,6 +78,15 @@ class TrainingSet:
     def overrules_base(self) -> Array:
         """A mask of the rows whose label is the user's own choice, if there is a base."""
         return np.asarray((self.is_own | self.is_relabelled) & (self.snapshot.base is not None))
+
+    @cached_property
+    def is_confirmed(self) -> Array:
+        """A mask of the rows that the user vouched for, and of good mail from allowed addresses."""
+        documents = self.snapshot.documents.take(self.labelled)
+        rules = read_senders(self.snapshot.path).in_force() if documents.senders.any() else []
+        allowed = [sender_digest(each.sender) for each in rules if each.rule is Rule.ALLOW]
+        is_good = ~np.array(list(map(is_junk_name, self.labels)))[self.classes]
+        return np.asarray(documents.vouched | (is_good & np.isin(documents.senders, allowed)))
 
     @cached_property
     def tokens(self) -> float:
@@ -113,8 +129,7 @@ class TrainingSet:
                     advance(len(segment.corpus))
 
         label_matrix = one_hot(self.classes, len(self.labels))
-        confirmed = self.snapshot.documents.vouched[self.labelled]
-        return Dataset.of(counters, label_matrix, confirmed, self.form, is_streamed=True)
+        return Dataset.of(counters, label_matrix, self.is_confirmed, self.form, is_streamed=True)
 
     @cached_property
     def sample(self) -> Dataset:
@@ -166,5 +181,4 @@ class TrainingSet:
         wanted = self._documents(chosen)
         counter = FeatureCounter(*self.snapshot.counted(wanted))
         label_matrix = one_hot(self.classes[chosen], len(self.labels))
-        confirmed = self.snapshot.documents.vouched[wanted]
-        return Dataset.of(lambda: [counter], label_matrix, confirmed, self.form)
+        return Dataset.of(lambda: [counter], label_matrix, self.is_confirmed[chosen], self.form)

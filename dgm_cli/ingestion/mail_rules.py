@@ -26,6 +26,7 @@ from dgm_cli.maildir.roles import is_junk_name
 from dgm_cli.mime.headers import header_block
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.records import SourceFile
+from dgm_cli.sources.emlx import emlx_state
 from dgm_cli.sources.mbox import opens_with_separator, separator_date, split_mbox
 from dgm_cli.store.identity import DocumentKey
 
@@ -39,6 +40,7 @@ _HEAD = 2048  # bytes
 _READ = rb"(?im)^(?:status:[ O]*R|x-mozilla-status: *[0-9a-f]{3}[13579bdf])"
 _MOZILLA_STATUS = re.compile(rb"(?im)^x-mozilla-status: *([0-9a-f]{4})")
 _MOZILLA_MARKS = 0x2 | 0x4  # answered, starred
+_GMAIL_LABELS = re.compile(rb"From .*\nX-GM-THRID:.*\nX-Gmail-Labels:(.*(?:\n[ \t].*)*)")
 _X_STATUS_MARK = re.compile(rb"(?m)^(?i:x-status):[ DT]*[AF]")
 
 
@@ -108,6 +110,8 @@ class MailRules:
             marked = not names.MARKED.isdisjoint(names.flags(file.path))
         elif file.size is not None and mail.id != file.path:  # one of the messages of an mbox
             marked = mail.digest in self._mbox(file).marked
+        elif file.path.endswith(".emlx") and (state := emlx_state(file.path)):
+            marked = state.answered or state.flagged
         else:
             return []  # no mail client keeps its marks here, so the sender wrote any that it has
         # A mark says that a mail matters, which is no reason to believe that it is spam.
@@ -234,6 +238,8 @@ def _read_mbox(file: SourceFile, is_young: bool) -> _Mbox:
 
 
 def _is_marked(head: bytes) -> bool:
+    if labels := _GMAIL_LABELS.match(head):
+        return b"Starred" in b"".join(labels[1].split()).split(b",")
     if b"-status:" not in head.lower():  # several times quicker than the searches
         return False
     # Thunderbird writes its header first, and leaves in whatever the sender wrote.

@@ -12,6 +12,7 @@ from dgm_cli.mime.identity import mail_digest
 from dgm_cli.store.manifest import StoredFile, write_manifest
 from dgm_cli.store.snapshot import open_store
 from tests.driver import ROOT
+from tests.mail.accounts import emlx, takeout
 from tests.mail.maildirs import mail
 from tests.store.stores import files
 
@@ -211,3 +212,12 @@ def test_a_document_table_in_format_1_has_its_unchanged_mail_read_again(dgm, inb
     assert confirmed(store) == set()
     dgm("tokenize", f"ham={inbox}", "-s", store)
     assert confirmed(store) == only(*answered)
+
+
+def test_apple_mail_and_gmails_export_show_marks_too(dgm):
+    answered, flagged, starred, *plain = (mail("ham") for _ in range(5))
+    for number, (content, flags) in enumerate([(answered, 5), (flagged, 17), (plain[0], 1)]):
+        dgm.write(f"Inbox.mbox/{number}.emlx", emlx(content, flags))
+    takeout(dgm.folder, {"Starred": [starred], "Not Starred": [plain[1]]})
+    dgm("tokenize", "ham=Inbox.mbox", "--account", "Takeout")
+    assert confirmed(dgm.store) == only(answered, flagged, starred)

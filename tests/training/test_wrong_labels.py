@@ -142,3 +142,15 @@ def test_real_mail_with_29_spams_overlooked(dgm, public_mail, trainer):
     caught, lost = figures(dgm, test)
     assert caught > 0.85
     assert lost <= 1
+
+
+def test_good_mail_from_an_allowed_address_is_never_set_aside_unless_it_is_forged(dgm):
+    post = Post()
+    account(dgm, post)
+    allowed, forged, stranger = post.send(dgm.folder / "ham", "spam", 3)
+    addresses = [path.read_text().split()[1] for path in (allowed, forged)]
+    forged.write_bytes(b"Authentication-Results: mx; dmarc=fail\n" + forged.read_bytes())
+    learn(dgm)
+    dgm("senders", "allow", *addresses)
+    dgm("train-nb")
+    assert set_aside(dgm) == {forged, stranger}
