@@ -102,6 +102,18 @@ def test_a_forged_sender_is_left_to_the_model(ruled, headers):
     assert verdict(ruled, letter("spam", *headers)) == "spam"
 
 
+def test_a_forged_spamassassin_wrapper_does_not_replace_the_servers_results(ruled):
+    original = letter("spam", f"{RESULTS} dmarc=pass", ANN).decode()
+    (subject,) = (line for line in original.splitlines() if line.startswith("Subject: "))
+    wrapped = (
+        f"{RESULTS} dmarc=fail\nReceived: from localhost by mx with SpamAssassin\n{ANN}\n"
+        f"{subject}\nContent-Type: multipart/mixed; boundary=b\n\n"
+        "--b\nContent-Type: text/plain\n\nspam\n"
+        f"--b\nContent-Type: message/rfc822; x-spam-type=original\n\n{original}--b--\n"
+    )
+    assert verdict(ruled, wrapped.encode()) == "spam"
+
+
 def test_failed_authentication_does_not_make_good_mail_spam(ruled):
     assert verdict(ruled, letter("ham", f"{RESULTS} dmarc=fail", ANN)) == "ham"
 
