@@ -6,36 +6,29 @@ analyse them in batches. An `Update` matches each document against the store, an
 
 import select
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from dgm_cli.analysis.analyse import analyse
 from dgm_cli.analysis.options import AnalysisOptions, refuse_change
 from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
 from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.accounts.account import Account
-from dgm_cli.ingestion.accounts.mail_sorter import MailSorter
 from dgm_cli.ingestion.batch import AnalysedBatch
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
 from dgm_cli.ingestion.oversights import (
-    MislabelledJunk,
-    mislabelled_junk,
     note_unread_subfolders,
-    warn_of_junk,
 )
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.ingestion.update import Update
 from dgm_cli.options import given_flags
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, STDIN, Analysis, Document, Form, Reporter
+from dgm_cli.records import SILENT, STDIN, Analysis, Form, Reporter
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
@@ -60,12 +53,12 @@ def tokenize(
 ) -> RunSummary:
     """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
     given, account = inputs.sources, Account(account_options, inputs.sources)
-    inputs = _with_account(inputs, account, reporter)
+    inputs = with_account(inputs, account, reporter)
     is_stdin = [source.path for source in inputs.sources] == [STDIN]
     _check_options(options, inputs, reporter)
     if not options.append:
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-    stored_analysis = _analysis_of(store)
+    stored_analysis = analysis_of(store)
     analysis = analysis_options.settle(stored_analysis, read_word_list)
     refuse_change(stored_analysis, analysis)
     warn_of_versions(analysis, f"the store {store}", reporter)
@@ -98,14 +91,14 @@ def tokenize(
         summary.skipped["unreadable"] += len(reader.skipped)
     if options.append and not is_stdin and summary.forms == {Form.MAIL}:
         reporter.warn("--append has no effect on mail, which is never counted twice.")
-    _warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
+    warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
     account.report_gmail_labels(reporter)
     account.warn_if_without_junk(summary.labels, reporter)
     summary.report(store, reporter, given)
     return summary
 
 
-def _with_account(inputs: Inputs, account: Account, reporter: Reporter) -> Inputs:
+def with_account(inputs: Inputs, account: Account, reporter: Reporter) -> Inputs:
     """Add the account's folders to the sources, and tell the user what is read and what is not."""
     account.report_folders(reporter)
     if not account.options.accounts:
@@ -127,67 +120,7 @@ def _bursts(batches: Iterator[AnalysedBatch]) -> Iterator[list[AnalysedBatch]]:
     yield burst
 
 
-class Tokenized(NamedTuple):
-    """A row of `tokenize --print`."""
-
-    id: str
-    label: str | None
-    tokens: list[str]
-    text: str
-
-
-def preview(
-    inputs: Inputs,
-    store: Path,
-    analysis_options: AnalysisOptions,
-    options: UpdateOptions,
-    account_options: AccountOptions,
-    workers: Workers,
-    reporter: Reporter,
-) -> Iterator[list[Tokenized]]:
-    """The tokens that `tokenize` would store. Here the analysis may differ from the store's."""
-    if options.clear_labels:
-        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
-    for flag in given_flags(options).values():
-        reporter.warn(f"{flag} has no effect with --print, which shows every document.")
-    account = Account(account_options, inputs.sources)
-    inputs = _with_account(inputs, account, reporter)
-    analysis = analysis_options.settle(_analysis_of(store), read_word_list)
-    warn_of_versions(analysis, f"the store {store}", reporter)
-    reader = Reader(inputs, workers, reporter)
-    files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
-    forms: set[Form] = set()
-    junk: Counter[MislabelledJunk] = Counter()
-    for batch in reader.run(partial(_PreviewBatch.of, analysis, account.sorter), files):
-        forms |= batch.forms
-        junk += batch.mislabelled_junk
-        account.gmail_labels += batch.gmail_labels
-        yield batch.rows
-    account.check_names()
-    account.report_gmail_labels(reporter)
-    warn_of_junk(junk, account, reporter)
-    _warn_of_unused_analysis(analysis_options, analysis, forms, reporter)
-
-
-class _PreviewBatch(NamedTuple):
-    rows: list[Tokenized]
-    forms: set[Form]
-    gmail_labels: Counter[tuple[str, ...]]
-    mislabelled_junk: Counter[MislabelledJunk]
-
-    @staticmethod
-    def of(analysis: Analysis, sorter: MailSorter, batch: list[Document]) -> "_PreviewBatch":
-        mail = sorter.sort(batch)
-        documents = mail.to_learn
-        rows = [
-            Tokenized(each.id, each.label, tokens, each.full_text)
-            for each, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
-        ]
-        forms = {document.form for document in documents}
-        return _PreviewBatch(rows, forms, mail.gmail_labels, mislabelled_junk(documents))
-
-
-def _analysis_of(store: Path) -> Analysis | None:
+def analysis_of(store: Path) -> Analysis | None:
     try:
         return read_manifest(store).analysis
     except MissingError:
@@ -206,7 +139,7 @@ def _check_options(options: UpdateOptions, inputs: Inputs, reporter: Reporter) -
         reporter.warn("--min-age has no effect on standard input or a pipe, which has no age.")
 
 
-def _warn_of_unused_analysis(
+def warn_of_unused_analysis(
     given: AnalysisOptions, analysis: Analysis, forms: set[Form], reporter: Reporter
 ) -> None:
     if forms and all(form.is_tabular for form in forms):

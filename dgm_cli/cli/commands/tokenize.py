@@ -30,7 +30,8 @@ def run(
       dgm tokenize ham=good.mbox spam=bad.mbox
       dgm tokenize reviews.csv --stem english --store reviews
     """
-    from dgm_cli.ingestion.tokenize import Tokenized, preview, tokenize
+    from dgm_cli.ingestion.preview import Tokenized, preview
+    from dgm_cli.ingestion.tokenize import tokenize
 
     inputs, workers = reading.inputs(or_stdin=not account.accounts), workers.connected()
     if show:

@@ -1,0 +1,88 @@
+"""`dgm tokenize --print`: the tokens that would be stored."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from dgm_cli.analysis.analyse import analyse
+from dgm_cli.analysis.options import AnalysisOptions
+from dgm_cli.analysis.versions import warn_of_versions
+from dgm_cli.analysis.word_lists import read_word_list
+from dgm_cli.errors import UsageError
+from dgm_cli.ingestion.accounts.account import Account
+from dgm_cli.ingestion.accounts.mail_sorter import MailSorter
+from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
+from dgm_cli.ingestion.oversights import (
+    MislabelledJunk,
+    mislabelled_junk,
+    warn_of_junk,
+)
+from dgm_cli.ingestion.remembered_options import RememberedOptions
+from dgm_cli.ingestion.tokenize import analysis_of, warn_of_unused_analysis, with_account
+from dgm_cli.options import given_flags
+from dgm_cli.parallel.workers import Workers
+from dgm_cli.records import Analysis, Document, Form, Reporter
+from dgm_cli.sources.options import Inputs
+from dgm_cli.sources.reader import Reader
+
+
+class Tokenized(NamedTuple):
+    """A row of `tokenize --print`."""
+
+    id: str
+    label: str | None
+    tokens: list[str]
+    text: str
+
+
+def preview(
+    inputs: Inputs,
+    store: Path,
+    analysis_options: AnalysisOptions,
+    options: UpdateOptions,
+    account_options: AccountOptions,
+    workers: Workers,
+    reporter: Reporter,
+) -> Iterator[list[Tokenized]]:
+    """The tokens that `tokenize` would store. Here the analysis may differ from the store's."""
+    if options.clear_labels:
+        raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
+    for flag in given_flags(options).values():
+        reporter.warn(f"{flag} has no effect with --print, which shows every document.")
+    account = Account(account_options, inputs.sources)
+    inputs = with_account(inputs, account, reporter)
+    analysis = analysis_options.settle(analysis_of(store), read_word_list)
+    warn_of_versions(analysis, f"the store {store}", reporter)
+    reader = Reader(inputs, workers, reporter)
+    files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
+    forms: set[Form] = set()
+    junk: Counter[MislabelledJunk] = Counter()
+    for batch in reader.run(partial(_PreviewBatch.of, analysis, account.sorter), files):
+        forms |= batch.forms
+        junk += batch.mislabelled_junk
+        account.gmail_labels += batch.gmail_labels
+        yield batch.rows
+    account.check_names()
+    account.report_gmail_labels(reporter)
+    warn_of_junk(junk, account, reporter)
+    warn_of_unused_analysis(analysis_options, analysis, forms, reporter)
+
+
+class _PreviewBatch(NamedTuple):
+    rows: list[Tokenized]
+    forms: set[Form]
+    gmail_labels: Counter[tuple[str, ...]]
+    mislabelled_junk: Counter[MislabelledJunk]
+
+    @staticmethod
+    def of(analysis: Analysis, sorter: MailSorter, batch: list[Document]) -> "_PreviewBatch":
+        mail = sorter.sort(batch)
+        documents = mail.to_learn
+        rows = [
+            Tokenized(each.id, each.label, tokens, each.full_text)
+            for each, tokens in zip(documents, analyse(documents, analysis).tokens(), strict=True)
+        ]
+        forms = {document.form for document in documents}
+        return _PreviewBatch(rows, forms, mail.gmail_labels, mislabelled_junk(documents))
