@@ -13,6 +13,7 @@ _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),
     "Training": tuple(METHODS),
     "Classifying": ("predict", "filter", "sort", "undo", "senders"),
+    "Watching": ("status", "log"),
     "Understanding": ("evaluate", "inspect", "rank-features", "compare"),
     "Language models": ("lm-next", "lm-score"),
 }

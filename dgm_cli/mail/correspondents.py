@@ -69,7 +69,7 @@ def _save(moves: Sequence[_UserMove], store: Path, reporter: Reporter) -> None:
 def _rescues(
     senders: Senders, plan: SortPlan, judgements: Sequence[Judgement], junk: set[Path]
 ) -> Iterator[_UserMove]:
-    """Of mail that has come back from the junk folder, whether `sort` or the user put it there."""
+    """Of mail that has come back, whether `sort` had kept it from the inbox or the user had."""
     junked_by_user = {
         int(digest, 16)
         for contact in senders.contacts.values()
@@ -79,7 +79,7 @@ def _rescues(
     history = plan.history
     for path, entry in judgements:
         filed = (e for e in history.of(entry.digest) if e.state is State.MOVED)
-        if any(plan.journal.folder(e) in junk for e in filed):
+        if any(e.is_doubted or plan.journal.folder(e) in junk for e in filed):
             is_back = history.was_moved_back(path, entry.digest)
         else:
             is_back = entry.digest in junked_by_user and not history.entries_of_file(

@@ -16,11 +16,13 @@ from typing import NamedTuple
 
 from dgm_cli.errors import DataError
 from dgm_cli.files import locked, replacing, write_failure
+from dgm_cli.labels import SPAM, UNSURE
 from dgm_cli.maildir.folders import read_dgm_file
 
 JOURNAL_NAME = "dgm-journal"  # without a leading dot, which would make it a Maildir++ folder
 BY_RULE = "by rule"  # opens the `rule` of an entry whose verdict a sender rule gave
 _VERSION = 2
+_END_OF_TIME = 1e11  # seconds, in the year 5138; a later time could not be printed
 _LONGEST_TEXT = 160  # characters
 
 
@@ -65,6 +67,11 @@ class Entry(NamedTuple):
     @property
     def is_by_rule(self) -> bool:
         return self.rule.startswith(BY_RULE)
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether the verdict says that it may be spam. Being unsure of a topic does not."""
+        return self.verdict == SPAM or (self.verdict == UNSURE and self.job is not Job.TOPIC)
 
     def describing(self, sender: str, subject: str) -> "Entry":
         """Both are cut short, since a sender decides their length. The address comes last."""
@@ -139,7 +146,7 @@ class Journal:
                 raise DataError(f"{self.path} was written by a newer dgm. Upgrade dgm.")
             self.tidied = float(header["tidied"])
             for row in rows:
-                if tuple(map(type, row)) not in _ROW_TYPES:
+                if tuple(map(type, row)) not in _ROW_TYPES or not 0 <= row[5] < _END_OF_TIME:
                     raise ValueError(row)
                 row[1] = _STATES[row[1]]
                 if len(row) > len(_FIRST_FIELDS):

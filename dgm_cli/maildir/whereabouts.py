@@ -6,14 +6,14 @@ from pathlib import Path
 
 from dgm_cli.labels import SPAM
 from dgm_cli.maildir import names
-from dgm_cli.maildir.folders import Listings, is_maildir
+from dgm_cli.maildir.folders import MAILDIR_PARTS, Listings, is_maildir
 from dgm_cli.maildir.history import digest_of
 from dgm_cli.maildir.journal import Entry, Journal, State
-from dgm_cli.maildir.roles import Role, role_of
+from dgm_cli.maildir.roles import Role, is_junk_name, role_of
+from dgm_cli.maildir.siblings import sibling_account
 from dgm_cli.records import Reporter
 
 CLOCK_SLACK = 60  # seconds by which a file server's clock may lag
-_PARTS = ("cur", "new", "tmp")
 
 
 class Whereabouts:
@@ -84,7 +84,7 @@ def changed_at(path: str) -> float:
 def junk_folders(journal: Journal, named: Path | None = None) -> set[Path]:
     """Where spam has been sent, and those of the journal's folders that are called junk."""
     sent = {journal.folder(e) for e in journal.entries if e.verdict == SPAM and e.filed_name}
-    called = {folder for folder in _used_folders(journal) if role_of(folder.name) is Role.JUNK}
+    called = {folder for folder in _used_folders(journal) if is_junk_name(folder.name)}
     return sent | called | ({named} if named else set())
 
 
@@ -95,9 +95,8 @@ def _used_folders(journal: Journal) -> list[Path]:
 
 def _account_folders(maildir: Path) -> Iterator[Path]:
     """Those below the Maildir and, if it is one folder of several, those beside it."""
-    parent = maildir.parent
-    is_one_of_several = role_of(maildir.name) is Role.INBOX or is_maildir(parent)
-    yield from _folders_from(parent if is_one_of_several else maildir)
+    is_subfolder = maildir.name.startswith(".") and is_maildir(maildir.parent)
+    return _folders_from(maildir.parent if is_subfolder else sibling_account(maildir) or maildir)
 
 
 def _folders_from(folder: Path) -> Iterator[Path]:
@@ -107,7 +106,7 @@ def _folders_from(folder: Path) -> Iterator[Path]:
         yield folder
     with os.scandir(folder) as children:
         below = [c.name for c in children if c.is_dir(follow_symlinks=False)]
-    for name in sorted(set(below).difference(_PARTS)):
+    for name in sorted(set(below).difference(MAILDIR_PARTS)):
         # Not just any directory, since the inbox may lie directly in the user's home.
         if is_maildir(folder / name) or name.startswith("["):  # as in `[Gmail]`
             yield from _folders_from(folder / name)

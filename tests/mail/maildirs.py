@@ -1,6 +1,7 @@
 """Maildirs, mail to put in them, and the recipes of the guide."""
 
 import itertools
+import json
 import os
 import random
 import re
@@ -78,6 +79,16 @@ class Maildir:
     def mark(self, content, flags):
         path = self.find(content)
         return path.rename(self.path / "cur" / f"{path.name.partition(':')[0]}:2,{flags}")
+
+
+def let_days_pass(inbox, days):
+    """Make all that the journal says that much older."""
+    journal = inbox.path / "dgm-journal"
+    header, *rows = map(json.loads, journal.read_text().splitlines())
+    header["tidied"] -= days * DAY
+    for row in rows:
+        row[5] -= days * DAY
+    journal.write_text("".join(f"{json.dumps(line)}\n" for line in (header, *rows)))
 
 
 def labels(dgm, *options):

@@ -64,6 +64,7 @@ def test_years_of_mail_leave_only_what_still_matters(dgm, inbox, junk, journal):
         (b"[0,", b"[7,", "damaged"),
         (b',"spam"', b",\0\0\0", "damaged"),
         (b'".Junk"', b"5", "damaged"),
+        (b',"spam",1', b',"spam",9999', "damaged"),
         (b'"dgm-journal":2', b'"dgm-journal":3', "Upgrade"),
     ],
 )
@@ -72,7 +73,12 @@ def test_a_journal_that_cannot_be_trusted_stops_everything(dgm, inbox, journal, 
     dgm("sort", inbox)
     journal.write_bytes(journal.read_bytes().replace(old, new))
     waiting = inbox.deliver(mail("spam"))
-    for command in (["sort", inbox], ["undo", inbox], ["tokenize", f"spam={inbox}/.Junk"]):
+    for command in (
+        ["sort", inbox],
+        ["undo", inbox],
+        ["log", inbox],
+        ["tokenize", f"spam={inbox}/.Junk"],
+    ):
         assert advice in dgm(*command, code=65).stderr
     assert inbox.files() == [waiting]
 

@@ -149,3 +149,16 @@ def test_damaged_rules_stop_the_sort_before_any_move(dgm, inbox):
     waiting = inbox.deliver(mail("spam"))
     assert "damaged" in dgm("sort", inbox, code=65).stderr
     assert inbox.files() == [waiting]
+
+
+@pytest.mark.parametrize("command", ["sort", "tokenize"])
+def test_unsure_mail_that_is_moved_back_counts_unless_its_topic_was_in_doubt(
+    dgm, inbox, topic_model, command
+):
+    doubt = "--unsure-to", ".Unsure", "--min-probability", "1"
+    for sender, more in [(KIM, []), ("lee@shop.example", ["-m", topic_model, "--route", "work=W"])]:
+        inbox.deliver(message := mail_from(sender, "ham"))
+        dgm("sort", inbox, *doubt, *more)
+        (inbox / ".Unsure").move(message, inbox)
+    dgm(command, inbox if command == "sort" else f"ham={inbox}")
+    assert rules(dgm) == [[KIM, "allow", "rescued"]]
