@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dgm_cli.ingestion.corrections import LabelEvidence
-from dgm_cli.labels import SPAM, UNSURE
+from dgm_cli.labels import SPAM
 from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import sorted_from
 from dgm_cli.maildir.history import History
@@ -125,7 +125,7 @@ class MailRules:
         _, histories = self._histories_of(file.maildir)
         if histories:
             entries = (entry for history in histories for entry in history.of(digest))
-            return any(entry.folder and entry.verdict in (SPAM, UNSURE) for entry in entries)
+            return any(entry.folder and entry.is_doubted for entry in entries)
         if mail.filtered_as != SPAM:
             return False
         # Where `filter` does not run, a sender can forge its header. So the user must have looked
