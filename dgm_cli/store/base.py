@@ -84,6 +84,7 @@ def _is_overruled(theirs: DocumentTable, ours: DocumentTable) -> Array:
     is_shared = np.isin(theirs.identities, ours.identities) & np.isin(theirs.digests, ours.digests)
     if theirs.commonest_form().is_tabular:
         return np.asarray(is_shared)
+    # A digest is a hash, so its XOR with the label stands for the pair.
     agrees = np.isin(theirs.digests ^ theirs.labels, ours.digests ^ ours.labels)
     return np.asarray(is_shared | (np.isin(theirs.digests, ours.digests) & ~agrees))
 
