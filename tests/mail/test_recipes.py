@@ -53,10 +53,13 @@ def test_cron_jobs_twice_at_once_in_an_empty_environment(dgm, inbox, junk, home)
         )
         for job in jobs * 2
     ]
-    assert [(job.communicate()[0], job.returncode) for job in running] == [(b"", 0)] * 4
+    assert [(job.communicate()[0], job.returncode) for job in running] == [(b"", 0)] * 6
     assert (inbox.contents(), junk.contents()) == ([ham], spams)
     assert labels(dgm, "-s", dgm.store) == {"ham": 101, "spam": 100}
     assert dgm.model.read_bytes() != before
+    dgm.model.unlink()
+    check = subprocess.run(["/bin/sh", "-c", jobs[-1]], env=env, cwd="/", **settings)
+    assert (check.returncode, b"model" in check.stdout) == (1, True)
 
 
 def test_systemd_units(dgm, inbox, junk, home):
