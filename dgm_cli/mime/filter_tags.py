@@ -14,7 +14,7 @@ _QUALIFIER = (
 )
 _FILLER = rf"(?:{_QUALIFIER}|[\d\s.,:=/%?!_(+-]|(?<=\d)\))"
 _CORE = rf"{_FILLER}{{0,20}}+{_VERDICT}{_FILLER}{{0,30}}"
-_SCORE = r"[(\[]-?\d[\d./ ]{0,15}+[)\]]"
+_SCORE = r"[(\[]-?\d{1,3}+\.[\d./ ]{1,12}+[)\]]"
 _BRACED = rf"\{{{_CORE}\}}"
 _TAG = (
     rf"(?:[\[<*#]{{1,12}}+{_CORE}[\]>*#]{{1,12}}+|{_BRACED}|\({_CORE}\)"

@@ -46,7 +46,7 @@ def _wrapped_hosts(path: str) -> tuple[str, ...]:
     for _ in range(_MOST_WRAPPINGS):
         if path == (path := _unescaped(path)):
             break
-    return tuple(dict.fromkeys(re.findall(_INNER_URL, path)))
+    return tuple(dict.fromkeys(host.rstrip("_") for host in re.findall(_INNER_URL, path)))
 
 
 def _unescaped(path: str) -> str:

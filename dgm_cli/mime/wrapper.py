@@ -27,6 +27,7 @@ _PRIVATE_ADDRESS = (
 )
 # A score and a rule's name, and the lines that go on with its description.
 _RULE_ROW = r"(?m)^ ?-?\d{1,4}(?:\.\d)? [A-Z][A-Z\d_]{3,}+\b.*+(?:\n {20}.*+)*+"
+_WORD = r"[^\W_]++"
 # The words of the report's default template.
 _STOCK_WORDS = (
     "a address administrator an analysis and any as attached be been can clients completely confirm"
@@ -79,9 +80,9 @@ def open_wrapper(raw: bytes, outer: Headers, usage: Usage) -> Wrapper | None:
 
 def unexplained_words(report: str, original_text: str) -> str:
     """What a report says that is neither SpamAssassin's usual text nor quoted from the original."""
-    known = {*_STOCK_WORDS.split(), *re.findall(r"\w++", original_text[:_LONGEST_REPORT].lower())}
+    known = {*_STOCK_WORDS.split(), *re.findall(_WORD, original_text[:_LONGEST_REPORT].lower())}
     prose = re.sub(r'system "[\w.-]++"', "", re.sub(_RULE_ROW, "", report))
-    words = re.findall(r"\w++", prose)
+    words = re.findall(_WORD, prose)
     return " ".join(word for word in words if word.lower() not in known and not word.isdigit())
 
 

@@ -14,6 +14,7 @@ from dgm_cli.mime.disguises import undisguised
 from dgm_cli.mime.headers import Headers
 from dgm_cli.mime.message import Message
 from dgm_cli.mime.tricks import Trick
+from dgm_cli.sources.mail_agreement import agreement
 
 _LONGEST_VALUE = 400  # characters read of one header
 _MOST_ITEMS = 40  # relays, links, tags or parts read, so that padding cannot drown the rest
@@ -57,6 +58,7 @@ def mail_fields(message: Message) -> list[tuple[str, str]]:
         ("charset", " ".join({part.charset[:40]: None for part in parts})),
         ("encoding", " ".join({part.transfer_encoding[:40]: None for part in parts})),
         ("file", " ".join([f"{name} .{name.rpartition('.')[2]}" for name in files])),
+        ("agree", agreement(message, sender)),
         ("trick", _tricks(message)),
     )
     return [field for field in fields if field[1]]

@@ -96,7 +96,10 @@ def _file_seeds(*suffixes, more=()):
 
 
 def _mail_seeds():
-    return [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/mail/*"))]
+    data = Path(__file__).parents[1] / "data"
+    return [
+        path.read_bytes() for path in sorted([*data.glob("mail/*"), *data.glob("mail-*/*.eml")])
+    ]
 
 
 _TABLES = ["id;label;x;y\n1;a;1.234,5;n\n2;b;7;y\n3;a;1,234;\nTotal;;9;\n", "1,2,3\n4,5,6\n"]

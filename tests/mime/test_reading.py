@@ -19,7 +19,7 @@ from dgm_cli.records import Document, Source, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
 
 ORIGIN = SourceFile("mail", Source("mail"), None, 1, 0.0, 1)
-CASES = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/mail/*.eml"))]
+CASES = [path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("data/mail*/*.eml"))]
 HTML = b"Content-Type: text/html\n\n"
 MULTIPART = b"Content-Type: multipart/mixed; boundary=b\n\n"
 
@@ -181,6 +181,17 @@ def test_any_bytes_give_a_document(raw, edits):
     [
         *((HTML, piece) for piece in (b"<div>", b"<a ", b"<a b='", b"<!--", b"<title>", b"&#1")),
         (HTML + b"<i hidden>" * 50_000, b"</i>"),
+        (HTML + b"<i hidden></i><table>" + b"<b>" * 50_000, b"</u></html>"),
+        *(
+            (HTML + b"<style>", piece)
+            for piece in (b"{", b"a{color:red}", b"/*", b"<style ", b"a ")
+        ),
+        *((HTML, piece) for piece in (b"<a>.", b"<p style='color:#fff'>")),
+        *((b"\n", piece.encode()) for piece in ("\u0430a", "ғ", "a\u0336", "\u0336", "\u200b")),
+        (b"\nhttp://a/", b"?u=https%3A%2F%2Fa"),
+        (b"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nSUMMARY", b';a="'),
+        (b"Content-Type: a/b", b"("),
+        *((b"Subject: [spam", piece) for piece in (b" ", b"] [spam", b"{1")),
         (b"", b"X-Note: a\n"),
         (b"To: a\n", b"stray;=\n"),
         (b"\n", b"a" * 100),
