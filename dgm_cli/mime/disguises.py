@@ -38,7 +38,8 @@ _SMALL_CAPITAL = f"[{_SMALL_CAPITALS.replace('x', '')}]"
 _NOT_PHONETIC = "[ᴀᴄᴅᴇꜰᴊᴋᴍᴏᴘꞯꜱᴛᴜᴠᴡᴢ]"  # the IPA has the others
 _SMALL_CAPITAL_RUN = f"(?<![ғǫ])[ғǫ]*+{_SMALL_CAPITAL}(?:{_SMALL_CAPITAL}|[ғǫ])*+"
 
-_AFTER_A_LETTER = rf"[^\0-\u02ff\w](?<=[0-9{_LATIN}{_GREEK}{_CYRILLIC}].)[^\0-\u02ff\w]*+"
+_MAYBE_MARK = r"[^\0-\u02ff\u2000-\u20cf\w]"  # `re` has no class for combining marks
+_AFTER_A_LETTER = f"{_MAYBE_MARK}(?<=[0-9{_LATIN}{_GREEK}{_CYRILLIC}].){_MAYBE_MARK}*+"
 # The accents that some language writes on these scripts, and the keycap of an emoji.
 _REAL_MARK = (
     "[\u0300-\u0304\u0306-\u030d\u030f-\u0311\u0313-\u0315\u031b\u0323-\u0329\u032d-\u0331"

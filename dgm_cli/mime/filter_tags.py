@@ -71,5 +71,5 @@ def is_tagged_copy(name: str, value: str, original: str) -> bool:
         return False
     if name != "subject":
         return not added or bool(re.fullmatch(_ANY_COMMENT, added) and "@" not in added)
-    is_prose = " " in added and added[0].isalpha() and added[-1].isalpha()
+    is_prose = " " in added and added[0].isalpha() and added[-1] not in ":)]0123456789"
     return not added or (bool(re.fullmatch(_ANY_TAG, added)) and not is_prose)

@@ -6,11 +6,12 @@ hides nothing, while what it does to show text still counts.
 
 import re
 from collections.abc import Iterator
+from itertools import compress, count
 
-from dgm_cli.mime.style_sheet import StyleSheet, read_style_sheet
-from dgm_cli.mime.styles import PLAIN, UNKNOWN, WHITE, Style, element_style
+from dgm_cli.kernels.nesting import NO_TAG, nest_tags
+from dgm_cli.mime.style_sheet import StyleSheet, read_style_sheet, style_elements
+from dgm_cli.mime.styles import HIDING_CSS, PLAIN, UNKNOWN, WHITE, Style, element_style, may_hide
 
-_MAY_STYLE = re.compile(r"(?i)style|color|hidden|text")
 _VOID = frozenset({"area", "base", "br", "col", "hr", "img", "input", "link", "meta", "wbr", ""})
 _BLOCKS = ("p", "div", "table", "ul", "ol", "blockquote", "center", "h1", "h2", "h3", "h4", "hr")
 # The open elements that a start tag ends.
@@ -25,56 +26,69 @@ _ENDED_BY = {
 
 def hidden_pieces(markup: str, names: list[str], attributes: list[str]) -> Iterator[int]:
     """The numbers of the pieces out of sight, where tag n is piece 2n + 1, between two texts."""
-    sheet = read_style_sheet(markup) if "" in names else StyleSheet()
-    if not (sheet.hiding or _may_hide(attributes)):
+    distinct = set(attributes)
+    suspects = {each for each in filter(may_hide, distinct) if _is_suspect(element_style(each)[0])}
+    css = style_elements(markup) if "" in names else []
+    if not suspects and not any(re.search(HIDING_CSS, text) for text, _ in css):
         return
-    ends = _end_tags(names)
-    is_painted = any(sheet.showing.get(name, PLAIN).background for name in ("html", "body"))
-    style = Style(background=UNKNOWN if is_painted or "link" in names else WHITE)
-    around: dict[int, Style] = {}  # the style to go back to at each end tag
-    is_hidden = False
-    for number, name in enumerate(names):
-        before = style
-        if number in around:
-            style = around.pop(number)
-        elif name in _VOID or name[0] == "/":
-            pass
-        elif not style.is_gone and (own := sheet.style_of(name, attributes[number])) != PLAIN:
-            if number in ends:
-                around[ends[number]] = style
-            style = (own if number in ends else own.harmless()).over(style)
-        if style is not before:
-            is_hidden = style.hides_text
-        if style.is_gone or before.is_gone:  # such a tag does not even part two words
-            yield 2 * number + 1
-        if is_hidden:
-            yield 2 * number + 2
+    sheet = read_style_sheet(css)
+    if sheet.hiding:
+        suspects |= {each for each in distinct if sheet.hiding.keys() & element_style(each)[1]}
+    if not suspects:
+        return
+    page, walked_to = _StyledPage(names, attributes, sheet), NO_TAG
+    for start in compress(count(), map(suspects.__contains__, attributes)):
+        if start > walked_to and page.hides(start):
+            yield from page.hidden_within(start)
+            walked_to = page.ends[start]
 
 
-def _may_hide(attributes: list[str]) -> bool:
-    """Whether any tag hides text, or gives it a colour that some background has."""
-    styles = {element_style(each)[0] for each in filter(_MAY_STYLE.search, set(attributes))}
-    backgrounds = {WHITE, *(style.background for style in styles)} - {None, UNKNOWN}
-    return any(style.hides_text or style.colour in backgrounds for style in styles)
+def _is_suspect(style: Style) -> bool:
+    return style.hides_text or style.colour == WHITE
 
 
-def _end_tags(names: list[str]) -> dict[int, int]:
-    """The number of the end tag of each start tag that has one."""
-    ends: dict[int, int] = {}
-    unclosed: list[int] = []
-    by_name: dict[str, list[int]] = {name: [-1] for name in (*set(names), "table")}  # of those
-    for number, name in enumerate(names):
-        while unclosed and names[unclosed[-1]] in _ENDED_BY.get(name, ()):
-            by_name[names[unclosed.pop()]].pop()
-        if name in _VOID:
-            continue
-        if name[0] != "/":
-            unclosed.append(number)
-            by_name[name].append(number)
-            continue
-        start = by_name.get(name[1:], [-1])[-1]
-        if start >= 0 and start >= by_name["table"][-1]:  # inside a table, nothing outside it ends
-            while unclosed and unclosed[-1] >= start:
-                by_name[names[unclosed.pop()]].pop()
-            ends[start] = number
-    return ends
+class _StyledPage:
+    """Works out styles only around the suspect tags, since most of a page has none."""
+
+    def __init__(self, names: list[str], attributes: list[str], sheet: StyleSheet) -> None:
+        self._names, self._attributes, self._sheet = names, attributes, sheet
+        self._parents, self.ends = nest_tags(names, _VOID, _ENDED_BY)
+        is_painted = "link" in names or any(
+            sheet.showing.get(name, PLAIN).background for name in ("html", "body")
+        )
+        self._backgrounds = {NO_TAG: UNKNOWN if is_painted else WHITE}
+
+    def hides(self, start: int) -> bool:
+        if self.ends[start] == NO_TAG:
+            return False
+        return self._own_style(start).over(Style(background=self._background(start))).hides_text
+
+    def hidden_within(self, start: int) -> Iterator[int]:
+        style = Style(background=self._background(start))
+        around: dict[int, Style] = {}  # the style to go back to at each end tag
+        for number in range(start, self.ends[start] + 1):
+            was_gone, name = style.is_gone, self._names[number]
+            if number in around:
+                style = around.pop(number)
+            elif not (was_gone or name in _VOID or name[0] == "/"):
+                own = self._own_style(number)
+                if self.ends[number] == NO_TAG:
+                    style = own.harmless().over(style)
+                elif own != PLAIN:
+                    around[self.ends[number]], style = style, own.over(style)
+            if style.is_gone or was_gone:  # such a tag does not even part two words
+                yield 2 * number + 1
+            if style.hides_text:
+                yield 2 * number + 2
+
+    def _own_style(self, number: int) -> Style:
+        return self._sheet.style_of(self._names[number], self._attributes[number])
+
+    def _background(self, number: int) -> str:
+        """That of the element, or of the nearest one around it that has any."""
+        passed = []
+        while not (found := self._backgrounds.get(number) or self._own_style(number).background):
+            passed.append(number)
+            number = self._parents[number]
+        self._backgrounds.update(dict.fromkeys(passed, found))
+        return found

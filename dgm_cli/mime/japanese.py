@@ -5,6 +5,7 @@ Windows writes them under every Japanese label, but Python knows them only in cp
 
 import codecs
 from contextlib import suppress
+from functools import lru_cache
 
 ISO_2022_JP, EUC_JP = "iso2022_jp_ext", "euc_jis_2004"
 _ERROR_HANDLER = "dgm-windows-japanese"
@@ -19,13 +20,19 @@ def decode_japanese(data: bytes, codec: str) -> str:
 def _windows_character(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     pair = error.object[error.start : error.start + 2]
-    is_euc = error.encoding == "euc_jp"
+    character = _character(pair, error.encoding == "euc_jp")
+    return (character, error.start + 2) if character else ("\ufffd", error.end)
+
+
+@lru_cache(maxsize=4096)
+def _character(pair: bytes, is_euc: bool) -> str | None:
+    """None if the bytes are not a row and a cell."""
     numbers = [byte - (0xA1 if is_euc else 0x21) for byte in pair]
     if len(pair) < 2 or not all(0 <= number < 94 for number in numbers):
-        return "\ufffd", error.end
+        return None
     with suppress(UnicodeDecodeError):
-        return _shift_jis(*numbers).decode("cp932"), error.start + 2
-    return pair.decode(EUC_JP, "replace")[0] if is_euc else "\ufffd", error.start + 2
+        return _shift_jis(*numbers).decode("cp932")
+    return pair.decode(EUC_JP, "replace")[0] if is_euc else "\ufffd"
 
 
 def _shift_jis(row: int, cell: int) -> bytes:

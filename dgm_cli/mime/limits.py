@@ -36,7 +36,9 @@ class Usage:
     def __init__(self, message_bytes: int) -> None:
         # Counting lines, tags and links would add a tenth to the time of ordinary mail.
         self.is_worth_counting = message_bytes > _TOO_SMALL_FOR_ANY_COUNT
-        self.attached_bytes = 0  # read of attachments, whose rest is passed over
+        # Past their limits a mail is not refused, only read less closely.
+        self.attached_bytes = 0
+        self.styled = 0  # tags and CSS rules
         self._used: dict[Limit, int] = {}
 
     def add(self, limit: Limit, amount: int) -> None:

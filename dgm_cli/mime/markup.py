@@ -40,7 +40,8 @@ class Page(NamedTuple):
     has_hidden_text: bool
 
 
-def read_html(markup: str) -> Page:
+def read_html(markup: str, *, with_styles: bool = True) -> Page:
+    """Without styles, hidden text is read too."""
     texts, names, attributes = split_tags(markup.replace("\n", " "))
     links = " ".join(compress(attributes, map(_LINKING.__contains__, names)))
     tags = [name for name in dict.fromkeys(names) if name and name[0] != "/"]
@@ -48,7 +49,7 @@ def read_html(markup: str) -> Page:
     pieces = [""] * (len(texts) + len(names))
     pieces[::2], pieces[1::2] = texts, map(_GAPS.get, names, repeat(""))
     hidden = []
-    for number in hidden_pieces(markup, names, attributes):
+    for number in hidden_pieces(markup, names, attributes) if with_styles else ():
         hidden.append(pieces[number])
         pieces[number] = ""
     return Page(

@@ -21,6 +21,7 @@ from dgm_cli.unicode import visible
 
 _LARGEST_INLINE_FILE = 1 << 20  # some mailers mark every text file as inline
 _MOST_ATTACHED_BYTES = 1 << 20  # read of a mail's attached pages and calendars together
+_MOST_STYLED = 100_000  # tags and CSS rules in a mail; working out more would take minutes
 _MOST_WRAPPERS = 3
 _LIGATURE_GROWTH = 30  # bytes
 _FORWARDED = ("message/rfc822", "message/global", "message/news")
@@ -197,7 +198,9 @@ class _PartReader:
 
     def _read_page(self, markup: str) -> str:
         """Its text. All else is added to the message."""
-        page = read_html(markup)
+        if self.usage.is_worth_counting:
+            self.usage.styled += markup.count("<") + markup.count("{")
+        page = read_html(markup, with_styles=self.usage.styled <= _MOST_STYLED)
         self.message.links += page.links
         self.message.tags += page.tags
         self.message.anchors += page.anchors

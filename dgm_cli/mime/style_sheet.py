@@ -15,7 +15,7 @@ from dgm_cli.mime.styles import (
     without_css_comments,
 )
 
-_STYLE_ELEMENT = re.compile(r"(?is)<style([^>]*+)>?(.*?)(?:</style|\Z)")
+_STYLE_ELEMENT = re.compile(r"<(?i:style)([^>]*+)>?((?:[^<]++|<(?!/(?i:style)))*+)")
 _SIMPLE_SELECTOR = r"[.#][\w-]++"
 _LONGEST_SHEET = 200_000  # characters
 # Without a doctype a table takes neither its font size nor its colour from around it.
@@ -56,21 +56,29 @@ class StyleSheet:
                 self.showing[subject] = showing.over(self.showing.get(subject, PLAIN))
 
 
-def read_style_sheet(markup: str) -> StyleSheet:
-    sheet, room = StyleSheet(), _LONGEST_SHEET
-    for element in _STYLE_ELEMENT.finditer(markup):
-        start = element.start()
-        is_for_outlook = "[if" in markup[max(0, start - 60) : start]
-        css = without_css_comments(element[2][:room].lower()).replace("<!--", " ")
-        room -= len(element[2][:room])
+def style_elements(markup: str) -> list[tuple[str, bool]]:
+    """The CSS of each in lower case, and whether it is only for some screens or programs."""
+    elements, room = [], _LONGEST_SHEET
+    for found in _STYLE_ELEMENT.finditer(markup):
+        is_for_outlook = "[if" in markup[max(0, found.start() - 60) : found.start()]
+        css = found[2][:room].lower()
+        elements.append((css, is_for_outlook or "media" in found[1].lower()))
+        if not (room := max(0, room - len(css) - 1)):
+            break
+    return elements
+
+
+def read_style_sheet(elements: list[tuple[str, bool]]) -> StyleSheet:
+    sheet = StyleSheet()
+    for css, is_conditional in elements:
+        css = without_css_comments(css).replace("<!--", " ")
         preludes: list[str] = []  # of the blocks that are open
         for text, brace in re.findall(r"([^{}]*+)([{}]|\Z)", css):
             if brace == "{":
                 preludes.append(text.rpartition(";")[2])
             elif brace and preludes:
                 selectors = preludes.pop()
-                is_conditional = bool(preludes) or is_for_outlook or "media" in element[1].lower()
-                sheet.add_rule(selectors, text, is_conditional)
+                sheet.add_rule(selectors, text, is_conditional or bool(preludes))
     return sheet
 
 

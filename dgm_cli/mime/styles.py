@@ -16,6 +16,12 @@ _NAMED_COLOURS = {"white": WHITE, "black": "000000", "transparent": TRANSPARENT}
 _OFFSETS = ("left", "top", "margin-left", "margin-top", "text-indent")
 _FAR = 999  # pixels
 _LONGEST_ATTRIBUTES = 4_000
+# Found in all CSS that hides text, or that may do so by its colour.
+HIDING_CSS = (
+    r"display|hidden|collapse|opacity|transparent|clip|scale|-\d\d"
+    r"|font(?:-size)?+\s*+:[^;]{0,30}?(?<![\d.])(?:0|1(?!\d|[\d.]*+r?em)|\.|\d{1,2}%)"
+)
+_HIDING_ATTRIBUTES = HIDING_CSS + r"|white|fff|255|rgba|background|&#|/\*"
 
 
 class Style(NamedTuple):
@@ -29,7 +35,7 @@ class Style(NamedTuple):
 
     def over(self, other: "Style") -> "Style":
         pairs = zip(self, other, strict=True)
-        return Style._make(theirs if ours is None else ours for ours, theirs in pairs)
+        return Style._make([theirs if ours is None else ours for ours, theirs in pairs])
 
     def harmless(self) -> "Style":
         """What this style does to show text, without what it does to hide any."""
@@ -49,6 +55,16 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
+
+
+def may_hide(attributes: str) -> bool:
+    """False for most tags that hide no text, in far less time than `element_style` takes."""
+    lowered = attributes[:_LONGEST_ATTRIBUTES].lower()
+    if "hidden" in lowered:
+        return True
+    if "style" in lowered:
+        return bool(re.search(_HIDING_ATTRIBUTES, lowered))
+    return ("fff" in lowered or "white" in lowered) and (" color" in lowered or "text" in lowered)
 
 
 def element_style(attributes: str) -> tuple[Style, tuple[str, ...]]:

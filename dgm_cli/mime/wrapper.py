@@ -5,6 +5,7 @@ can do is keep the receiving server from noting, above all else, that the mail c
 """
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from dgm_cli.mime.charsets import TextDecoder
@@ -19,7 +20,7 @@ _MARK = b"x-spam-type"
 _LONGEST_REPORT = 32 << 10  # bytes
 _MOST_RELAYS = 40
 _WRAPPER_FIELDS = ("from", "to", "cc", "subject", "date", "message-id", "received", "mime-version")
-_OWN_RELAY = r"from localhost by \S++\s++with SpamAssassin\b"
+_OWN_RELAY = r"from localhost by \S++\s++with SpamAssassin \([^()]*+\);[^;()]*+"
 _HANDED_ON = r"(?i)\swith\s++(?:lmtp|pop3|imap|local)"
 _IP_ADDRESS = r"(?i)(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?![\w.])|(?<=\[)(?:ipv6:)?[\da-f:]++(?=\])"
 _PRIVATE_ADDRESS = (
@@ -53,22 +54,22 @@ def open_wrapper(raw: bytes, outer: Headers, usage: Usage) -> Wrapper | None:
     report, original = parts
     inner = read_headers(original, skip_envelope(original, 0, len(original)), len(original), usage)
     relays = [relay[:1000] for relay in outer.values.get("received", [])[:_MOST_RELAYS]]
-    own_relay = next((n for n, relay in enumerate(relays) if re.match(_OWN_RELAY, relay)), None)
-    if own_relay is None and not re.search(_RULE_ROW, report):
-        return None
-    subject = without_filter_tags(outer.first("subject"))
+    later_relays = list(takewhile(lambda relay: not re.fullmatch(_OWN_RELAY, relay), relays))
+    has_own_relay = len(later_relays) < len(relays)
+    checks = outer.values.get("authentication-results")
+    is_local = (
+        len(later_relays) < _MOST_RELAYS
+        and all(map(_is_within_the_system, later_relays))
+        and checks in (None, inner.values.get("authentication-results"))
+    )
+    subjects = (without_filter_tags(each.first("subject")) for each in (outer, inner))
     if not (
-        is_tagged_copy("from", outer.first("from"), inner.first("from"))
-        and is_tagged_copy("subject", subject, without_filter_tags(inner.first("subject")))
+        (has_own_relay or re.search(_RULE_ROW, report))
+        and is_tagged_copy("from", outer.first("from"), inner.first("from"))
+        and ((has_own_relay and is_local) or is_tagged_copy("subject", *subjects))
     ):
         return None
-
-    checked = outer.values.get("authentication-results")
-    if (
-        len(relays[:own_relay]) < _MOST_RELAYS
-        and all(map(_is_within_the_system, relays[:own_relay]))
-        and checked in (None, inner.values.get("authentication-results"))
-    ):
+    if is_local:
         # What was added on delivery, such as Delivered-To or a mail client's flags, still holds.
         added = _fields(outer, content=False).items()
         values = inner.values | {name: own for name, own in added if name not in _WRAPPER_FIELDS}

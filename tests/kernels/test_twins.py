@@ -13,6 +13,7 @@ from dgm_cli.kernels import (
     descent,
     fields,
     keys,
+    nesting,
     scanner,
     smo,
     sparse,
@@ -168,6 +169,18 @@ MARKUP += ["<script", "</scRipt", "<STYLE", "</style", "<sc", "<st", "ſ"]
 @given(st.lists(st.sampled_from(MARKUP), max_size=14).map("".join))
 def test_split_tags(markup):
     assert_text_twins(tags.split_tags, markup)
+
+
+TAG_NAMES = ["", "br", "/br", "b", "/b", "p", "/p", "td", "tr", "/td", "table", "/table", "/"]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(TAG_NAMES), max_size=20))
+@example(["p", *["b"] * nesting.DEEPEST_SEARCH, "/p", "/b", "/p"])
+def test_nest_tags(names):
+    arguments = names, frozenset({"", "br"}), {"table": ("p",), "tr": ("td", "tr")}
+    assert nesting.nest_tags is not PLAIN_TWINS["nest_tags"]
+    assert nesting.nest_tags(*arguments) == PLAIN_TWINS["nest_tags"](*arguments)
 
 
 @settings(max_examples=500)

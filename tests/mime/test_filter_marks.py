@@ -12,7 +12,7 @@ from tests.mime.reading import HEAD, Terms, mail
 SPAM = sorted((SAMPLES / "mail" / "spam" / "cur").iterdir())
 SETTINGS = {
     "wrapped": ["report_safe 1", "rewrite_header Subject *****SPAM*****"],
-    "wrapped as text": ["report_safe 2", "rewrite_header Subject [SPAM _SCORE_]"],
+    "wrapped as text": ["report_safe 2", "rewrite_header Subject Think twice about this:"],
     "tagged": ["report_safe 0", "rewrite_header Subject ***SPAM(_SCORE_)***"],
     "tagged in other words": [
         "report_safe 0",
@@ -180,9 +180,9 @@ def test_only_a_tag_is_dropped(dgm, subject, terms):
     assert subject_terms(dgm, subject) == terms
 
 
-@pytest.mark.parametrize("claimed", ["hello", "pills", "(nonexistent)"])
+@pytest.mark.parametrize("claimed", ["hello", "pills!", "(nonexistent)"])
 def test_a_forged_previous_subject_is_not_believed(dgm, claimed):
-    found = subject_terms(dgm, "Very cheap pills", f"X-Spam-Prev-Subject: {claimed}\n")
+    found = subject_terms(dgm, "Very cheap pills!", f"X-Spam-Prev-Subject: {claimed}\n")
     assert found == "very cheap pills"
 
 

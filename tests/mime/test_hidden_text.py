@@ -33,7 +33,7 @@ HIDDEN = [
     "seen <p hidden class=a>salt</p>",
     "se<span style=font-size:0>salt</span>en",
     "seen <font color=white>salt</font>",
-    "<body bgcolor=black text=white>seen <font color=#000000>salt</font></body>",
+    "<body bgcolor=black text=white>seen <td bgcolor=white><font color=#ffffff>salt</font>",
     "<style>.a, #b {display: none}</style>seen <p class='x a'>salt</p><p id=b>pepper</p>",
     "seen <div style='display:none'><p style='display:block;font-size:9px'>salt</p></div>",
     "seen <div style='font-size:0'><p style='font-size:2em'>salt</p></div>",
@@ -73,6 +73,10 @@ SEEN = [
 def test_hidden_text_is_a_feature_and_no_more(dgm, markup):
     terms = Terms(dgm, mail(markup, "text/html"))
     assert (terms.text, terms["trick"]) == ("seen", ["hidden-text"])
+
+
+def test_past_the_limit_on_styles_everything_is_read(dgm):
+    assert Terms(dgm, mail("<p hidden>salt</p>" + "<br>" * 100_000, "text/html")).text == "salt"
 
 
 @pytest.mark.parametrize("markup", SEEN)
