@@ -48,6 +48,8 @@ _REAL_MARK = (
 _MOST_REAL_MARKS = 3  # on one letter, as in ancient Greek
 _SPLIT_UNSEEN = "[\u200b-\u200d\u2060-\u2064\ufeff\u034f]"
 _SPLIT_WORD = f"{_SPLIT_UNSEEN}(?<=[A-Za-z].){_SPLIT_UNSEEN}*+[A-Za-z]"
+# Most text beyond Latin-1 has only more Latin letters, punctuation and symbols.
+_UNUSUAL = r"[^\0-\xac\xae-\u02ff\u2010-\u2029\u2030-\u205f\u20a0-\u20cf\u2100-\u2bff\u3000-\u3029]"
 _LONGEST_WORD = 100
 _SAMPLE = 20_000  # characters that decide a text's main script
 
@@ -56,6 +58,8 @@ def undisguised(text: str, tricks: set[Trick]) -> str:
     """The text as a person reads it. Adds the tricks that were undone to `tricks`."""
     if is_latin1(text):
         return visible(text)
+    if not re.search(_UNUSUAL, text):
+        return text
     if re.search(_SPLIT_WORD, text):
         tricks.add(Trick.INVISIBLE_CHARACTERS)
     text = visible(text)

@@ -218,6 +218,6 @@ class _PartReader:
         # Normalising turns this one Arabic ligature into four words.
         self.usage.add(limits.TEXT_BYTES, _LIGATURE_GROWTH * text.count("\ufdfa"))
         text = text.replace("\0", "")
-        self.message.texts.append(undisguised(text, self.message.tricks))
+        self.message.texts.append(read := undisguised(text, self.message.tricks))
         # A host that only looks like another is not that host, so its letters are not folded.
-        self.message.links += links_in(visible(text))
+        self.message.links += links_in(text if read == text else visible(text))
