@@ -16,7 +16,7 @@ from dgm_cli.mime.addresses import delivered_to, recipients_of, senders_of
 from dgm_cli.mime.authentication import failed_authentication
 from dgm_cli.records import Document, Reporter
 from dgm_cli.store.manifest import MANIFEST_NAME
-from dgm_cli.store.senders import Reason, Senders, change_senders
+from dgm_cli.store.senders import Reason, Rule, Senders, change_senders
 
 
 class _UserMove(NamedTuple):
@@ -47,6 +47,12 @@ def follow_user_moves(
         reporter.note(f"Mail from {listed(gained)} now counts as good, since you moved some back.")
     if lost:
         reporter.note(f"Mail from {listed(lost)} no longer counts as good, since you junked some.")
+    for sender in dict.fromkeys(move.sender for move in moves if move.is_rescue):
+        if (found := senders.rule_for(sender)) and found.rule is Rule.BLOCK:
+            reporter.warn(
+                f"you moved back a mail from {sender}, but {found.sender} is still blocked. "
+                f"To get such mail, give {sender} to `dgm senders allow`."
+            )
     return bool(gained or lost)
 
 
@@ -82,9 +88,8 @@ def _rescues(
         if any(e.is_doubted or plan.journal.folder(e) in junk for e in filed):
             is_back = history.was_moved_back(path, entry.digest)
         else:
-            is_back = entry.digest in junked_by_user and not history.entries_of_file(
-                path, entry.digest
-            )
+            is_new_file = not history.entries_of_file(path, entry.digest)
+            is_back = is_new_file and entry.digest in junked_by_user
         mail = read_document(path) if is_back and not names.is_trashed(path) else None
         if mail and (sender := _only_sender(mail)) and not _is_own(sender, mail, senders):
             yield _UserMove(sender, entry.digest, is_rescue=True)

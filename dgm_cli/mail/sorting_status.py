@@ -58,7 +58,7 @@ def _examine_backlog(
     dates = [date for date in map(_arrival, unjudged) if date > last]
     findings.facts["maildir"] |= {
         "last_verdict": iso_date(last) if last else None,
-        "unjudged": len(dates),
+        "unjudged": len(unjudged),
     }
     if not last and model:
         findings.advice.append(

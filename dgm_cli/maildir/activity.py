@@ -59,6 +59,9 @@ class _Tracer:
         self._journal, self._whereabouts = journal, whereabouts
         self._history = History(journal)
         self._junk = junk_folders(journal)
+        by_state = {state: [e for e in journal.entries if e.state is state] for state in State}
+        self._first_rescues = {e.digest: e for e in reversed(by_state[State.RESCUED])}
+        self._filings = {(e.digest, journal.folder(e)) for e in by_state[State.MOVED]}
 
     def events(self) -> Iterator[Event]:
         inbox = self._journal.maildir
@@ -92,8 +95,7 @@ class _Tracer:
     def _event(self, entry: Entry, path: str | None) -> Event:
         left_in, _ = place_of(self._journal, entry)
         folder = folder_of(path) if path else left_in
-        entries = self._history.of(entry.digest)
-        rescue = next((e for e in entries if e.state is State.RESCUED), None)
+        rescue = self._first_rescues.get(entry.digest)
         if path and self._is_junked(entry, path, folder, rescue):
             return Event(entry, Outcome.JUNKED, folder, path, changed_at(path))
         if entry.state is State.UNDONE:
@@ -122,8 +124,7 @@ class _Tracer:
 
     def _was_sorted_to(self, folder: Path, entry: Entry) -> bool:
         """By this entry's job, or by the other."""
-        moved = (e for e in self._history.of(entry.digest) if e.state is State.MOVED)
-        return any(self._journal.folder(each) == folder for each in moved)
+        return (entry.digest, folder) in self._filings
 
 
 def _verdicts(entries: Sequence[Entry]) -> Iterator[Entry]:

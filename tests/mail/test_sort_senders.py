@@ -50,6 +50,12 @@ def test_a_rescue_protects_the_senders_next_mail_in_the_same_run(dgm, inbox, jun
     assert inbox.contents() == sorted([rescued, *later])
 
 
+def test_a_rescue_lifts_no_block_and_says_so(dgm, inbox, rescued):
+    dgm("senders", "block", "@shop.example")
+    assert "@shop.example is still blocked" in dgm("sort", "-q", inbox).stderr
+    assert (inbox.contents(), dgm("sort", "-q", inbox).stderr) == ([rescued], "")
+
+
 def test_a_rescue_counts_once(dgm, inbox, rescued):
     dgm("sort", inbox)
     dgm("senders", "remove", KIM)
