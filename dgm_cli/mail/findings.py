@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dgm_cli.errors import DgmError
+from dgm_cli.labels import SPAM, label_key
 from dgm_cli.maildir.siblings import sibling_account
 from dgm_cli.model.model import Model
 from dgm_cli.store.document_table import DocumentTable
@@ -49,9 +50,13 @@ class Findings:
         return f"dgm tokenize --account {account}{self.in_store}"
 
     def train(self, like: Model | None = None) -> str:
-        command = like.recipe.method.command if like else "train-nb"
-        base = f" --base {shlex.quote(like.base.path)}" if like and like.base else ""
-        return f"dgm {command}{base}{self.in_store}{self.in_model}"
+        """With those options of `like` that decide what kind of model it is."""
+        words = ["dgm", like.recipe.method.command if like else "train-nb"]
+        if like and like.positive and label_key(like.positive) != SPAM:
+            words += ["--positive", like.positive]
+        if like and like.base:
+            words += ["--base", like.base.path]
+        return shlex.join(words) + self.in_store + self.in_model
 
     def trial_sort(self, model: Model) -> str:
         route = "" if model.positive else " --route LABEL=FOLDER"

@@ -8,7 +8,11 @@ from dgm_cli.options import DRY_RUN, DURATION, FLAG, MIN_PROBABILITY, STRICT, TE
 @dataclass(frozen=True)
 class SortOptions:
     spam_to: str | None = option(
-        None, TEXT, "Where spam goes. Default, without --route: .Junk.", "FOLDER", keyword="to"
+        None,
+        TEXT,
+        "Where spam goes. Default, without --route: .Junk, or a sibling.",
+        "FOLDER",
+        keyword="to",
     )
     unsure_to: str | None = option(
         None, TEXT, "Where unsure mail goes. Default: it stays.", "FOLDER"

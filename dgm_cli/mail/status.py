@@ -55,7 +55,10 @@ def examine(
     findings.facts["model"] = {"path": str(model_path.absolute())}
     with findings.noting_damage():
         model = _examine_model(model_path, learned, findings, reporter)
-    if learned and model:
+    if learned and not learned.counts and not (model and model.base):
+        begin = f"Begin with `{findings.tokenize}`."
+        findings.problems.insert(0, f"The store {store} has no labelled documents. {begin}")
+    elif learned and model:
         _compare(model, learned, findings)
     if maildir:
         with findings.noting_damage():
@@ -64,13 +67,12 @@ def examine(
 
 
 def _examine_store(store: Path, findings: Findings) -> Learned | None:
-    begin = f"Begin with `{findings.tokenize}`."
     try:
         with open_store(store) as snapshot:
             for _ in snapshot.segments():  # which verifies their checksums
                 pass
     except MissingError:
-        findings.problems.append(f"There is no store at {store}. {begin}")
+        findings.problems.append(f"There is no store at {store}. Begin with `{findings.tokenize}`.")
         return None
     documents, labels = snapshot.documents, snapshot.label_counts()
     updated = os.path.getmtime(store / MANIFEST_NAME)
@@ -79,9 +81,6 @@ def _examine_store(store: Path, findings: Findings) -> Learned | None:
         "labels": labels,
         "updated": iso_date(updated),
     }
-    if not labels:
-        findings.problems.append(f"The store {store} has no labelled documents. {begin}")
-        return None
     return Learned(labels, snapshot.manifest.labels, documents, updated)
 
 
@@ -102,7 +101,7 @@ def _examine_model(
         model = load_model(path, reporter)
     except MissingError:
         remedy = f"Train one with `{findings.train()}`."
-        if not learned:
+        if not (learned and learned.counts):
             remedy = f"Once the store has mail, train one with `{findings.train()}`."
         elif len(learned.counts) < 2:
             remedy = (
@@ -141,14 +140,14 @@ def _compare(model: Model, learned: Learned, findings: Findings) -> None:
     """Whether the store has changed much since the model was trained on it."""
     now = {label_key(label): count for label, count in learned.counts.items()}
     then = dict(zip(map(label_key, model.labels), model.insight.documents, strict=True))
+    if model.base:  # its counts by label include the base's
+        now, then = {"": sum(now.values())}, {"": model.own_documents}
     if now.keys().isdisjoint(then):
         findings.advice.append(
             "The model has none of the store's labels, so they were not compared. "
             "Name the model's own store with --store."
         )
         return
-    if model.base:  # its counts by label include the base's
-        now, then = {"": sum(now.values())}, {"": model.own_documents}
     changes = {key: abs(now.get(key, 0) - then.get(key, 0)) for key in now | then}
     behind = max(*changes.values(), abs(sum(now.values()) - sum(then.values())))
     findings.facts["model"]["documents_behind"] = behind

@@ -41,8 +41,23 @@ def test_a_rescue_over_imap_sticks(dgm, dovecot, verb):
     dovecot.hand_over()
     dgm("sort", dovecot.inbox)
     dovecot.run("SELECT Junk", f"{verb} 1 INBOX")
+    assert [row["outcome"] for row in dgm.json("log", dovecot.inbox)] == ["moved back"]
     dgm("sort", dovecot.inbox, "--rescore")
     assert dovecot.inbox.contents() == [spam]
+    assert [row[2] for row in dgm("senders", "list").rows] == ["rescued"]
+
+
+def test_a_rescue_that_is_taken_back_over_imap_counts_as_junking(dgm, dovecot):
+    dovecot.inbox.deliver(mail("spam"))
+    dovecot.hand_over()
+    dgm("sort", dovecot.inbox)
+    dovecot.run("SELECT Junk", "MOVE 1 INBOX")
+    dgm("sort", dovecot.inbox)
+    dovecot.run("SELECT INBOX", "MOVE 1 Junk")
+    assert [row["outcome"] for row in dgm.json("log", dovecot.inbox)] == ["junked"]
+    dovecot.inbox.deliver(mail("ham"))
+    dgm("sort", dovecot.inbox)
+    assert dgm("senders", "list").rows == []
 
 
 def test_imapsieve_teaches_each_move(dgm, dovecot):

@@ -84,6 +84,8 @@ def test_the_advice_leads_from_nothing_to_a_working_filter(dgm, inbox, junk):
 
 def test_a_store_without_spam_is_told_how_to_begin(dgm):
     shutil.rmtree(dgm.store)
+    dgm("senders", "block", "@pest.example")
+    assert "no labelled documents. Begin with" in complaint(dgm)
     add_to_store(dgm, "ham", 2)
     assert "Move some spam" in complaint(dgm)
 
@@ -126,10 +128,19 @@ def test_a_model_that_is_well_behind_the_store_needs_training(dgm):
 
 def test_a_model_is_compared_only_with_its_own_store(dgm, topic_model):
     assert_healthy(dgm, "-m", topic_model)
-    add_to_store(dgm, "ham", 1)
-    dgm("tokenize", "-s", "own", "ham=more/ham")
     dgm("train-nb", "-s", "own", "--base", dgm.store)
     assert_healthy(dgm, "-s", "own")
+    add_to_store(dgm, "ham", 20)
+    dgm("tokenize", "-s", "own", "ham=more/ham")
+    follow(dgm, complaint(dgm, "-s", "own"))
+    assert_healthy(dgm, "-s", "own")
+
+
+def test_the_advice_keeps_a_spam_model_one(dgm):
+    dgm("train-nb", "--positive", "ham")
+    add_to_store(dgm, "ham", 20)
+    follow(dgm, complaint(dgm))
+    assert dgm.json("inspect")[0]["positive"] == "ham"
 
 
 def test_a_model_that_can_never_say_spam_needs_attention(dgm):
