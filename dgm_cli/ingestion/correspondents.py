@@ -11,7 +11,7 @@ from dgm_cli.ingestion.corrections import LabelEvidence
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.labels import SPAM
 from dgm_cli.maildir.roles import is_junk_name
-from dgm_cli.mime.addresses import delivered_to, recipients_of, senders_of
+from dgm_cli.mime.addresses import delivered_to, possible_correspondent, recipients_of, senders_of
 from dgm_cli.mime.authentication import failed_authentication
 from dgm_cli.mime.values import parse_date
 from dgm_cli.records import Document, SourceFile, Unreadable
@@ -36,28 +36,20 @@ class SentMail(NamedTuple):
 
 
 class ReceivedMail(NamedTuple):
-    sender: str  # empty unless it has exactly one, which is not among its own recipients
+    sender: str  # the `possible_correspondent`
     failed_authentication: bool
     delivered_to: list[str]
 
     @staticmethod
     def of(mail: Document) -> "ReceivedMail":
         headers = mail.headers or {}
-        sender, *others = senders_of(headers) or [""]
-        if set(others) - {sender} or _is_to_self(sender, mail):
-            sender = ""
+        sender = possible_correspondent(headers)
         return ReceivedMail(sender, failed_authentication(headers), delivered_to(headers))
 
     @property
     def believed_sender(self) -> int:
         """For the store's `senders` column."""
         return sender_digest(self.sender) if self.sender and not self.failed_authentication else 0
-
-
-def _is_to_self(sender: str, mail: Document) -> bool:
-    headers = mail.headers or {}
-    mentions = any(sender in value.lower() for value in headers.get("to", ()))  # quick, and rare
-    return mentions and sender in recipients_of(headers)
 
 
 class Correspondents:

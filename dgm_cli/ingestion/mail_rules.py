@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ from dgm_cli.mime.identity import mail_digest
 from dgm_cli.records import SourceFile
 from dgm_cli.sources.emlx import emlx_state
 from dgm_cli.sources.mbox import opens_with_separator, separator_date, split_mbox
+from dgm_cli.sources.mbox_marks import is_deleted
 from dgm_cli.store.identity import DocumentKey
 
 TRASHED = "trashed"
@@ -225,7 +226,7 @@ def _is_junk(label: str, folder: str) -> bool:
 def _read_mbox(file: SourceFile, is_young: bool) -> _Mbox:
     """Digests are slow, so states are kept only where needed: in a young or filtered mbox."""
     mbox, needs_states = _Mbox({}, set()), is_young
-    for raw in _mbox_messages(file):
+    for raw in filterfalse(is_deleted, _mbox_messages(file)):
         head = raw[: header_block(raw).end]
         # From the first verdict header on, since a later copy of that mail may lack the header.
         needs_states = needs_states or b"probability=" in head

@@ -12,7 +12,7 @@ from dgm_cli.maildir import names
 from dgm_cli.maildir.folders import list_mail
 from dgm_cli.maildir.journal import Job, State
 from dgm_cli.maildir.whereabouts import CLOCK_SLACK, changed_at, junk_folders
-from dgm_cli.mime.addresses import delivered_to, recipients_of, senders_of
+from dgm_cli.mime.addresses import possible_correspondent
 from dgm_cli.mime.authentication import failed_authentication
 from dgm_cli.records import Document, Reporter
 from dgm_cli.store.manifest import MANIFEST_NAME
@@ -91,7 +91,7 @@ def _rescues(
             is_new_file = not history.entries_of_file(path, entry.digest)
             is_back = is_new_file and entry.digest in junked_by_user
         mail = read_document(path) if is_back and not names.is_trashed(path) else None
-        if mail and (sender := _only_sender(mail)) and not _is_own(sender, mail, senders):
+        if mail and (sender := _sender_of(mail)) and sender not in senders.own:
             yield _UserMove(sender, entry.digest, is_rescue=True)
 
 
@@ -111,7 +111,7 @@ def _junkings(
         if names.unique_part(path) in filed or changed_at(path) < last_sort - CLOCK_SLACK:
             continue
         mail = None if names.is_trashed(path) else read_document(path)
-        if not mail or (sender := _only_sender(mail)) not in senders.contacts:
+        if not mail or (sender := _sender_of(mail)) not in senders.contacts:
             continue
         entries = plan.history.of(mail.digest)
         has_left = mail.digest not in arrivals and all(e.name not in inbox for e in entries)
@@ -121,12 +121,5 @@ def _junkings(
             yield _UserMove(sender, mail.digest, is_rescue=False)
 
 
-def _only_sender(mail: Document) -> str:
-    """Empty if the mail names none, or several."""
-    addresses = set(senders_of(mail.headers or {}))
-    return addresses.pop() if len(addresses) == 1 else ""
-
-
-def _is_own(address: str, mail: Document, senders: Senders) -> bool:
-    headers = mail.headers or {}
-    return address in {*senders.own, *recipients_of(headers), *delivered_to(headers)}
+def _sender_of(mail: Document) -> str:
+    return possible_correspondent(mail.headers or {})

@@ -43,6 +43,18 @@ def senders_of(headers: HeaderValues) -> list[str]:
     return [address for value in headers.get("from", ()) for address in addresses_in(value)]
 
 
+def possible_correspondent(headers: HeaderValues) -> str:
+    """The sender's address. Empty if there are several, or if it seems to be the user's own."""
+    sender, *others = dict.fromkeys(senders_of(headers) or [""])
+    # Most mail is spared the parsing of its recipients.
+    values = (
+        value for name in _RECIPIENT_FIELDS + _DELIVERY_FIELDS for value in headers.get(name, ())
+    )
+    is_mentioned = any(sender in value.lower() for value in values)
+    is_own = is_mentioned and sender in recipients_of(headers) + delivered_to(headers)
+    return "" if others or is_own else sender
+
+
 def recipients_of(headers: HeaderValues) -> list[str]:
     values = (value for name in _RECIPIENT_FIELDS for value in headers.get(name, ()))
     return [address for value in values for address in addresses_in(value)]
