@@ -56,8 +56,10 @@ def restore_tagged_fields(headers: Headers) -> None:
         saved = headers.values.get(f"x-spam-prev-{name}")
         if saved and name in headers.values:
             before = "" if saved[-1] == _NO_SUBJECT else saved[-1]
-            if is_tagged_copy(name, headers.first(name), before):
-                headers.values[name][0] = before
+            # Of a folded field, SpamAssassin saves only the first line.
+            line, fold, rest = headers.first(name).partition("\n")
+            if is_tagged_copy(name, line, before):
+                headers.values[name][0] = before + fold + rest
 
 
 def is_tagged_copy(name: str, value: str, original: str) -> bool:

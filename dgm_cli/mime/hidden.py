@@ -59,7 +59,8 @@ class _StyledPage:
         self._backgrounds = {NO_TAG: UNKNOWN if is_painted else WHITE}
 
     def hides(self, start: int) -> bool:
-        if self.ends[start] == NO_TAG:
+        # Webmail puts a mail inside its own page, and may drop the styles of these two.
+        if self.ends[start] == NO_TAG or self._names[start] in ("html", "body"):
             return False
         return self._own_style(start).over(Style(background=self._background(start))).hides_text
 

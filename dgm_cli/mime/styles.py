@@ -9,11 +9,13 @@ WHITE, TRANSPARENT, UNKNOWN = "ffffff", "transparent", "unknown"
 _ATTRIBUTE = r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+)))?"""
 _COMMENT = r"(?s)/\*.*?(?:\*/|\Z)"
 _LENGTH = r"([+-]?(?:\d{1,9}(?:\.\d*+)?|\.\d++))([a-z%]*+)"
-_PIXELS = {"pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "em": 16, "rem": 16, "vw": 10}
+_PIXELS = {"": 1, "px": 1, "pt": 4 / 3}
+_LARGE_UNIT = 16  # pixels, taken for any other unit
 _RELATIVE = {"em": 1.0, "ex": 0.5, "ch": 0.5, "%": 0.01}
 _INHERITING = ("", "inherit", "unset", "larger", "smaller", "currentcolor")
 _NAMED_COLOURS = {"white": WHITE, "black": "000000", "transparent": TRANSPARENT}
 _OFFSETS = ("left", "top", "margin-left", "margin-top", "text-indent")
+_ROOM = ("min-height", "min-width", "padding", "padding-top", "padding-bottom")
 _FAR = 999  # pixels
 _LONGEST_ATTRIBUTES = 4_000
 # Found in all CSS that hides text, or that may do so by its colour.
@@ -105,7 +107,8 @@ def declared_style(declarations: str) -> Style:
         values["font-size" if name == "font" else name] = value.partition("!")[0].strip()
     # Gradient text is transparent over its own background, and a placed box may lie over anything.
     is_painted = "background-clip" in declarations or "text-shadow" in values
-    has_backdrop = "background-image" in values or values.get("position") in ("absolute", "fixed")
+    is_placed = values.get("position") in ("absolute", "fixed")
+    has_backdrop = is_placed or "background-image" in values or "box-shadow" in values
     background = values.get("background-color") or values.get("background", "")
     visibility = values.get("visibility", "")
     return Style(
@@ -125,12 +128,13 @@ def _is_gone(values: dict[str, str]) -> bool | None:
         if values.get(f"overflow-{axis}", values.get("overflow")) in ("hidden", "clip")
         for side in sides
     ]
+    has_room = any(re.search("[1-9]", values.get(name, "")) for name in _ROOM) if clipped else False
     is_placed = values.get("position") in ("absolute", "fixed", "relative")
     offsets = _OFFSETS if is_placed else _OFFSETS[2:]
     if (
         values.get("display") == "none"
         or ("animation" not in values and _is_at_most(values.get("opacity"), 0.05))
-        or any(_is_at_most(values.get(side), 1) for side in clipped)
+        or (not has_room and any(_is_at_most(values.get(side), 1) for side in clipped))
         or any(_is_at_most(values.get(offset), -_FAR) for offset in offsets)
         or re.fullmatch(r"scale[xy]?\(0\)", values.get("transform", ""))
         or re.fullmatch(r"rect\((?:[01](?:px)?[ ,]*+){4}\)", values.get("clip", ""))
@@ -141,7 +145,7 @@ def _is_gone(values: dict[str, str]) -> bool | None:
 
 def _is_at_most(value: str | None, pixels: float) -> bool:
     length = value and re.fullmatch(_LENGTH, value)
-    return bool(length and float(length[1]) * _PIXELS.get(length[2], 1) <= pixels)
+    return bool(length and float(length[1]) * _PIXELS.get(length[2], _LARGE_UNIT) <= pixels)
 
 
 def _is_tiny(font: str) -> bool | None:
@@ -154,7 +158,7 @@ def _is_tiny(font: str) -> bool | None:
         return False
     if size[2] in _RELATIVE:
         return float(size[1]) * _RELATIVE[size[2]] <= 0.1 or None
-    return float(size[1]) * _PIXELS.get(size[2], 1) < 2
+    return float(size[1]) * _PIXELS.get(size[2], _LARGE_UNIT) < 2
 
 
 def _background(value: str) -> str | None:

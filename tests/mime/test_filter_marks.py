@@ -101,6 +101,14 @@ def test_delivery_a_second_wrapper_and_crlf_change_nothing(dgm, wrapped):
         assert Terms(dgm, raw).all == Terms(dgm, ORIGINAL).all
 
 
+def test_a_tagged_field_may_be_folded(dgm):
+    raw = mail("", head="From: Ann\n <ann@example.org>\nTo:\n bob@example.net\nSubject: a\n b\n")
+    settings = SETTINGS["tagged in other words"]
+    tagged = marked_by_spamassassin(dgm.folder, settings, dgm.write("a.eml", raw))
+    assert b"Subject: [Werbung" in tagged
+    assert Terms(dgm, tagged).all == Terms(dgm, raw).all
+
+
 def test_a_wrapper_from_another_host_loses_its_report_but_keeps_its_headers(dgm, wrapped):
     terms = Terms(dgm, FROM_OUTSIDE + wrapped)
     assert (terms.text, terms["subject"], terms["type"]) == (
