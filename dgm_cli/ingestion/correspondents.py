@@ -7,17 +7,18 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from dgm_cli.ingestion.accounts.account import Account
 from dgm_cli.ingestion.corrections import LabelEvidence
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.labels import SPAM
-from dgm_cli.maildir.roles import is_junk_name
+from dgm_cli.maildir.roles import Role, is_junk_name
 from dgm_cli.mime.addresses import delivered_to, possible_correspondent, recipients_of, senders_of
 from dgm_cli.mime.authentication import failed_authentication
 from dgm_cli.mime.values import parse_date
 from dgm_cli.records import Document, SourceFile, Unreadable
 from dgm_cli.sources.listing import Listed
 from dgm_cli.store.identity import DocumentKey, sender_digest, source_digest
-from dgm_cli.store.senders import change_senders, read_senders
+from dgm_cli.store.senders import Senders, change_senders, read_senders
 
 _TIME_TO_JUNK = 7 * 86_400  # seconds; the user may first answer a mail, to ask for no more
 
@@ -55,8 +56,10 @@ class ReceivedMail(NamedTuple):
 class Correspondents:
     """Collects what a run finds, and then changes the store's senders."""
 
-    def __init__(self, store: Path, rules: MailRules, sent_folders: Collection[str]) -> None:
-        self._store, self._rules, self._sent_folders = store, rules, sent_folders
+    def __init__(self, store: Path, rules: MailRules, account: Account) -> None:
+        self._store, self._rules = store, rules
+        self._sent_folders, self._views = account.paths_of(Role.SENT), account.paths_of(Role.VIEW)
+        self._stored = read_senders(store) if self._sent_folders else Senders()
         self._written_to: dict[str, float] = {}  # when last
         self._own: set[str] = set()
         self._rescued: list[tuple[str, int]] = []
@@ -65,15 +68,26 @@ class Correspondents:
 
     def without_known_sent_files(self, files: Iterable[Listed]) -> Iterator[Listed]:
         """The store does not hold sent mail, so the senders' file lists what has been read."""
-        stored = read_senders(self._store).sent_files if self._sent_folders else {}
-        known = {folder: set(stamps.split()) for folder, stamps in stored.items()}
+        known = {folder: set(stamps.split()) for folder, stamps in self._stored.sent_files.items()}
+        folders = self._sent_folders | self._views
         for file in files:
-            if isinstance(file, SourceFile) and file.source.path in self._sent_folders:
+            if isinstance(file, SourceFile) and file.source.path in folders:
                 folder, stamp = _folder_and_stamp(file)
-                self._sent_files[folder].add(stamp)
-                if stamp in known.get(folder, ()):
+                is_known = stamp in known.get(folder, ())
+                if is_known or file.source.path in self._sent_folders:
+                    self._sent_files[folder].add(stamp)
+                if is_known:
                     continue
             yield file
+
+    def is_sent_copy(self, mail: ReceivedMail, file: SourceFile) -> bool:
+        """Whether it is the user's own mail in a view, such as Gmail's All Mail."""
+        is_own = mail.sender in self._own or mail.sender in self._stored.own
+        is_copy = is_own and file.source.path in self._views
+        if is_copy and file.maildir:
+            folder, stamp = _folder_and_stamp(file)
+            self._sent_files[folder].add(stamp)
+        return is_copy
 
     def see_sent(self, mails: Iterable[SentMail]) -> None:
         for senders, recipients, date in mails:

@@ -93,7 +93,7 @@ def tokenize(
         reporter.warn("--append has no effect on mail, which is never counted twice.")
     warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
     account.report_gmail_labels(reporter)
-    account.warn_if_without_junk(summary.labels, reporter)
+    account.warn_if_without_junk(store, summary.labels, reporter)
     summary.report(store, reporter, given)
     return summary
 

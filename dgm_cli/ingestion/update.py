@@ -19,7 +19,6 @@ from dgm_cli.ingestion.misread import MisreadMail
 from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.oversights import MislabelledJunk, warn_of_junk
 from dgm_cli.ingestion.summary import RunSummary
-from dgm_cli.maildir.roles import Role
 from dgm_cli.records import (
     STDIN,
     Analysis,
@@ -70,7 +69,7 @@ class Update:
         self._deduplicator = Deduplicator(self._before)
         self._labels = LabelTable(self.transaction.manifest.labels)
         self._confirmations = Confirmations()
-        self._correspondents = Correspondents(store, self.rules, self.account.paths_of(Role.SENT))
+        self._correspondents = Correspondents(store, self.rules, self.account)
         self._misread = MisreadMail(store, self._before)
         self._mislabelled_junk: Counter[MislabelledJunk] = Counter()
         stamper = file_stamper((self.inputs.options, MAIL_EDITION, self.account.takeout_options))
@@ -102,12 +101,12 @@ class Update:
 
     def add(self, batches: Iterable[AnalysedBatch]) -> None:
         for batch in batches:
+            self._correspondents.see_sent(batch.sent)
             corpus, keys = batch.corpus, batch.keys
             new = np.flatnonzero(list(map(self._match, keys, batch.received)))
             tokens = corpus.take(new) if len(new) < len(corpus) else corpus
             self.transaction.add(tokens, Strings.of(keys[number].id for number in new.tolist()))
             self._layout = next((key.layout for key in keys if key.layout), self._layout)
-            self._correspondents.see_sent(batch.sent)
             self.account.gmail_labels += batch.gmail_labels
             self._mislabelled_junk += batch.mislabelled_junk
 
@@ -124,6 +123,8 @@ class Update:
         return self._match_mail(key, mail) if mail else self._add_or_update(key) in _HAS_NEW_TEXT
 
     def _match_mail(self, key: DocumentKey, mail: ReceivedMail) -> bool:
+        if self._correspondents.is_sent_copy(mail, key.origin):
+            return False
         if self.account.yields_to_topics(key.label) and self._deduplicator.has_seen(key):
             key = key._replace(label=None)
         evidence = []

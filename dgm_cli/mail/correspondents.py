@@ -85,7 +85,9 @@ def _rescues(
     history = plan.history
     for path, entry in judgements:
         filed = (e for e in history.of(entry.digest) if e.state is State.MOVED)
-        if any(e.is_doubted or plan.journal.folder(e) in junk for e in filed):
+        if entry.digest in plan.earlier_junk:
+            is_back = True
+        elif any(e.is_doubted or plan.journal.folder(e) in junk for e in filed):
             is_back = history.was_moved_back(path, entry.digest)
         else:
             is_new_file = not history.entries_of_file(path, entry.digest)

@@ -6,6 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from dgm_cli.compression import is_compressed
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import field_spans, header_block, line_ending
@@ -54,6 +55,8 @@ def mark_mail(
     model: Model, raw: bytes, header_name: str, options: PredictOptions
 ) -> tuple[str, list[bytes | memoryview]]:
     """The verdict, and the pieces of the message that carries it."""
+    if is_compressed(raw):
+        raise DataError("the mail is compressed, so it cannot take a header. Unpack it first.")
     document = read_mail(raw, STDIN, SourceFile.standard_input(), None)
     if isinstance(document, Unreadable):
         raise DataError(document.reason)

@@ -10,7 +10,7 @@ class SortOptions:
     spam_to: str | None = option(
         None,
         TEXT,
-        "Where spam goes. Default, without --route: .Junk, or the junk folder beside INBOX.",
+        "Where spam goes. Default, without --route: the junk folder, or a new .Junk.",
         "FOLDER",
         keyword="to",
     )

@@ -58,6 +58,7 @@ class SortPlan:
         self.folders = folders  # by verdict
         self.entries: list[Entry] = []
         self.moves: list[PlannedMove] = []
+        self.earlier_junk: set[int] = set()  # the digests of `rescued_earlier_junk`
         self.judged = 0
         self.deferred = 0
         self.rescued = 0
@@ -98,7 +99,7 @@ class SortPlan:
         own = (e for e in self.history.entries_of_file(path, digest) if is_same_job(e, self._model))
         earlier = next(own, None) or self._waiting.get(entry.name)
         final = self._final_entry(digest, verdict)
-        if self.history.was_moved_back(path, digest):
+        if digest in self.earlier_junk or self.history.was_moved_back(path, digest):
             self.rescued += 1
             self._append(self._entry(State.RESCUED, path, digest, verdict), earlier)
         elif final and not (earlier and earlier.digest == digest):  # renamed, or copied

@@ -26,7 +26,7 @@ def set_rules(store: Path, typed: Sequence[str], rule: Rule, reporter: Reporter)
     wanted = _parse_senders(typed)
     if not (store / MANIFEST_NAME).exists():
         with change_store(store, create=True):
-            pass
+            reporter.note(f"Made a new store, {store.absolute()}.")
     with change_senders(store) as senders:
         allowed = [row.sender for row in senders.in_force() if row.sender not in senders.rules]
         senders.rules |= dict.fromkeys(wanted, rule)
@@ -35,6 +35,10 @@ def set_rules(store: Path, typed: Sequence[str], rule: Rule, reporter: Reporter)
             f"this also blocks your correspondents {listed(covered)}. "
             "To keep one, give its address to `dgm senders allow`."
         )
+    own_senders = senders.own | {address[address.rfind("@") :] for address in senders.own}
+    own = [each for each in wanted if each in own_senders]
+    if own and rule is Rule.ALLOW:
+        reporter.warn(f"{listed(own)} covers an address of your own, which spam often bears.")
     reporter.note(f"{'Allowed' if rule is Rule.ALLOW else 'Blocked'} {listed(wanted)}.")
 
 

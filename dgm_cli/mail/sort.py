@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dgm_cli.mail.correspondents import follow_user_moves
+from dgm_cli.mail.earlier_junk import rescued_earlier_junk
 from dgm_cli.mail.options import SortOptions
 from dgm_cli.mail.plan import Judgement, SortPlan
 from dgm_cli.mail.routes import folders_by_verdict
@@ -29,7 +30,7 @@ def sort_maildir(
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
 ) -> MoveResults:
-    """`store` has the sender rules."""
+    """`store` has the sender rules, and knows the junk that the journal does not."""
     require_maildir(maildir)
     model = load_model(model_path, reporter)
     folders = folders_by_verdict(options, model, maildir, reporter)
@@ -54,6 +55,7 @@ def _judge(scanner: InboxScanner, store: Path) -> list[Judgement]:
     files = list(scanner.unjudged())
     senders = read_senders(store) if files and scanner.model.positive else None
     judgements = scanner.judge(files, senders)
+    scanner.plan.earlier_junk = rescued_earlier_junk(store, scanner.plan, judgements)
     if senders and follow_user_moves(senders, store, scanner.plan, judgements, scanner.reporter):
         judged = {judgement.path for judgement in judgements}
         again = replace(scanner, reporter=SILENT)

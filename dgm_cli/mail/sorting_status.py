@@ -83,8 +83,9 @@ def _examine_stuck(journal: Journal, inbox: dict[str, str], findings: Findings) 
     if stuck:
         more = f" and {counted(len(stuck) - 1, 'other file')}" * (len(stuck) > 1)
         findings.problems.append(
-            f"Sorting could not read or move {stuck[0]}{more}. Check the permissions, or else move "
-            f"such files by hand. `dgm log {findings.typed_maildir}` lists them as stuck."
+            f"Sorting could not read or move {stuck[0]}{more}. Check for damage and "
+            f"permissions, or move such files by hand. `dgm log {findings.typed_maildir}` lists "
+            "them as stuck."
         )
 
 

@@ -21,13 +21,14 @@ _JUNK = ".Junk"
 
 
 def junk_folder_name(maildir: Path) -> str:
-    """Where spam goes unless the user says: `.Junk`, or the one junk folder among siblings."""
+    """Where spam goes unless the user says: `.Junk`, or else the account's one junk folder."""
+    root = _root_of(maildir)
     account = sibling_account(maildir)
-    if account and not is_maildir(_folder_named(maildir, _JUNK, account)):
-        found = _junk_among([*folders_in(account), *folders_in(Path(os.path.realpath(maildir)))])
-        if len(found) == 1:
-            return str(found[0])
-    return _JUNK
+    if is_maildir(_folder_named(root, _JUNK, account)):
+        return _JUNK
+    real = Path(os.path.realpath(root))
+    found = _junk_among([*folders_in(account), *folders_in(real)] if account else subfolders(real))
+    return str(found[0]) if len(found) == 1 else _JUNK
 
 
 def find_folder(maildir: Path, name: str) -> Path:

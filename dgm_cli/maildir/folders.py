@@ -21,6 +21,8 @@ def is_maildir(path: Path) -> bool:
 def require_maildir(path: Path) -> None:
     if not os.path.exists(path):
         raise MissingError(f"{path} does not exist or is out of reach. Name a Maildir.")
+    if not is_maildir(path) and is_maildir(path / "INBOX"):
+        raise UsageError(f"{path} is not a Maildir, but holds some. Name {path / 'INBOX'}.")
     if not is_maildir(path):
         raise UsageError(
             f"{path} is not a Maildir: no cur/ or new/ can be found in it. "

@@ -9,6 +9,8 @@ from dgm_cli.records import HeaderValues
 _MOST_FIELDS, _LONGEST_FIELD = 40, 4_000
 _CLAUSE = re.compile(r'(?:[^;"]++|"(?:[^"\\]++|\\.)*+"?)++', re.DOTALL)
 _RESULT = re.compile(r"\s*+([a-z0-9-]++)\s*+(?:/\s*+\d++\s*+)?=\s*+([a-z]++)(.*)", re.DOTALL)
+# iCloud names itself after each check, as `dmarc.icloud.com` and `spf.icloud.com`.
+_CHECKER = re.compile(r"\A(?:arc|bimi|dkim(?:-verifier)?|dmarc|spf)\.(?=.*\.)")
 _SENDER_CHECKS = ("spf", "dkim", "auth")  # `iprev` and `arc` pass for anybody
 
 
@@ -39,9 +41,20 @@ def failed_authentication(headers: HeaderValues) -> bool:
         return False
     results = check_results(headers)
     dmarc = {each.result for each in results if each.method == "dmarc"}
+    if "pass" in dmarc and _is_contradicted(headers, results):
+        dmarc.remove("pass")
     if dmarc & {"pass", "fail"}:
         return "fail" in dmarc
     return not any(each.result == "pass" and each.method in _SENDER_CHECKS for each in results)
+
+
+def _is_contradicted(headers: HeaderValues, results: list[CheckResult]) -> bool:
+    """Whether a DMARC pass is the sender's addition. A real one needs SPF or DKIM to pass."""
+    _, topmost = _parse(headers["authentication-results"][0])
+    checks = [each for each in results if each.method in ("spf", "dkim")]
+    is_lower = all(each.method != "dmarc" for each in topmost)
+    both_ran = len({each.method for each in checks}) == 2
+    return is_lower and both_ran and all(each.result != "pass" for each in checks)
 
 
 def _parse(value: str) -> tuple[str, list[CheckResult]]:
@@ -49,4 +62,5 @@ def _parse(value: str) -> tuple[str, list[CheckResult]]:
     clauses = _CLAUSE.findall(without_comments(value[:_LONGEST_FIELD]).lower())
     results = [CheckResult(*found.groups()) for found in map(_RESULT.match, clauses) if found]
     is_named = clauses and not _RESULT.match(clauses[0])
-    return "".join(clauses[0].split()[:1]).strip('"') if is_named else "", results
+    name = "".join(clauses[0].split()[:1]).strip('"') if is_named else ""
+    return _CHECKER.sub("", name), results

@@ -6,6 +6,7 @@ import pwd
 import re
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager
 
 import pytest
@@ -111,17 +112,22 @@ class Dovecot:
     def run(self, *commands):
         (self.home / "dovecot.conf").write_text(self.settings + "\n")
         script = "".join(f"a {command}\r\n" for command in [*commands, "LOGOUT"])
-        result = subprocess.run(
-            [program("imap"), "-c", self.home / "dovecot.conf"],
-            input=script,
-            env={"USER": self.user.pw_name, "HOME": str(self.home), "TZ": "UTC"},
-            capture_output=True,
-            text=True,
-            timeout=60,
-        )
+        # Into a file, since at LOGOUT Dovecot drops what a full pipe has not yet taken.
+        with tempfile.TemporaryFile("w+") as replies:
+            result = subprocess.run(
+                [program("imap"), "-c", self.home / "dovecot.conf"],
+                input=script,
+                env={"USER": self.user.pw_name, "HOME": str(self.home), "TZ": "UTC"},
+                stdout=replies,
+                stderr=subprocess.PIPE,
+                text=True,
+                timeout=60,
+            )
+            replies.seek(0)
+            output = replies.read()
         assert not re.search("Error|Warning|Fatal", result.stderr), result.stderr
-        assert result.stdout.count("\na OK") == len(commands) + 1, result.stdout
-        return result.stdout
+        assert output.count("\na OK") == len(commands) + 1, output
+        return output
 
     def view(self, folder):
         """The flags and the arrival date of each message, in the order of their IDs."""

@@ -122,12 +122,63 @@ def test_what_sort_filed_waits_until_it_is_seen(dgm, root):
     dgm("sort", root, "--to", ".Caught")
 
     result = dgm("tokenize", "--account", root)
-    assert "spam     Caught (`sort` puts spam there)" in result.stderr
+    assert "give --junk-folder Caught" in result.stderr
+    assert taken_as(result)["Caught"] == "skipped"
+    assert "warning" not in dgm("tokenize", "--account", root, "--junk-folder", "Caught").stderr
     assert labels(dgm)["spam"] == 40
 
     (Maildir(root) / ".Caught").mark(spam, "S")
-    dgm("tokenize", "--account", root)
+    dgm("tokenize", "--account", root, "--junk-folder", "Caught")
     assert labels(dgm) == {"ham": 82, "spam": 41}
+
+
+def test_a_sort_that_was_undone_leaves_a_good_folder_good(dgm, root):
+    dgm("tokenize", "--account", maildir_plus_plus(root, folders(40)))
+    dgm("train-nb")
+    Maildir(root).deliver(mail("spam"))
+    dgm("sort", root, "--to", ".Lists")
+    dgm("undo", root)
+
+    assert taken_as(dgm("tokenize", "--account", root))["Lists"] == "ham"
+
+
+def test_sort_uses_the_junk_folder_that_tokenize_found(dgm, root):
+    content = folders(40)
+    content["Spam"] = content.pop("Junk")
+    dgm("tokenize", "--account", maildir_plus_plus(root, content))
+    dgm("train-nb")
+    Maildir(root).deliver(spam := mail("spam"))
+
+    assert dgm("sort", root, "-q").stderr == ""
+    assert spam in Maildir(root / ".Spam").contents()
+
+
+def test_the_rescue_of_junk_that_sort_did_not_file_is_respected(dgm, root):
+    rescued, later = (letter("spam", "bob@shop.example") for _ in range(2))
+    content = folders(40)
+    content["Junk"].append(rescued)
+    dgm("tokenize", "--account", maildir_plus_plus(root, content))
+    dgm("train-nb")
+    inbox, junk = Maildir(root), Maildir(root / ".Junk")
+    junk.move(rescued, inbox, "S")
+    inbox.deliver(later)
+    inbox.deliver(again := content["Junk"][0], "")
+
+    dgm("sort", root)
+
+    assert {rescued, later} <= set(inbox.contents())
+    assert again not in inbox.contents()
+    assert "1 relabelled" in dgm("tokenize", "--account", root).stderr
+    dgm("log", root), dgm("status", root)
+
+
+def test_sent_mail_is_not_learned_through_gmails_all_mail(dgm, root):
+    sent, good = letter("ham", "you@example.org", "ann@friends.example"), mail("ham")
+    content = {"[Gmail]/All Mail": [sent, good], "[Gmail]/Sent Mail": [sent], "INBOX": []}
+
+    for _ in range(2):
+        dgm("tokenize", "--account", sibling_maildirs(root, content))
+        assert labels(dgm) == {"ham": 1}
 
 
 @pytest.mark.parametrize(
@@ -138,6 +189,9 @@ def test_what_sort_filed_waits_until_it_is_seen(dgm, root):
         (".Courrier ind&AOk-sirable", "Courrier indésirable", "spam"),
         (".&V4NXPpCuTvY-", "垃圾邮件", "spam"),
         (".Спам", "Спам", "spam"),
+        (".Junk-1", "Junk-1", "spam"),
+        (".sent-mail-jan-2019", "sent-mail-jan-2019", "sent"),
+        (".Clients.Bin", "Clients.Bin", "ham"),
         (".Junk.2025", "Junk.2025", "spam"),
         ("[Gmail]/Spam", "[Gmail]/Spam", "spam"),
         ("[Google Mail].Spam", "[Google Mail].Spam", "spam"),
@@ -167,9 +221,11 @@ def test_the_path_may_hold_several_accounts(dgm, root):
     thunderbird(root / "ImapMail" / "imap.example.org", folders())
     sibling_maildirs(root / "gmail", one_mail_in("INBOX", "[Gmail]/Spam", "[Gmail]/Trash"))
 
+    maildir_plus_plus(root / "work", folders())
+
     dgm("tokenize", "--account", root)
 
-    assert labels(dgm) == {"ham": 9, "spam": 4}
+    assert labels(dgm) == {"ham": 17, "spam": 7}
 
 
 def test_an_alias_of_a_folder_is_read_once(dgm, root):
@@ -267,6 +323,7 @@ def test_an_inbox_alone_points_to_the_account(dgm, root):
         ("Archived,Category Updates", "ham"),
         ("Trash,Spam", "spam"),
         ('Inbox,"Spam, eggs"', None),
+        ("Inbox,Bulk,Templates", "ham"),
         ('Inbox,"Lists/Eggs, Spam and more"', "ham"),
         ("Category Promotions,Unread,\n Spam", "spam"),
         ("=?UTF-8?B?5Z6D5Zy+6YKu5Lu2?=", "spam"),
@@ -338,6 +395,19 @@ def test_by_folder_does_not_relabel_a_spam_store(dgm, root):
 
     assert "--store" in dgm("tokenize", "--account", root, "--by-folder", code=2).stderr
     assert labels(dgm) == {"ham": 8, "spam": 3}
+
+
+def test_a_store_of_topics_is_not_relabelled_either(dgm, root):
+    dgm("tokenize", "--account", maildir_plus_plus(root, folders()), "--by-folder")
+
+    assert "Add --by-folder" in dgm("tokenize", "--account", root, code=2).stderr
+
+
+def test_somebody_who_leans_on_a_base_needs_no_junk(dgm, root, spam_store):
+    dgm("tokenize", "--account", maildir_plus_plus(root, one_mail_in("INBOX")))
+    dgm("train-nb", "--base", spam_store)
+
+    assert dgm("tokenize", "--account", root, "-q").stderr == ""
 
 
 def test_a_label_says_which_subfolders_it_leaves_out(dgm, root):

@@ -1,4 +1,5 @@
 import email.policy
+import gzip
 import os
 import random
 import re
@@ -112,6 +113,11 @@ def test_a_mail_nested_too_deep_goes_out_unchanged(dgm):
     result = dgm("filter", stdin=NESTED, code=75)
     assert result.stdout == NESTED
     assert "100 levels" in result.stderr
+
+
+def test_a_compressed_mail_goes_out_unchanged(dgm):
+    packed = gzip.compress(mail("spam"))
+    assert dgm("filter", stdin=packed, code=75).raw == packed
 
 
 def test_a_mail_over_the_size_limit_goes_out_whole(dgm):

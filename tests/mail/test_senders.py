@@ -87,6 +87,12 @@ def test_blocking_a_domain_warns_of_its_correspondents(dgm, account):
     assert ANN in dgm("senders", "block", "@friends.example", "-q").stderr
 
 
+def test_allowing_ones_own_domain_warns(dgm, account):
+    dgm("tokenize", "--account", account)
+
+    assert "of your own" in dgm("senders", "allow", "@example.org", "-q").stderr
+
+
 def test_damaged_rules_are_reported(dgm):
     dgm("senders", "allow", ANN)
     path = dgm.store / "senders.json"

@@ -110,7 +110,7 @@ def test_making_the_directory_overrules_the_refusal(dgm):
     [
         ("INBOX* INBOX/.Junk Junk*", "does not seem to be synced"),
         ("Maildir* Junk", "does not seem to be synced"),
-        ("M M/.Spam", "with --to .Spam"),
+        ("M M/.Spam M/.Bulk", "with --to .Bulk"),
     ],
 )
 def test_a_junk_folder_that_the_user_may_never_see_is_warned_of(dgm, folders, warning):

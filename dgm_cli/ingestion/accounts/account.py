@@ -1,28 +1,32 @@
 """The accounts that the user named, as sources to read, and what to tell the user about them."""
 
 import os
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from dgm_cli.errors import DataError, MissingError, UsageError
+from dgm_cli.errors import DataError, DgmError, MissingError, UsageError
 from dgm_cli.ingestion.accounts.folders import Folder, find_folders
 from dgm_cli.ingestion.accounts.mail_sorter import MailSorter
 from dgm_cli.ingestion.accounts.uses import (
     INBOX,
     SKIPPED,
     Use,
-    as_junk,
     gmail_name,
     use_of,
     use_of_gmail_labels,
 )
 from dgm_cli.ingestion.options import AccountOptions
 from dgm_cli.labels import HAM, SPAM, UNSURE, label_key, listed
-from dgm_cli.maildir.journal import Journal
+from dgm_cli.maildir.journal import Journal, State
 from dgm_cli.maildir.roles import Role, role_of
-from dgm_cli.records import Reporter, Source, counted
+from dgm_cli.records import MODEL_NAME, Reporter, Source, counted
 from dgm_cli.sources.listing import AppleMailbox, is_maildir
+
+# One mistaken `--to` must not have a folder of good mail learned as spam, so the user decides.
+_SORTED_SPAM = Use(None, reason="`sort` puts spam there")
 
 
 class Account:
@@ -43,8 +47,9 @@ class Account:
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        """The inbox comes last, for the sake of `yields_to_topics`."""
-        uses = sorted(self._uses.items(), key=lambda pair: pair[1].role is Role.INBOX)
+        """Sent mail comes first, as it shows the user's addresses. See too `yields_to_topics`."""
+        order = {Role.SENT: -1, Role.INBOX: 1, None: 0}
+        uses = sorted(self._uses.items(), key=lambda pair: order.get(pair[1].role, 0))
         folders = [_source_of(folder, use.label) for folder, use in uses if use.is_read]
         return (*folders, *map(Source, self._takeouts))
 
@@ -67,6 +72,11 @@ class Account:
     def report_folders(self, reporter: Reporter) -> None:
         uses = ((str(folder.name), use) for folder, use in self._uses.items())
         _report(f"The folders of {listed(self.options.accounts)}", uses, reporter)
+        for name in (folder.name for folder, use in self._uses.items() if use is _SORTED_SPAM):
+            reporter.warn(
+                f"`sort` has put spam in {name}, so that folder is not learned. If it holds only "
+                f"spam, give --junk-folder {shlex.quote(str(name))}, and otherwise --skip-folder."
+            )
 
     def report_gmail_labels(self, reporter: Reporter) -> None:
         mails: Counter[tuple[str, Use]] = Counter()
@@ -95,10 +105,18 @@ class Account:
                 f"the store {store} holds ham, and --by-folder would relabel that mail. "
                 "Keep the topics in another store, as with --store topics."
             )
+        is_of_topics = INBOX in stored_labels and HAM not in map(label_key, stored_labels)
+        if self.options.accounts and not self.options.by_folder and is_of_topics:
+            raise UsageError(
+                f"the store {store} is labelled by folder, and this would relabel it as ham and "
+                "spam. Add --by-folder, or name another store."
+            )
 
-    def warn_if_without_junk(self, stored_labels: Collection[str], reporter: Reporter) -> None:
+    def warn_if_without_junk(
+        self, store: Path, labels: Collection[str], reporter: Reporter
+    ) -> None:
         wants_junk = self.options.accounts and not self.options.by_folder
-        if wants_junk and SPAM not in map(label_key, stored_labels):
+        if wants_junk and SPAM not in map(label_key, labels) and not _leans_on_base(store):
             reporter.warn(self._advice_without_junk())
 
     def _advice_without_junk(self) -> str:
@@ -112,6 +130,15 @@ class Account:
             f"that you have into {junk[0] if junk else 'a folder called Junk'}, a few dozen mails "
             "if you can, and run this again. If it is in another folder, give --junk-folder NAME."
         )
+
+
+def _leans_on_base(store: Path) -> bool:
+    """Whether its model was trained with --base, which brings junk of its own."""
+    from dgm_cli.model.model import load_model
+
+    with suppress(DgmError):
+        return load_model(store / MODEL_NAME).base is not None
+    return False
 
 
 def _folders_of(account: str) -> list[Folder]:
@@ -147,7 +174,7 @@ def _choose_uses(
         elif not folder.is_downloaded:
             use = Use(None, reason="not downloaded; select it for offline use")
         elif verdict == SPAM:
-            use = as_junk(folder.name, options, "`sort` puts spam there")
+            use = _SORTED_SPAM
         elif verdict == UNSURE:
             use = Use(None, reason="`sort` puts unsure mail there")
         uses[folder] = use
@@ -161,7 +188,7 @@ def _verdicts_sorted_into(folders: list[Folder]) -> dict[str, str]:
         str(journal.folder(entry)): entry.verdict
         for journal in journals
         for entry in journal.entries
-        if entry.folder
+        if entry.state is State.MOVED
     }
 
 

@@ -41,10 +41,23 @@ def find_folders(account: str) -> list[Folder]:
     if not os.path.isdir(account):
         return list(_file_folder(account, (_part(os.path.basename(account)),)))
     folders = list(_folders_from(account, (), "/", set()))
-    # The path may lie above the account, or above several. Each begins where its inbox is.
-    names = {folder.name.parts for folder in folders}
-    tops = {name[:-1] for name in names if role_of(name[-1]) in (Role.INBOX, Role.TRASH)} - names
+    tops = _tops_of_accounts(folders)
     return [_placed_below(tops, folder) for folder in folders]
+
+
+def _tops_of_accounts(folders: list[Folder]) -> set[tuple[str, ...]]:
+    """The path may lie above the account, or above several. Their own folders show where."""
+    names = {folder.path: folder.name.parts for folder in folders}
+    with_inbox = {name[:-1] for name in names.values() if role_of(name[-1]) is Role.INBOX}
+    side_by_side, maildir_plus_plus = set(with_inbox), set()
+    for path, name in names.items():
+        parent, own_name = os.path.split(path)
+        role, is_dotted = role_of(own_name), own_name.startswith(".")
+        if role is Role.TRASH and not is_dotted:
+            side_by_side.add(name[:-1])
+        elif role and is_dotted and parent in names and names[parent][:-1] not in with_inbox:
+            maildir_plus_plus.add(names[parent])
+    return (side_by_side - set(names.values())) | maildir_plus_plus
 
 
 def _placed_below(tops: set[tuple[str, ...]], folder: Folder) -> Folder:

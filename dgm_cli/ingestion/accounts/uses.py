@@ -12,11 +12,17 @@ from dgm_cli.maildir.roles import Role, name_key, readable_name, role_of
 
 INBOX = "INBOX"
 _PROVIDER = re.compile(r"\[.*\]")  # as in `[Gmail]/All Mail`
+# The ending of `Trash-1` and of `sent-mail-jan-2019`.
+_SERIAL = re.compile(r"(?<=\D)[ _-](?:[a-z]{3}-)?\d[\d-]*\Z")
 # Names that speak of spam without being the junk folder's: `Not spam`, and `Old spam`.
 _NOT_JUNK = re.compile(r"(?:learn|is)?ham|(?:no[nt]?|kein)(?:spam|junk)|falsepositives?")
-_MAYBE_JUNK = re.compile(r"(?i:spam|junk|unsure|quarantine)(?![^\W\d_])")
+_MAYBE_JUNK = re.compile(
+    r"(?i:spam(?:bucket|trap)?|junk|unsure|quarantine|phishing|virus)(?![^\W\d_])"
+)
 # A mail with several of Gmail's labels takes the first of these roles that it has.
 _PRECEDENCE = (Role.JUNK, Role.TRASH, Role.DRAFTS, Role.SENT)
+_LEAVE_THE_INBOX = (Role.JUNK, Role.TRASH, Role.DRAFTS)
+_GMAILS_OWN = ("Spam", "Trash", "Drafts", "Chat")
 
 
 class Use(NamedTuple):
@@ -32,6 +38,7 @@ class Use(NamedTuple):
 
 
 SENT = Use(None, Role.SENT, "not learned; its recipients are your correspondents")
+_NAMED = "--junk-folder"
 SKIPPED = Use(None, reason="--skip-folder")
 _UNCLEAR = Use(None, reason="may hold spam; if it does, give --junk-folder")
 
@@ -59,7 +66,7 @@ class FolderName:
     @cached_property
     def role(self) -> Role | None:
         """A folder has the role of the one that it lies in. `Archive/Sent` is sent mail too."""
-        role = role_of(self.parts[self.top])
+        role = role_of(_SERIAL.sub("", self.parts[self.top]))
         if role is Role.VIEW and not (self.is_gmail_label or self.top > self.above_account):
             role = None  # the user's own folder called `Important`
         return Role.SENT if role is None and role_of(self.parts[-1]) is Role.SENT else role
@@ -76,11 +83,11 @@ class FolderName:
 def use_of(folder: FolderName, options: AccountOptions) -> Use:
     role, last = folder.role, folder.parts[-1]
     if any(map(folder.is_called, options.junk_folders)):
-        return as_junk(folder, options, "--junk-folder")
+        return _as_junk(folder, options, _NAMED)
     if any(folder.is_called(name, or_inside=True) for name in options.skip_folders):
         return SKIPPED
     if any(folder.is_called(name, or_inside=True) for name in options.junk_folders):
-        return as_junk(folder, options, "--junk-folder")
+        return _as_junk(folder, options, _NAMED)
     if role is Role.SENT:
         return SENT
     if role in (Role.TRASH, Role.DRAFTS) or (role is Role.VIEW and options.by_folder):
@@ -88,7 +95,7 @@ def use_of(folder: FolderName, options: AccountOptions) -> Use:
     if _NOT_JUNK.fullmatch(name_key(last)):
         role = None
     elif role is Role.JUNK:
-        return as_junk(folder, options)
+        return _as_junk(folder, options)
     elif role_of(last) is Role.JUNK or _MAYBE_JUNK.search(folder.parts[folder.top]):
         return _UNCLEAR
     if not options.by_folder:
@@ -96,7 +103,7 @@ def use_of(folder: FolderName, options: AccountOptions) -> Use:
     return Use(INBOX if role is Role.INBOX else str(folder), role)
 
 
-def as_junk(folder: FolderName, options: AccountOptions, reason: str = "") -> Use:
+def _as_junk(folder: FolderName, options: AccountOptions, reason: str = "") -> Use:
     return Use(str(folder) if options.by_folder else SPAM, Role.JUNK, reason)
 
 
@@ -107,6 +114,11 @@ def gmail_name(label: str) -> FolderName:
 def use_of_gmail_labels(labels: Sequence[str], options: AccountOptions) -> tuple[str, Use]:
     """The label that decides about a mail, and its use. Archived mail counts with the inbox."""
     uses = {label: use_of(gmail_name(label), options) for label in labels}
+    if any(use.role is Role.INBOX for use in uses.values()):
+        # Gmail's own Spam and Trash take a mail out of the inbox, so `Bulk` is the user's label.
+        for label, use in uses.items():
+            if use.role in _LEAVE_THE_INBOX and label not in _GMAILS_OWN and use.reason != _NAMED:
+                uses[label] = Use(label if options.by_folder else HAM)
     for role in _PRECEDENCE:
         for label, use in uses.items():
             if use.role is role:
