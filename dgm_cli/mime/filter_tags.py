@@ -7,18 +7,19 @@ import re
 
 from dgm_cli.mime.headers import Headers
 
-_VERDICT = r"(?:spam|junk|bulk|phish(?:ing)?+|ube|uce|спам|垃圾邮件|迷惑メール)"
+_VERDICT = r"(?:(?:anti-?)?spam|junk|bulk|unsure|unchecked|phish(?:ing)?+|ube|uce|спам|垃圾邮件|迷惑メール)"
 _QUALIFIER = (
     r"(?:possibl[ey]|probabl[ey]|suspect(?:ed)?+|suspicious|likely|potential|maybe|definitely"
-    r"|detected|warning|high|medium|low|score|hits|level|e-?mail|mail|message|verdacht)"
+    r"|detected|warning|high|medium|low|score|req|hits|level|e-?mail|mail|message|verdacht|norton)"
 )
 _FILLER = rf"(?:{_QUALIFIER}|[\d\s.,:=/%?!_(+-]|(?<=\d)\))"
 _CORE = rf"{_FILLER}{{0,20}}+{_VERDICT}{_FILLER}{{0,30}}"
 _SCORE = r"[(\[]-?\d{1,3}+\.[\d./ ]{1,12}+[)\]]"
-_BRACED = rf"\{{{_CORE}\}}"
+_STARS_AND_SCORE = rf"[*#]{{1,12}}+{_FILLER}{{1,30}}+(?=\])"  # as in `[***SPAM*** Score: 7.1]`
+_ENCLOSED = rf"(?:[\[<*#]{{1,12}}+{_CORE}(?:{_STARS_AND_SCORE})?[\]>*#]{{1,12}}+|\{{{_CORE}\}})"
 _TAG = (
-    rf"(?:[\[<*#]{{1,12}}+{_CORE}[\]>*#]{{1,12}}+|{_BRACED}|\({_CORE}\)"
-    rf"|[-=+!~]{{2,12}}+{_CORE}[-=+!~]{{2}}[-=+!~]*+"
+    rf"(?:{_ENCLOSED}|\({_CORE}\)"
+    rf"|[-=+!~?]{{2,12}}+{_CORE}[-=+!~?]{{2}}[-=+!~?]*+"
     rf"|(?-i:(?:[A-Z]{{4,10}}+ )?SPAM(?:-[A-Z]{{3,6}}+)?)(?: ?{_SCORE})?(?=:))"
     rf"(?: ?{_SCORE})?:? *+"
 )
@@ -44,7 +45,7 @@ def without_filter_tags(subject: str) -> str:
             break
         kept.append(found[1] or "")
         at = found.end()
-    return re.sub(rf"(?i){_BRACED}\Z", "", "".join(kept) + subject[at:]).rstrip()
+    return re.sub(rf"(?i){_ENCLOSED}\Z", "", "".join(kept) + subject[at:]).rstrip()
 
 
 def restore_tagged_fields(headers: Headers) -> None:

@@ -163,6 +163,7 @@ def subject_terms(dgm, subject, more=""):
         *("[SPAM]", "***SPAM***", "*** SPAM ***", "{Spam?}", "[SPAM 7.2]", "[spam: 12.10/05.00]"),
         *("*****SPAM***** (7.2)", "**SPAM** [SPAM]", "[SUSPECTED SPAM]", "[?? Probable Spam]"),
         *("SPAM:", "SPAM-LOW:", "(Spam)", "[Junk E-mail]", "+++SPAM+++", "[SPAM:****]", "[SPAM]:"),
+        *("???UNSURE???", "[UNSURE]", "[Norton AntiSpam]", "[***SPAM*** Score/Req: 07.1/5.0]"),
         "=?utf-8?b?KioqU1BBTSoqKiA=?=",
     ],
 )
@@ -180,7 +181,8 @@ def test_a_tag_is_dropped(dgm, tag):
         ("SPAM is tinned ham", "spam is tinned ham"),
         ("[Spambayes] results", "spambayes results"),
         ("[spam-fighters] results", "spam fighters results"),
-        ("Why is this marked [SPAM]", "why is this marked spam"),
+        ("lunch [SPAM]", "lunch"),
+        ("Why [SPAM] is in this subject", "why spam is in this subject"),
         ("*** No spam here ***", "no spam here"),
     ],
 )
