@@ -7,7 +7,10 @@ import re
 
 from dgm_cli.mime.headers import Headers
 
-_VERDICT = r"(?:(?:anti-?)?spam|junk|bulk|unsure|unchecked|phish(?:ing)?+|ube|uce|спам|垃圾邮件|迷惑メール)"
+_VERDICT = (
+    r"(?:(?:anti-?)?spam|junk|bulk|unsure|unchecked|phish(?:ing)?+|ube|uce"
+    r"|спам|垃圾邮件|迷惑メール)"
+)
 _QUALIFIER = (
     r"(?:possibl[ey]|probabl[ey]|suspect(?:ed)?+|suspicious|likely|potential|maybe|definitely"
     r"|detected|warning|high|medium|low|score|req|hits|level|e-?mail|mail|message|verdacht|norton)"
