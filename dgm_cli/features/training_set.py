@@ -53,7 +53,7 @@ class TrainingSet:
             with_base = f" with its base {snapshot.base}" if snapshot.base else ""
             advice = "Tokenize documents with another label."
             if label_key(labels[0]) == HAM:
-                advice = "Move some spam into your junk folder and tokenize again, or give --base."
+                advice += " For mail, first move some spam into your junk folder, or give --base."
             raise DataError(
                 f"the store {snapshot.path}{with_base} has only one label, {labels[0]!r}, and it "
                 f"takes two classes to tell apart. {advice}"

@@ -350,6 +350,17 @@ def test_gmails_export_is_found_in_its_folder_and_compressed(dgm, root):
     assert labels(dgm) == {"ham": 2, "spam": 1}
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r"])
+def test_gmails_export_may_have_other_line_ends(dgm, ending):
+    dgm(
+        "tokenize",
+        "--account",
+        dgm.write("all.mbox", ending.join(TAKEOUT.read_bytes().splitlines())),
+    )
+
+    assert labels(dgm) == {"ham": 2, "spam": 1}
+
+
 def test_a_folder_outranks_the_gmail_labels_of_mail_that_was_imported(dgm, root):
     rescued = letter("ham", headers="X-Gmail-Labels: Spam\n")
     thunderbird(root, {"Inbox": [rescued], "Junk": [mail("spam")]})

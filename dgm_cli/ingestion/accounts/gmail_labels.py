@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from dgm_cli.maildir.roles import name_key
-from dgm_cli.mime.headers import header_block
+from dgm_cli.mime.headers import header_block, with_line_feeds
 from dgm_cli.mime.values import decode_header
 from dgm_cli.records import HeaderValues
 
@@ -22,6 +22,7 @@ _CATEGORY = re.compile(r"(?i)imap_|(?:[ck]at[eé]gor\w+|категория|类�
 
 
 def has_gmail_labels(mail: bytes) -> bool:
+    mail = with_line_feeds(mail)
     return b"\nx-gmail-labels:" in mail[: header_block(mail).end].lower()
 
 
