@@ -27,7 +27,7 @@ def run(
 
     \b
       dgm tokenize --account ~/Maildir
-      dgm tokenize ham=good.mbox spam=bad.mbox
+      dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
       dgm tokenize reviews.csv --stem english --store reviews
     """
     from dgm_cli.ingestion.preview import Tokenized, preview
