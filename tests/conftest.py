@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
 from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
+from tests.mail.maildirs import seed_mail
 
 settings.register_profile(
     "seeded",
@@ -17,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    seed_mail(item.nodeid)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import zlib
 from pathlib import Path
 
 from tests.driver import EXECUTABLE, ROOT
@@ -18,6 +19,12 @@ WORDS = {
     "体育": "goal match league striker referee stadium coach season penalty keeper",
 }
 _serial = itertools.count()
+
+
+def seed_mail(test_name):
+    """So that a test's mail does not depend on which tests ran before it."""
+    global _serial
+    _serial = itertools.count(1 + zlib.crc32(test_name.encode()) % 900_000)
 
 
 def mail(kind, words=None, number=None):

@@ -16,7 +16,7 @@ def good(topic):
 
 def bad():
     """Spam of a topic that has no route."""
-    return mail("spam", f"{WORDS['spam']} grandma")
+    return mail("spam") + b"grandma birthday cousin\n"
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_the_verdicts_of_a_first_format_journal_show_their_job(sort, inbox):
     verdicts = {"spam": "ham", "topic": "family"}
     rows = [{"dgm-journal": 1, "tidied": 1.7e9}]
     for number, verdict in enumerate(verdicts.values()):
-        path = inbox.deliver(mail("spam", f"{WORDS['spam']} invoice"))
+        path = inbox.deliver(mail("spam") + b"invoice budget payroll\n")
         shutil.move(path, path.with_name(verdict))
         rows.append([number, "kept", verdict, number + 1, verdict, 1.7e9, "", "", "", 0])
     (inbox.path / "dgm-journal").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
