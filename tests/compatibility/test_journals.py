@@ -37,6 +37,8 @@ def test_a_journal_keeps_its_history_when_it_is_written_again(dgm, version):
     inbox = Maildir(
         shutil.copytree(JOURNALS / version, dgm.folder / "Maildir", copy_function=shutil.copyfile)
     )
+    for path in list(inbox.path.rglob("*!2,*")):  # installers refuse an sdist with `:` in a name
+        path.rename(path.with_name(path.name.replace("!", ":")))
     journal = inbox.path / "dgm-journal"
     written = json.loads(journal.read_text().partition("\n")[0])["tidied"]
     let_days_pass(inbox, (written - time.time()) / DAY + 1)  # so that it is of yesterday
