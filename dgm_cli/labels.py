@@ -1,17 +1,27 @@
 """Labels that differ only in letter case, width or padding are one label."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dgm_cli.errors import UsageError
 
 MAX_LABELS = 10_000
 SPAM, HAM, UNSURE = "spam", "ham", "unsure"  # the verdicts of a spam model
+NO_LABELS = "[]"  # the label set of a document to which no label applies
 _MAX_LISTED = 12
 
 
 def label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).strip().casefold()
+
+
+def label_set(labels: Iterable[str]) -> str:
+    """A document's labels as one string, a label on each line, which goes wherever a label does."""
+    return "\n".join(dict.fromkeys(labels)) or NO_LABELS
+
+
+def labels_in(label_set: str) -> list[str]:
+    return [] if label_set == NO_LABELS else label_set.split("\n")
 
 
 def match_label(label: str, labels: Sequence[str]) -> str | None:

@@ -100,6 +100,7 @@ class ReadSettings:
     text_columns: tuple[str, ...] = ()
     id_column: str | None = None
     decimal_mark: str | None = None
+    label_separator: str | None = field(default=None, metadata=_OMIT_NONE)
 
     @property
     def has_options(self) -> bool:
@@ -163,6 +164,9 @@ class Original(NamedTuple):
     cells: Sequence[str]  # none, if this stands for the header alone
     path: str
     is_read: bool = True  # if not, its document is empty and only keeps the row's place
+    place: int | str | None = None  # what follows `PATH:` in its id, such as its line
+    delimiter: str | None = None  # of a CSV or TSV file
+    record: Any = None  # from a format whose values have types: all that it takes to give it back
 
 
 @dataclass(slots=True)
@@ -173,7 +177,7 @@ class Document:
     form: Form
     origin: SourceFile
     digest: int  # `digest` of the content, without the label
-    label: str | None = None
+    label: str | None = None  # or several, as `labels.label_set` spells them
     text: str = ""
     key: str | None = None  # the id column's value
     subject: str = ""
@@ -197,6 +201,7 @@ class Unreadable(NamedTuple):
     id: str
     reason: str  # why, and what to do
     origin: SourceFile
+    is_summed_up: bool = False  # whether one warning stands for all that have this reason
 
 
 class Notice(NamedTuple):

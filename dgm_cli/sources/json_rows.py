@@ -12,7 +12,7 @@ from dgm_cli.sources.batches import BATCH_CELLS, Batch, ready
 from dgm_cli.sources.decoding import Note, whole_lines
 from dgm_cli.sources.headers import text_names
 from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, oversized
-from dgm_cli.sources.names import SEVERAL_LABELS, column_name, valid_text
+from dgm_cli.sources.names import column_name, valid_text
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import BadRow, Place, Row, Sheet
 from dgm_cli.sources.sheets import batches_of, describe_sheet
@@ -60,7 +60,7 @@ def read_json(
                 sheet = describe_sheet(
                     [*keys.header], [*keys.names], sample, None, file, settled, note
                 )
-        yield from batches_of(sheet, _refuse_several_labels(rows, sheet))
+        yield from batches_of(sheet, rows)
 
 
 def first_keys(text: str) -> list[str] | None:
@@ -142,22 +142,6 @@ def _cell(value: Any) -> str:
     items = value if isinstance(value, list) else [value]
     words = (str(i).lower() if isinstance(i, bool) else i for i in items)
     return valid_text("\n".join(word for word in words if isinstance(word, str)))
-
-
-def _refuse_several_labels(rows: list[Row], sheet: Sheet) -> list[Row]:
-    label = sheet.layout.label_column
-    if label is None or not sheet.options.needs_labels or sheet.file.source.label:
-        return rows
-    index = sheet.names.index(label)
-    return [
-        (
-            place,
-            SEVERAL_LABELS
-            if isinstance(cells, list) and "\n" in "".join(cells[index : index + 1]).strip()
-            else cells,
-        )
-        for place, cells in rows
-    ]
 
 
 def _values(pieces: Iterator[str], options: ReadOptions) -> Iterator[list[_Value]]:

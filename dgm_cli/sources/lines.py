@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from dgm_cli.labels import label_set
 from dgm_cli.records import STDIN, Document, Form, Original, Record, SourceFile, Unreadable
 from dgm_cli.sources.batches import Batch, cells_digest, placeholder, slices, text_digest
 from dgm_cli.sources.decoding import whole_lines
-from dgm_cli.sources.names import SEVERAL_LABELS, label_name
+from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import format_number
 from dgm_cli.sources.options import InputFormat, ReadOptions
 
@@ -56,12 +57,6 @@ def _records(
             if isinstance(record, Document):
                 if options.keep_columns:
                     record.original = Original(("text",), (line,), file.path)
-                if (
-                    options.needs_labels
-                    and record.label != file.label
-                    and "\n" in (record.label or "")
-                ):
-                    record = Unreadable(record.id, SEVERAL_LABELS, file)
             elif options.keep_columns:
                 form = Form.VECTOR if read is _libsvm else Form.ROW
                 records.append(placeholder(file, form, ("text",), (line,)))
@@ -95,8 +90,7 @@ def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
 
 
 def _labelled(document: Document, labels: Sequence[str]) -> Document:
-    """Several labels are kept on lines of their own, for `_records` to refuse if they matter."""
     file = document.origin
-    own = label_name("\n".join(dict.fromkeys(labels)))
+    own = label_name(label_set(labels)) if labels else None
     document.label = file.source.label or own or file.label
     return document

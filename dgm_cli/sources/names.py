@@ -5,8 +5,6 @@ from contextlib import suppress
 
 from dgm_cli.unicode import composed
 
-SEVERAL_LABELS = "has several labels, and a document takes one. Keep the main one."
-
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 _PADDING = (  # all white space, and what else cannot be seen

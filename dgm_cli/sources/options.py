@@ -36,11 +36,19 @@ class InputFormat(StrEnum):
     LINES = "lines"
 
 
-_COLUMN_OPTIONS = ("label_column", "text_columns", "id_column", "table", "decimal_mark")
+_COLUMN_OPTIONS = (
+    "label_column",
+    "label_separator",
+    "text_columns",
+    "id_column",
+    "table",
+    "decimal_mark",
+)
 _OPTIONS_OF: dict[InputFormat, tuple[str, ...]] = {
     **dict.fromkeys(InputFormat, ("encoding", "lines")),
     **dict.fromkeys((InputFormat.MAIL, InputFormat.MBOX), ()),
     **dict.fromkeys((InputFormat.JSON, InputFormat.JSONL), (*_COLUMN_OPTIONS, "encoding")),
+    InputFormat.FASTTEXT: ("encoding", "lines", "label_separator"),
     InputFormat.CSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
     InputFormat.TSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
     InputFormat.XLSX: (*_COLUMN_OPTIONS, "column_names", "sheet"),
@@ -86,6 +94,12 @@ class ReadOptions:
         None, Choice(DecimalMark), "How a table writes its numbers."
     )
     sheet: str | None = option(None, TEXT, "Which sheet of a workbook to read.", "NAME")
+    label_separator: str | None = option(
+        None, TEXT, "Splits a cell into several labels, such as ';'.", "SEP"
+    )
+    multi_label: bool | None = (
+        None  # False takes a label as it is written; None looks out for lists
+    )
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
@@ -156,6 +170,7 @@ class ReadOptions:
             text_columns=self.text_columns or (layout.text_columns if layout else ()),
             id_column=self.id_column or ("none" if ignored_ids else None),
             decimal_mark=_member(DecimalMark, both.decimal_mark),
+            label_separator=both.label_separator,
             trained_layout=layout,
         )
 

@@ -15,6 +15,7 @@ from dgm_cli.sources.detection import (
     format_of_text,
     is_label_tab_text,
 )
+from dgm_cli.sources.label_cells import with_labels_read
 from dgm_cli.sources.limits import MIB, OUT_OF_MEMORY, RECORD_LIMIT, FileFault, NotTextFault
 from dgm_cli.sources.listing import find_renamed, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
@@ -45,7 +46,7 @@ def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, i
                 for message in [message for message, told in notes.items() if not told]:
                     notes[message] = True
                     yield ready(notice(file, message)), handle.taken
-                yield Batch(partial(_finish, batch, file), batch.length), handle.taken
+                yield Batch(partial(_finish, batch, file, options), batch.length), handle.taken
     except FileNotFoundError as error:
         if file.maildir is None:
             yield ready(_skipped(error, file)), 0
@@ -97,9 +98,9 @@ def _add_note(notes: dict[str, bool], message: str) -> None:
     notes.setdefault(message, False)
 
 
-def _finish(batch: Batch, file: SourceFile) -> list[Record]:
+def _finish(batch: Batch, file: SourceFile, options: ReadOptions) -> list[Record]:
     try:
-        return list(batch.finish())
+        return with_labels_read(list(batch.finish()), options)
     except FileFault as fault:
         return [_skipped(fault, file)]
     except MemoryError:

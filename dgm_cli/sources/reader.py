@@ -6,6 +6,7 @@ and runs the task on them. It opens small files itself; large ones are read here
 
 import gc
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from dgm_cli.records import (
     Reporter,
     SourceFile,
     Unreadable,
+    counted,
 )
 from dgm_cli.sources.batches import BATCH_RECORDS, Batch, placeholder, ready
 from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
@@ -72,6 +74,7 @@ class Reader:
         """The task's result for each batch of documents. The task must be picklable."""
         listed = FileList(self.files() if files is None else files)
         formats: set[str] = set()
+        earlier = len(self.skipped)
         workers = self._workers_for(listed)
         batches = worker_batches(
             _with_base(listed) if workers.cluster else listed, self._inputs.options
@@ -89,6 +92,7 @@ class Reader:
                 self._report(remarks)
                 advance(size)
                 yield from results
+        self._sum_up(self.skipped[earlier:])
         unused = self._inputs.options.unused_by(formats) if formats else []
         # A file that the caller left out, such as an unchanged sheet, may well use them.
         if unused and self._listed == sum(map(_is_outside_maildir, listed)):
@@ -124,8 +128,18 @@ class Reader:
             elif self._inputs.strict:
                 raise DataError(f"{remark.id}: {remark.reason} Without --strict it is skipped.")
             else:
-                self._reporter.warn(f"skipped {remark.id}: {remark.reason}")
+                if not remark.is_summed_up:
+                    self._reporter.warn(f"skipped {remark.id}: {remark.reason}")
                 self.skipped.append(remark)
+
+    def _sum_up(self, skipped: Iterable[Unreadable]) -> None:
+        ids: defaultdict[str, list[str]] = defaultdict(list)
+        for record in skipped:
+            if record.is_summed_up:
+                ids[record.reason].append(record.id)
+        for reason, (first, *others) in ids.items():
+            more = f" and {counted(len(others), 'row')} like it" if others else ""
+            self._reporter.warn(f"skipped {first}{more}: {reason}")
 
 
 @dataclass
@@ -196,15 +210,15 @@ def _of_small_files(files: Iterator[SourceFile], options: ReadOptions) -> Iterat
 
 
 def _of_large_file(file: SourceFile, size: int, options: ReadOptions) -> Iterator[WorkerBatch]:
-    counted = 0
+    reported = 0
     content = min(_COMPRESSION_RATIO * size, BLOCK)  # the first batch may be the whole file
     for batch, taken in read_file(file, options):
-        step = max(0, min(taken, size) - counted)
-        counted += step
+        step = max(0, min(taken, size) - reported)
+        reported += step
         yield WorkerBatch([batch], step, content if batch.length else 0)
         if batch.length:
             content = BLOCK
-    yield WorkerBatch([ready()], size - counted)
+    yield WorkerBatch([ready()], size - reported)
 
 
 def _of_pipe(file: SourceFile, options: ReadOptions) -> Iterator[WorkerBatch]:

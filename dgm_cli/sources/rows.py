@@ -256,8 +256,10 @@ class Sheet:
                 if key := cells[index].strip():
                     document.id = document.key = key
         if self.options.keep_columns:
-            for document, cells in pairs:
-                document.original = Original(self.header, cells, self.file.path)
+            for document, (place, cells) in zip(documents, rows, strict=True):
+                document.original = Original(
+                    self.header, cells, self.file.path, place=place, delimiter=self.delimiter
+                )
 
 
 def _value(cell: str, mark: DecimalMark) -> str:

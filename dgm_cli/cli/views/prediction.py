@@ -156,11 +156,11 @@ class PredictionOutput:
         batches = filter(None, batches)
         if (first := next(iter(batches), None)) is None:
             return
-        header, _, first_path, _ = _original(first[0])
+        header, _, first_path, *_ = _original(first[0])
         kept = _input_columns(header)
 
         def row_of(prediction: "DocumentPrediction") -> Row:
-            own_header, cells, path, is_read = _original(prediction)
+            own_header, cells, path, is_read, *_ = _original(prediction)
             if own_header != header:
                 raise DataError(
                     f"{path} has other columns than {first_path}. "
