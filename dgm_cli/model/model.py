@@ -136,6 +136,10 @@ class Model:
         return self.recipe.positive
 
     @property
+    def is_multi_label(self) -> bool:
+        return False
+
+    @property
     def command_line(self) -> str:
         base = f" --base {shlex.quote(self.base.path)}" if self.base else ""
         return self.recipe.command_line(self.form) + base

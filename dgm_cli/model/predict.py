@@ -1,6 +1,6 @@
 """Predicting, from top to bottom: sources, documents, features, scores, decisions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -57,6 +57,11 @@ class DocumentPrediction(NamedTuple):
     subject: str = ""
     is_mail: bool = False
     ruling: Ruling | None = None  # of the rule that covers the sender
+    labels: tuple[str, ...] | None = None  # those that apply, from a multi-label model
+
+    def has_verdict(self, wanted: Set[str]) -> bool:
+        """For `--only`. Each label that applies counts as a verdict."""
+        return not wanted.isdisjoint((self.verdict,) if self.labels is None else self.labels)
 
 
 def predict(
@@ -103,7 +108,7 @@ def predict_documents(
     if options.senders and model.positive:
         predictions = list(map(partial(_under_rules, options.senders), documents, predictions))
 
-    kept = [n for n, p in enumerate(predictions) if not options.only or p.verdict in options.only]
+    kept = [n for n, p in enumerate(predictions) if not options.only or p.has_verdict(options.only)]
     if options.explain:
         from dgm_cli.model.explain import explain
 
