@@ -24,6 +24,11 @@ def labels_in(label_set: str) -> list[str]:
     return [] if label_set == NO_LABELS else label_set.split("\n")
 
 
+def joined(label_set: str) -> str:
+    """A label set as output shows it."""
+    return label_set.replace("\n", ",")
+
+
 def match_label(label: str, labels: Sequence[str]) -> str | None:
     """The member of `labels` that is the same label, or None."""
     key = label_key(label)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -68,20 +68,43 @@ class FeatureBlock(ABC):
         return {}
 
 
+class Presence(NamedTuple):
+    """How many rows have each feature: by class, and in all."""
+
+    presence: Rows
+    holders: Array
+
+    @staticmethod
+    def of(totals: Rows, dataset: Dataset) -> Presence:
+        """From the class totals of `counted_as(dataset)`."""
+        if not dataset.is_multi_label:
+            return Presence(totals, totals.column_sums())
+        classes = dataset.classes
+        return Presence(totals.slice(0, classes), totals.slice(classes, classes + 1).column_sums())
+
+    @staticmethod
+    def counted_as(dataset: Dataset) -> Dataset:
+        """Labels that overlap do not add up to all the rows, so those are counted too."""
+        return dataset.with_class_of_all() if dataset.is_multi_label else dataset
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedDataset(Dataset):
     """A dataset with the features that were fitted on it. Several methods can share one."""
 
     features: FeatureBlock
     presence: Rows  # (classes, features): how many rows of each class have each feature
+    holders: Array  # float64 (features,): how many rows have each feature
     log_ratios: LogRatios | None  # under naive Bayes weighting
 
     @staticmethod
     def fitted(
-        dataset: Dataset, features: FeatureBlock, presence: Rows, ratios: LogRatios | None = None
+        dataset: Dataset, features: FeatureBlock, counted: Presence, ratios: LogRatios | None = None
     ) -> EncodedDataset:
         inherited = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
-        return EncodedDataset(**inherited, features=features, presence=presence, log_ratios=ratios)
+        return EncodedDataset(
+            **inherited, features=features, **counted._asdict(), log_ratios=ratios
+        )
 
     @cached_property
     def rows(self) -> Rows:

@@ -14,6 +14,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.copies import copy_groups
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.records import Form
+from dgm_cli.solvers.targets import Targets, members
 
 
 class Chunk(NamedTuple):
@@ -59,6 +60,7 @@ class Dataset:
     confirmed: Array  # bool (rows,): whether the user confirmed the label
     form: Form
     is_streamed: bool  # too large for memory, so each pass reads and counts the documents anew
+    is_multi_label: bool  # each label then stands against its absence, not against the others
 
     @staticmethod
     def of(
@@ -67,11 +69,13 @@ class Dataset:
         confirmed: Array,
         form: Form,
         is_streamed: bool = False,
+        is_multi_label: bool = False,
     ) -> Dataset:
         """All the counters' documents, with equal weights."""
         rows = len(label_matrix)
+        documents, weights = np.arange(rows), np.ones(rows)
         return Dataset(
-            counters, np.arange(rows), label_matrix, np.ones(rows), confirmed, form, is_streamed
+            counters, documents, label_matrix, weights, confirmed, form, is_streamed, is_multi_label
         )
 
     def __len__(self) -> int:
@@ -85,8 +89,20 @@ class Dataset:
     def labels(self) -> Array:
         """Each row's main class, for whatever takes one label a row."""
         y = self.label_matrix
+        if self.is_multi_label:
+            return rarest_labels(y)
         largest_first = np.lexsort((-y.data, y.row_of_entries()))
         return np.asarray(y.indices[largest_first[y.indptr[:-1]]])
+
+    @property
+    def targets(self) -> Targets:
+        """What a solver is to learn."""
+        return self.label_matrix if self.is_multi_label else self.labels
+
+    @cached_property
+    def size(self) -> float:
+        """The total weight of the rows."""
+        return float(self.weights.sum() if self.is_multi_label else self.class_sizes.sum())
 
     @cached_property
     def class_sizes(self) -> Array:
@@ -122,6 +138,19 @@ class Dataset:
             confirmed=self.confirmed[rows],
         )
 
+    def with_class_of_all(self) -> Dataset:
+        """With a last class that every row has. Its totals count each row once."""
+        y = self.label_matrix
+        everything = one_hot(np.full(len(y), y.width), y.width + 1)
+        return replace(
+            self, label_matrix=Rows.interleave([replace(y, width=y.width + 1), everything])
+        )
+
+    def against_the_rest(self, label: int) -> Dataset:
+        """Two classes: the rows without this label, and those with it."""
+        has_label = members(self.label_matrix)(label)
+        return replace(self, label_matrix=one_hot(has_label, 2), is_multi_label=False)
+
     def thinned(self, most: int) -> Dataset:
         """At most so many rows, evenly spaced."""
         return self.take(np.arange(0, len(self), -(-len(self) // most)))
@@ -144,3 +173,12 @@ class Dataset:
 def one_hot(labels: Array, classes: int) -> Rows:
     """The label matrix of rows that have one class number each."""
     return Rows(np.arange(len(labels) + 1), labels.astype(np.int32), np.ones(len(labels)), classes)
+
+
+def rarest_labels(label_matrix: Rows) -> Array:
+    """Each row's rarest label, which says most about it. A row with none gets the next number."""
+    y = label_matrix
+    rarest_first = np.lexsort((np.bincount(y.indices)[y.indices], y.row_of_entries()))
+    labels = np.full(len(y), y.width, np.int32)
+    labels[y.lengths > 0] = y.indices[rarest_first[y.indptr[:-1][y.lengths > 0]]]
+    return labels

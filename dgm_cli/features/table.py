@@ -11,7 +11,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, offsets_of, require
 from dgm_cli.errors import UsageError
-from dgm_cli.features.block import EncodedDataset, FeatureBlock, highest
+from dgm_cli.features.block import EncodedDataset, FeatureBlock, Presence, highest
 from dgm_cli.features.cells import Cells
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.dataset import Dataset
@@ -120,12 +120,12 @@ class TableBlock(FeatureBlock):
             attributes = [each for each in attributes if each.name in recipe.only.names]
         if recipe.select:
             tables = contingency_tables(recipe, dataset)
-            scores = np.array([mutual_information(tables[each.name]) for each in attributes])
+            scores = np.array([sum(map(mutual_information, tables[a.name])) for a in attributes])
             attributes = [attributes[number] for number in np.sort(highest(scores, recipe.select))]
         block = cls(tuple(attributes), absent_is_zero=dataset.form is Form.VECTOR)
-        (chunk,) = dataset.chunks()
-        rows = block.transform(chunk.counter, chunk.documents)
-        return EncodedDataset.fitted(dataset, block, chunk.class_totals(rows, presence=True))
+        (chunk,) = Presence.counted_as(dataset).chunks()
+        totals = chunk.class_totals(block.transform(chunk.counter, chunk.documents), presence=True)
+        return EncodedDataset.fitted(dataset, block, Presence.of(totals, dataset))
 
     @property
     def width(self) -> int:
@@ -171,16 +171,23 @@ class TableBlock(FeatureBlock):
         return {"columns": {attribute.name: attribute.facts() for attribute in self.attributes}}
 
 
-def contingency_tables(recipe: FeatureRecipe, dataset: Dataset) -> dict[str, Array]:
-    """For each column, how many rows have each (value, class). Numbers are cut into intervals."""
+def contingency_tables(recipe: FeatureRecipe, dataset: Dataset) -> dict[str, list[Array]]:
+    """For each column, how many rows have each (value, class). Numbers are cut into intervals.
+
+    That is one table, or with several labels one for each, of the rows without it and with it.
+    """
     attributes = tuple(_fit_attributes(replace(recipe, intervals=True), dataset))
     block = TableBlock(attributes, absent_is_zero=dataset.form is Form.VECTOR)
-    (chunk,) = dataset.chunks()
+    (chunk,) = Presence.counted_as(dataset).chunks()
     totals = chunk.class_totals(block.transform(chunk.counter, chunk.documents)).transposed()
-    return {
-        attribute.name: totals.slice(start, start + attribute.width).to_dense()
-        for attribute, start in zip(attributes, block.offsets.tolist(), strict=False)
-    }
+    tables = {}
+    for attribute, start in zip(attributes, block.offsets.tolist(), strict=False):
+        table = totals.slice(start, start + attribute.width).to_dense()
+        tables[attribute.name] = [table]
+        if dataset.is_multi_label:
+            *by_label, whole = table.T
+            tables[attribute.name] = [np.column_stack([whole - own, own]) for own in by_label]
+    return tables
 
 
 def _fit_attributes(recipe: FeatureRecipe, dataset: Dataset) -> Iterator[Attribute]:

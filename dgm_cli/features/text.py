@@ -11,14 +11,14 @@ import numpy as np
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, check_magnitude, require
 from dgm_cli.arrays.vocabulary import Vocabulary
-from dgm_cli.features.block import EncodedDataset, FeatureBlock, highest
+from dgm_cli.features.block import EncodedDataset, FeatureBlock, Presence, highest
 from dgm_cli.features.counter import COUNTERS, FeatureCounter, FeatureCounts, FeatureKind
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.features.recipe import NGRAM_SIZES, FeatureRecipe, Weighting
 from dgm_cli.kernels import weighing
 from dgm_cli.kernels.keys import find_keys, number_keys
 from dgm_cli.records import Form
-from dgm_cli.solvers.information import presence_information
+from dgm_cli.solvers.information import label_information, presence_information
 from dgm_cli.solvers.log_ratios import LogRatios
 
 # A word has many runs of characters, which would otherwise outweigh it.
@@ -54,19 +54,19 @@ class TextBlock(FeatureBlock):
         groups, frequency = _plan(recipe, dataset.form)
         kinds = [kind for group in groups for kind in group.kinds]
         group_numbers = [number for number, group in enumerate(groups) for _ in group.kinds]
-        found = _count_presence(dataset, kinds)
+        found = _count_presence(Presence.counted_as(dataset), kinds)
         kept = _choose_features(recipe, dataset, kinds, found)
-        presence = _side_by_side(found, kept)
+        counted = Presence.of(_side_by_side(found, kept), dataset)
 
         widths = np.array(list(map(len, kept)))
         scales = log_ratios = None
         if recipe.weighting in (Weighting.LOG, Weighting.TFIDF, Weighting.NB):
             scales = np.repeat([_KIND_WEIGHTS.get(kind, 1.0) for kind in kinds], widths)
             if recipe.weighting is not Weighting.LOG:  # the inverse document frequency
-                scales *= 1 + np.log((1 + dataset.class_sizes.sum()) / (1 + presence.column_sums()))
+                scales *= 1 + np.log((1 + dataset.size) / (1 + counted.holders))
             if recipe.weighting is Weighting.NB:
                 group_widths = np.bincount(group_numbers, widths).astype(int)
-                log_ratios = LogRatios(presence, _RATIO_SMOOTHING, group_widths)
+                log_ratios = LogRatios(*counted, _RATIO_SMOOTHING, group_widths)
                 scales *= np.sqrt(log_ratios.mean_size)
             scales = scales.astype(np.float32)
         columns = tuple(
@@ -74,7 +74,7 @@ class TextBlock(FeatureBlock):
             for kind, group, of_kind, chosen in zip(kinds, group_numbers, found, kept, strict=True)
         )
         block = cls(columns, tuple(group.length for group in groups), frequency, scales)
-        return EncodedDataset.fitted(dataset, block, presence, log_ratios)
+        return EncodedDataset.fitted(dataset, block, counted, log_ratios)
 
     def transform(self, counter: FeatureCounter, documents: Array) -> Rows:
         """Features that training did not keep are left out."""
@@ -188,29 +188,29 @@ def _body_kinds(recipe: FeatureRecipe, form: Form) -> list[FeatureKind]:
     return [FeatureKind(*kind) for kind in kinds]
 
 
-class _Presence(NamedTuple):
+class _KindPresence(NamedTuple):
     """How many documents of each class have each feature of one kind."""
 
     keys: Array  # uint64, distinct, in any order
     by_class: Rows  # float64 (classes, features)
 
-    def plus(self, other: _Presence) -> _Presence:
+    def plus(self, other: _KindPresence) -> _KindPresence:
         keys = np.concatenate([self.keys, other.keys])
         firsts, columns = number_keys(keys)
         ours, theirs = np.split(columns, [len(self.keys)])
         total = self.by_class.move_columns(ours, len(firsts)).plus(
             other.by_class.move_columns(theirs, len(firsts))
         )
-        return _Presence(keys[firsts], total)
+        return _KindPresence(keys[firsts], total)
 
 
-def _count_presence(dataset: Dataset, kinds: Sequence[FeatureKind]) -> list[_Presence]:
+def _count_presence(dataset: Dataset, kinds: Sequence[FeatureKind]) -> list[_KindPresence]:
     """In one pass over the documents."""
-    stacks: list[list[_Presence]] = [[] for _ in kinds]
+    stacks: list[list[_KindPresence]] = [[] for _ in kinds]
     for chunk in dataset.chunks():
         for kind, stack in zip(kinds, stacks, strict=True):
             found = chunk.counter.count(kind)
-            stack.append(_Presence(found.keys, chunk.class_presence(found.counts)))
+            stack.append(_KindPresence(found.keys, chunk.class_presence(found.counts)))
             # Merging parts of like size keeps the work near linear while the vocabulary grows.
             while len(stack) > 1 and len(stack[-2].keys) < 2 * len(stack[-1].keys):
                 stack[-2:] = [stack[-2].plus(stack[-1])]
@@ -221,12 +221,12 @@ def _count_presence(dataset: Dataset, kinds: Sequence[FeatureKind]) -> list[_Pre
 
 
 def _choose_features(
-    recipe: FeatureRecipe, dataset: Dataset, kinds: list[FeatureKind], found: list[_Presence]
+    recipe: FeatureRecipe, dataset: Dataset, kinds: list[FeatureKind], found: list[_KindPresence]
 ) -> list[Array]:
     """For each kind, the positions of the features to keep, in the order of their keys."""
     kept = [_eligible(recipe, dataset, *pair) for pair in zip(kinds, found, strict=True)]
     if recipe.select:
-        scores = presence_information(_side_by_side(found, kept).transposed(), dataset.class_sizes)
+        scores = information_of(Presence.of(_side_by_side(found, kept), dataset), dataset)
         keys = np.concatenate([each.keys[own] for each, own in zip(found, kept, strict=True)])
         is_selected = np.zeros(len(keys), bool)
         is_selected[highest(scores, recipe.select, [keys])] = True
@@ -235,11 +235,19 @@ def _choose_features(
     return [own[np.argsort(each.keys[own])] for each, own in zip(found, kept, strict=True)]
 
 
+def information_of(counted: Presence, dataset: Dataset) -> Array:
+    """Each feature's mutual information with the class, or the sum of that with each label."""
+    by_feature = counted.presence.transposed()
+    if dataset.is_multi_label:
+        return label_information(by_feature, counted.holders, dataset.class_sizes, dataset.size)
+    return presence_information(by_feature, dataset.class_sizes)
+
+
 def _eligible(
-    recipe: FeatureRecipe, dataset: Dataset, kind: FeatureKind, found: _Presence
+    recipe: FeatureRecipe, dataset: Dataset, kind: FeatureKind, found: _KindPresence
 ) -> Array:
     """The features that pass `--min-documents` and `--features`."""
-    documents = found.by_class.column_sums()
+    documents = Presence.of(found.by_class, dataset).holders
     is_plentiful = kind.name == "characters" or (
         kind.size > 1 and (documents > 0).sum() > _MANY_FEATURES
     )
@@ -255,7 +263,7 @@ def _eligible(
     return np.flatnonzero(eligible)
 
 
-def _side_by_side(found: list[_Presence], kept: list[Array]) -> Rows:
+def _side_by_side(found: list[_KindPresence], kept: list[Array]) -> Rows:
     """(classes, features) of the kept features of every kind, in the order given."""
     width, start, parts = sum(map(len, kept)), 0, []
     for of_kind, chosen in zip(found, kept, strict=True):

@@ -1,6 +1,6 @@
 """The labelled documents of a store, as a dataset and by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
 from dgm_cli.features.counter import FeatureCounter
-from dgm_cli.features.dataset import Dataset, one_hot
+from dgm_cli.features.dataset import Dataset, one_hot, rarest_labels
 from dgm_cli.features.recipe import FeatureRecipe
 from dgm_cli.features.table import NotANumberError
 from dgm_cli.labels import HAM, label_key
@@ -34,7 +35,8 @@ class TrainingSet:
     snapshot: Snapshot
     labels: tuple[str, ...]  # sorted; a class's number is its place here
     labelled: Array  # a mask over the snapshot's documents; those that it picks are the rows
-    classes: Array  # int32: each row's class
+    classes: Array  # int32: each row's class; of several labels, the rarest
+    label_sets: Rows | None  # the label matrix of a multi-label store
     is_relabelled: Array  # a mask of the base's rows that take the label of this store's like ones
     form: Form
     seed: int
@@ -43,7 +45,7 @@ class TrainingSet:
     @staticmethod
     def of(snapshot: Snapshot, seed: int = 0, reporter: Reporter = SILENT) -> "TrainingSet":
         snapshot.require_documents()
-        labels = tuple(snapshot.label_counts())
+        labels, label_matrix = snapshot.label_matrix()
         if not labels:
             raise DataError(
                 f"no document in the store {snapshot.path} has a label. "
@@ -52,22 +54,32 @@ class TrainingSet:
         if len(labels) == 1:
             with_base = f" with its base {snapshot.base}" if snapshot.base else ""
             advice = "Tokenize documents with another label."
-            if label_key(labels[0]) == HAM:
+            if snapshot.manifest.multi_label:
+                advice = "For one label and its absence, name both, and leave out --multi-label."
+            elif label_key(labels[0]) == HAM:
                 advice += " For mail, first move some spam into your junk folder, or give --base."
             raise DataError(
                 f"the store {snapshot.path}{with_base} has only one label, {labels[0]!r}, and it "
                 f"takes two classes to tell apart. {advice}"
             )
-        numbers = {label: number for number, label in enumerate(labels)}
-        class_of_code = np.array([numbers.get(name, -1) for name in snapshot.manifest.labels])
-        labelled = snapshot.documents.labels >= 0
-        classes = class_of_code[snapshot.documents.labels[labelled]].astype(np.int32)
+        labelled, classes = snapshot.documents.labels >= 0, rarest_labels(label_matrix)
+        label_sets = label_matrix if snapshot.manifest.multi_label else None
         form = snapshot.documents.take(labelled).commonest_form()
         none = np.zeros(len(classes), bool)
-        return TrainingSet(snapshot, labels, labelled, classes, none, form, seed, reporter)
+        return TrainingSet(
+            snapshot, labels, labelled, classes, label_sets, none, form, seed, reporter
+        )
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.label_sets is not None
+
+    @cached_property
+    def label_matrix(self) -> Rows:
+        return self.label_sets or one_hot(self.classes, len(self.labels))
 
     @cached_property
     def is_own(self) -> Array:
@@ -83,6 +95,8 @@ class TrainingSet:
     def is_confirmed(self) -> Array:
         """A mask of the rows that the user vouched for, and of good mail from allowed addresses."""
         documents = self.snapshot.documents.take(self.labelled)
+        if self.is_multi_label:
+            return documents.vouched
         rules = read_senders(self.snapshot.path).in_force() if documents.senders.any() else []
         allowed = [sender_digest(each.sender) for each in rules if each.rule is Rule.ALLOW]
         is_good = ~np.array(list(map(is_junk_name, self.labels)))[self.classes]
@@ -128,8 +142,7 @@ class TrainingSet:
                     yield FeatureCounter(segment.corpus, segment.counts)
                     advance(len(segment.corpus))
 
-        label_matrix = one_hot(self.classes, len(self.labels))
-        return Dataset.of(counters, label_matrix, self.is_confirmed, self.form, is_streamed=True)
+        return self._dataset(counters, np.ones(len(self), bool), is_streamed=True)
 
     @cached_property
     def sample(self) -> Dataset:
@@ -180,5 +193,13 @@ class TrainingSet:
     def _in_memory(self, chosen: Array) -> Dataset:
         wanted = self._documents(chosen)
         counter = FeatureCounter(*self.snapshot.counted(wanted))
-        label_matrix = one_hot(self.classes[chosen], len(self.labels))
-        return Dataset.of(lambda: [counter], label_matrix, self.is_confirmed[chosen], self.form)
+        return self._dataset(lambda: [counter], chosen, is_streamed=False)
+
+    def _dataset(
+        self, counters: Callable[[], Iterable[FeatureCounter]], chosen: Array, is_streamed: bool
+    ) -> Dataset:
+        labels, confirmed = (
+            self.label_matrix.take(np.flatnonzero(chosen)),
+            self.is_confirmed[chosen],
+        )
+        return Dataset.of(counters, labels, confirmed, self.form, is_streamed, self.is_multi_label)

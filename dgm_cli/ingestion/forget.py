@@ -11,6 +11,7 @@ import numpy as np
 from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
+from dgm_cli.ingestion.multi_label import read_for_store
 from dgm_cli.ingestion.remembered_options import RememberedOptions
 from dgm_cli.labels import find_label
 from dgm_cli.parallel.workers import ALONE, Workers
@@ -18,8 +19,9 @@ from dgm_cli.records import SILENT, Document, Reporter, SourceFile, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.deduplication import Deduplicator
-from dgm_cli.store.document_table import DocumentTable, LabelTable
+from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.identity import DocumentKey, distinct_sources
+from dgm_cli.store.label_table import LabelTable, label_matrix_of, label_table, numbers_with
 from dgm_cli.store.transaction import change_store
 
 
@@ -39,18 +41,19 @@ def forget(
     with change_store(store) as transaction:
         stored = transaction.read_documents()
         warn_of_versions(transaction.manifest.analysis, f"the store {store}", reporter)
-        chosen, labels = stored.live, transaction.manifest.labels
+        chosen, manifest = stored.live, transaction.manifest
         if label is not None:
-            chosen &= stored.labels == labels.index(find_label(label, labels, f"the store {store}"))
+            label = find_label(label, label_matrix_of(manifest)[0], f"the store {store}")
+            chosen &= np.isin(stored.labels, numbers_with(label, manifest))
         if older_than is not None:
             chosen &= stored.dates < time.time() - older_than
         if inputs is not None:
             inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-            inputs = inputs.read_with(needs_labels=True)
+            inputs = read_for_store(inputs, store, manifest.multi_label)
             reader = Reader(inputs, workers, reporter)
             files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())
             keys = chain.from_iterable(reader.run(_keys, files))
-            chosen &= _found_in(keys, stored, LabelTable(labels), reporter)
+            chosen &= _found_in(keys, stored, label_table(manifest), reporter)
         stored.forget(chosen)
         if not dry_run:
             transaction.commit(stored)

@@ -30,6 +30,7 @@ from dgm_cli.ingestion.export import (
 )
 from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.kernels.scanner import term_key
+from dgm_cli.labels import label_set
 from dgm_cli.records import SILENT, STDIN, Form, Reporter, counted
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import unpacked
@@ -39,9 +40,9 @@ from dgm_cli.store.document_table import (
     FORMS,
     UNLABELLED,
     DocumentTable,
-    LabelTable,
     require_same_kind,
 )
+from dgm_cli.store.label_table import label_table
 from dgm_cli.store.manifest import merge_readings, readings_from_layout
 from dgm_cli.store.senders import Senders, change_senders
 from dgm_cli.store.transaction import Transaction, change_store
@@ -144,11 +145,16 @@ def _check(document: ExportedDocument) -> None:
     require(0 <= document.edition <= 255, "its edition is out of range")
     require(math.isfinite(document.date), "its date is not finite")
     require(label is None or _is_label(label), "its label is blank or not Unicode")
+    require(all(map(_is_label, document.labels or ())), "a label is blank or not Unicode")
     require(set(map(type, tokens)) <= {str} and all(tokens), "a token is no word")
     require(len(kinds) == len(tokens), "it does not have a kind for each token")
     require(set(kinds) <= set("c" if form.is_tabular else "wpf"), "a kind is wrong")
     if form.is_tabular:
         require(all(map(_CELLS[form].fullmatch, tokens)), "a cell is malformed")
+
+
+def _label_of(document: ExportedDocument) -> str | None:
+    return document.label if document.labels is None else label_set(document.labels)
 
 
 def _is_label(label: str) -> bool:
@@ -171,8 +177,14 @@ def _adopt_settings(transaction: Transaction, header: ExportHeader, file: str) -
             f"{file} was tokenized with other analysis options than the store {transaction.path}. "
             "Import it into a new store with --store."
         )
+    if header.multi_label and manifest.labels and not manifest.multi_label:
+        raise UsageError(
+            f"{file} has several labels a document, and the store {transaction.path} has one. "
+            "Import it into a new store with --store."
+        )
     transaction.manifest = replace(
         manifest,
+        multi_label=manifest.multi_label or bool(header.multi_label),
         analysis=manifest.analysis or header.analysis,
         layout=manifest.layout or header.layout,
         readings=merge_readings(manifest.readings, header.readings),
@@ -187,7 +199,7 @@ class _Import:
         self._stored = transaction.read_documents()
         self._positions = self._stored.positions()
         self._form = self._stored.any_form()
-        self._labels = LabelTable(transaction.manifest.labels)
+        self._labels = label_table(transaction.manifest)
         self._added = DocumentTable.join([]).growable()
         self._tokens = _CorpusBuilder()
         self._outcomes: Counter[Outcome] = Counter()
@@ -196,7 +208,9 @@ class _Import:
         if document.form is not self._form:
             require_same_kind(self._form, document.form, where, self._transaction.path)
             self._form = document.form
-        stored, label = self._stored, self._labels.number(document.label, where)
+        if document.labels is not None and not self._transaction.manifest.multi_label:
+            raise DataError(f"{where} has a list of labels in a single-label export. {_REMEDY}")
+        stored, label = self._stored, self._labels.number(_label_of(document), where)
         position = self._positions.get(int(document.identity, 16))
         if position is None:
             self._add(document, label)
@@ -241,7 +255,7 @@ class _Import:
 
 def _confirmation(document: ExportedDocument) -> tuple[bool, bool]:
     """`vouched` and `corrected`, made consistent, since an export may have been edited."""
-    vouched = document.vouched and document.label is not None
+    vouched = document.vouched and _label_of(document) is not None
     return vouched, vouched and document.corrected
 
 

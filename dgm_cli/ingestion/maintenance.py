@@ -37,7 +37,7 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
             "analysis": snapshot.analysis.facts(),
             "format": snapshot.manifest.version,
             "path": str(store.absolute()),
-        }
+        } | ({"multi_label": True} if snapshot.manifest.multi_label else {})
 
 
 def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> None:

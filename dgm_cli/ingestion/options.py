@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dgm_cli.errors import UsageError
-from dgm_cli.options import DURATION, FLAG, TEXTS, given_flags, option
+from dgm_cli.options import DURATION, FLAG, ON_OR_OFF, TEXTS, given_flags, option
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,9 @@ class UpdateOptions:
     force: bool = option(False, FLAG, "Let --sync forget over a fifth of a label.")
     clear_labels: bool = option(False, FLAG, "Let a blank cell drop a known row's label.")
     min_age: float | None = option(None, DURATION, "Skip what is younger, such as 2d.")
+    multi_label: bool | None = option(
+        None, ON_OR_OFF, "A document has any number of labels. It sticks to the store."
+    )
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from dgm_cli.errors import MissingError, UsageError
 from dgm_cli.ingestion.accounts.account import Account
 from dgm_cli.ingestion.batch import AnalysedBatch
 from dgm_cli.ingestion.mail_rules import MailRules
+from dgm_cli.ingestion.multi_label import read_for_store
 from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
 from dgm_cli.ingestion.oversights import (
     note_unread_subfolders,
@@ -28,7 +29,8 @@ from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.ingestion.update import Update
 from dgm_cli.options import given_flags
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.records import SILENT, STDIN, Analysis, Form, Reporter
+from dgm_cli.records import SILENT, STDIN, Analysis, Form, Reporter, Unreadable
+from dgm_cli.sources.label_cells import SEVERAL_LABELS
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
@@ -53,7 +55,7 @@ def tokenize(
 ) -> RunSummary:
     """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
     given, account = inputs.sources, Account(account_options, inputs.sources)
-    inputs = with_account(inputs, account, reporter)
+    inputs = read_for_store(with_account(inputs, account, reporter), store, options.multi_label)
     is_stdin = [source.path for source in inputs.sources] == [STDIN]
     _check_options(options, inputs, reporter)
     if not options.append:
@@ -87,8 +89,7 @@ def tokenize(
             files = remembered.apply(update.files_to_read(reader.files()))
             update.add(reader.run(analyse_batch, files))
 
-    if reader.skipped:
-        summary.skipped["unreadable"] += len(reader.skipped)
+    summary.skipped.update(map(_why_skipped, reader.skipped))
     if options.append and not is_stdin and summary.forms == {Form.MAIL}:
         reporter.warn("--append has no effect on mail, which is never counted twice.")
     warn_of_unused_analysis(analysis_options, analysis, summary.forms, reporter)
@@ -103,7 +104,11 @@ def with_account(inputs: Inputs, account: Account, reporter: Reporter) -> Inputs
     account.report_folders(reporter)
     if not account.options.accounts:
         note_unread_subfolders(inputs.sources, reporter)
-    return replace(inputs, sources=inputs.sources + account.sources).read_with(needs_labels=True)
+    return replace(inputs, sources=inputs.sources + account.sources)
+
+
+def _why_skipped(record: Unreadable) -> str:
+    return "with several labels" if record.reason.startswith(SEVERAL_LABELS) else "unreadable"
 
 
 def _bursts(batches: Iterator[AnalysedBatch]) -> Iterator[list[AnalysedBatch]]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgm_cli.arrays.strings import Strings
+from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
 from dgm_cli.ingestion.accounts.account import Account
 from dgm_cli.ingestion.batch import AnalysedBatch
@@ -16,9 +17,11 @@ from dgm_cli.ingestion.corrections import Confirmations, Relabelling
 from dgm_cli.ingestion.correspondents import Correspondents, ReceivedMail
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.misread import MisreadMail
+from dgm_cli.ingestion.multi_label import require_all_read_anew
 from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.oversights import MislabelledJunk, warn_of_junk
 from dgm_cli.ingestion.summary import RunSummary
+from dgm_cli.labels import joined
 from dgm_cli.records import (
     STDIN,
     Analysis,
@@ -39,10 +42,10 @@ from dgm_cli.store.document_table import (
     MAIL_EDITION,
     UNLABELLED,
     DocumentTable,
-    LabelTable,
     require_same_kind,
 )
 from dgm_cli.store.identity import DocumentKey, file_stamper, source_digest
+from dgm_cli.store.label_table import LabelSetTable, label_table, members_of
 from dgm_cli.store.manifest import UsedSettings, merge_readings
 from dgm_cli.store.transaction import Transaction
 
@@ -63,11 +66,15 @@ class Update:
     reporter: Reporter
 
     def __post_init__(self) -> None:
-        store = self.transaction.path
+        store, manifest = self.transaction.path, self.transaction.manifest
+        self._turns_multi_label = bool(self.inputs.options.multi_label and not manifest.multi_label)
+        if self._turns_multi_label:
+            self.transaction.manifest = replace(manifest, multi_label=True)
         self._before = self.transaction.read_documents()
-        self.account.check_store(store, _in_use(self.transaction.manifest.labels, self._before))
-        self._deduplicator = Deduplicator(self._before)
-        self._labels = LabelTable(self.transaction.manifest.labels)
+        self._labels = label_table(self.transaction.manifest)
+        self.account.check_store(store, self._labels_in_use(self._before))
+        union = self._labels.union if isinstance(self._labels, LabelSetTable) else None
+        self._deduplicator = Deduplicator(self._before, union)
         self._confirmations = Confirmations()
         self._correspondents = Correspondents(store, self.rules, self.account)
         self._misread = MisreadMail(store, self._before)
@@ -168,6 +175,8 @@ class Update:
         for record in unreadable:
             self._deduplicator.invalidate(self._stamp(record.origin))
             self._skipped_paths.add(record.id)
+        if self._turns_multi_label:
+            require_all_read_anew(self.transaction.path, self._before, self._deduplicator.seen())
         documents = self._deduplicator.finish()
         relabelling = Relabelling.between(self._before, documents, self.inputs.sources)
         self._confirmations.apply(documents, self._labels.labels, relabelling, self._unopened)
@@ -200,15 +209,15 @@ class Update:
         self.summary.stored = int(documents.live.sum())
         forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
         self.summary.forms |= {FORMS[number] for number in forms.tolist()}
-        self.summary.labels = _in_use(self._labels.labels, documents)
+        self.summary.labels = self._labels_in_use(documents)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:
             old, new, times = relabelling.commonest()
-            labels = self._labels.labels
+            old_label, new_label = (joined(self._labels.labels[each]) for each in (old, new))
             self.reporter.warn(
                 f"relabelled {len(relabelling.old):,} of the store's {relabelling.labelled:,} "
-                f"labelled documents, {times:,} of them from {labels[old]!r} to {labels[new]!r}. "
+                f"labelled documents, {times:,} of them from {old_label!r} to {new_label!r}. "
                 "If the labels were swapped or mistyped, tokenize again with the right ones "
                 "before you train."
             )
@@ -249,16 +258,24 @@ class Update:
         read = [s for s in self.inputs.sources if s.path not in self._skipped_paths]
         gone = documents.live & np.isin(documents.sources, list(map(source_digest, read)))
         gone &= ~self._deduplicator.seen()
-        for label, lost in zip(*np.unique(documents.labels[gone], return_counts=True), strict=True):
-            had = np.count_nonzero(self._before.labels == label)
+        for name, lost, had in self._losses(documents.labels[gone]):
             if lost > _MAX_SYNC_LOSS * had and not self.options.force:
-                name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
                 raise DataError(
                     f"--sync would forget {lost:,} of the {had:,} documents {name}, so nothing "
                     "was changed. Check that the sources are all there, or add --force."
                 )
         documents.forget(gone)
         self.summary.forgotten += int(gone.sum())
+
+    def _losses(self, labels: Array) -> Iterator[tuple[str, int, int]]:
+        """For each label of the documents that would go: how many go, and how many there were."""
+        before = self._before.labels
+        if self.transaction.manifest.multi_label:  # where many a label set has one document
+            yield "in the store", len(labels), int(self._before.live.sum())
+            return
+        for label, lost in zip(*np.unique(labels, return_counts=True), strict=True):
+            name = f"labelled {self._labels.labels[label]}" if label >= 0 else "without a label"
+            yield name, lost, int(np.count_nonzero(before == label))
 
     def _used_settings(self) -> Iterator[UsedSettings]:
         """How this run read its sheets and text files, the latest first."""
@@ -267,7 +284,7 @@ class Update:
             if settings != ReadSettings():
                 yield UsedSettings(settings, (f"{source_digest(source):016x}",))
 
-
-def _in_use(labels: Sequence[str], documents: DocumentTable) -> list[str]:
-    numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0]))
-    return [labels[number] for number in numbers.tolist()]
+    def _labels_in_use(self, documents: DocumentTable) -> list[str]:
+        numbers = np.flatnonzero(np.bincount(documents.labels[documents.labels >= 0]))
+        in_use = [self._labels.labels[number] for number in numbers.tolist()]
+        return members_of(in_use) if self.transaction.manifest.multi_label else in_use

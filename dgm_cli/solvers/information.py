@@ -1,5 +1,7 @@
 """Entropy and its relatives, in bits. Distributions lie along the last axis, and 0 log 0 is 0."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dgm_cli.arrays.rows import Rows
@@ -65,6 +67,42 @@ def presence_chi2(present: Rows, documents: Array) -> Array:
     squares = _ratio(present.data.astype(np.float64) ** 2, documents[present.indices])
     excess = total * present.with_data(squares).row_sums() - holders**2
     return _non_negative(_ratio(total * excess, holders * (total - holders)))
+
+
+def label_information(present: Rows, holders: Array, sizes: Array, total: float) -> Array:
+    """Σ over the labels of I(feature is present; label applies), for each feature.
+
+    `present` (features, labels) counts the documents that have both. Of the `total`, `holders`
+    have the feature and `sizes` the label.
+    """
+
+    def information(both: Array, holders: Array, sizes: Array) -> Array:
+        given = _split_bits(both, sizes) + _split_bits(holders - both, total - sizes)
+        return _non_negative((_split_bits(holders, np.float64(total)) - given) / total)
+
+    return _sum_over_labels(information, present, holders, sizes)
+
+
+def label_chi2(present: Rows, holders: Array, sizes: Array, total: float) -> Array:
+    """The same sum of Pearson's χ², each of a table of two by two."""
+
+    def chi2(both: Array, holders: Array, sizes: Array) -> Array:
+        margins = holders * (total - holders) * sizes * (total - sizes)
+        return _ratio(total * (total * both - holders * sizes) ** 2, margins)
+
+    return _sum_over_labels(chi2, present, holders, sizes)
+
+
+def _sum_over_labels(
+    measure: Callable[[Array, Array, Array], Array], present: Rows, holders: Array, sizes: Array
+) -> Array:
+    """As if no feature met any label, which depends on `holders` alone; then the pairs that do."""
+    distinct, which = np.unique(holders, return_inverse=True)
+    never = np.zeros(len(sizes))
+    apart = np.array([measure(never, never + count, sizes).sum() for count in distinct])
+    pairs = holders[present.row_of_entries()], sizes[present.indices]
+    together = measure(present.data, *pairs) - measure(np.zeros(len(present.data)), *pairs)
+    return _non_negative(apart[which] + present.with_data(together).row_sums())
 
 
 def _split_bits(part: Array, whole: Array | np.float64) -> Array:

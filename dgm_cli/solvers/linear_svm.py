@@ -22,6 +22,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.kernels.descent import LANES, sweep
 from dgm_cli.solvers.classifier import SvmFit
 from dgm_cli.solvers.linear import Linear
+from dgm_cli.solvers.targets import Targets, against_the_rest, members
 from dgm_cli.solvers.threads import Progress, run_in_threads
 
 _MOST_PASSES = 1_000  # counted in rows visited, so that a shrunken sweep counts for little
@@ -41,7 +42,7 @@ class Objective:
 
 def fit_linear_svm(
     rows: Rows,
-    labels: Array,
+    targets: Targets,
     classes: int,
     objective: Objective,
     *,
@@ -52,7 +53,7 @@ def fit_linear_svm(
     jobs: int = 1,
     advance: Callable[[float], None] = lambda _: None,
 ) -> SvmFit:
-    """Two classes need only class 1's machine. Weights up to `negligible` in size are dropped."""
+    """Weights up to `negligible` in size are dropped."""
     costs = objective.cost * (np.ones(len(rows)) if row_weights is None else row_weights)
 
     def fit(batch: range, progress: Progress) -> list[_Plane]:
@@ -64,12 +65,12 @@ def fit_linear_svm(
         if metric_of:
             for lane, label in enumerate(lanes.tolist()):
                 metric[:-1, lane] = metric_of(label)
-        signs = np.where(labels[:, None] == lanes, 1.0, -1.0)
+        signs = np.where(np.column_stack(list(map(has_label, lanes.tolist()))), 1.0, -1.0)
         machines = _Machines(rows, signs, costs, objective, weights_and_metric)
         converged = machines.solve(np.random.default_rng([seed, batch.start]), progress)
         return [machines.plane(lane, negligible, converged) for lane in range(len(batch))]
 
-    wanted = range(1, 2) if classes == 2 else range(classes)
+    has_label, wanted = members(targets), against_the_rest(targets, classes)
     batches = [wanted[start : start + LANES] for start in range(0, len(wanted), LANES)]
     planes = list(chain.from_iterable(run_in_threads(fit, batches, jobs, advance)))
     weights, biases, margins, supports, converged = zip(*planes, strict=True)

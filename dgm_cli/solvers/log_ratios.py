@@ -1,6 +1,7 @@
 """Naive Bayes log-count ratios (Wang and Manning 2012): how much a feature marks a class out."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,20 +12,22 @@ from dgm_cli.arrays.types import Array, offsets_of
 class LogRatios:
     """r_cj = log(feature j's share of class c's presences / its share of the other classes')."""
 
-    def __init__(self, present: Rows, smoothing: float, group_widths: Array) -> None:
-        """`present` (classes, features) counts the documents that hold each feature.
+    def __init__(self, present: Rows, holders: Array, smoothing: float, widths: Array) -> None:
+        """`present` (classes, features) counts the documents that hold each feature, of `holders`.
 
-        Shares are taken within each of the consecutive groups of features.
+        Shares are taken within each of the consecutive groups of features, of these `widths`.
         """
-        self._presence, self._smoothing, self._widths = present, smoothing, group_widths
-        self._everywhere = present.column_sums().astype(np.float32)
+        self._presence, self._smoothing, self._widths = present, smoothing, widths
+        self._everywhere = holders.astype(np.float32)
         self._if_absent = np.log(smoothing / (self._everywhere + smoothing), dtype=np.float32)
-        groups = np.searchsorted(offsets_of(group_widths)[1:], present.indices, "right")
-        cells = present.row_of_entries() * len(group_widths) + groups
-        inside = np.bincount(cells, present.data, len(present) * len(group_widths))
+        ends = offsets_of(widths)
+        groups = np.searchsorted(ends[1:], present.indices, "right")
+        cells = present.row_of_entries() * len(widths) + groups
+        inside = np.bincount(cells, present.data, len(present) * len(widths))
         inside = inside.reshape(len(present), -1)
-        spread = smoothing * np.maximum(group_widths, 1)
-        self._offsets = np.log((inside.sum(axis=0) - inside + spread) / (inside + spread))
+        whole = np.array([holders[start:stop].sum() for start, stop in pairwise(ends)])
+        spread = smoothing * np.maximum(widths, 1)
+        self._offsets = np.log((whole - inside + spread) / (inside + spread))
 
     def of(self, label: int) -> Array:
         """Float32 (features,)."""

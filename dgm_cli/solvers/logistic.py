@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.solvers.linear import Linear
+from dgm_cli.solvers.targets import Targets, against_the_rest, members
 from dgm_cli.solvers.threads import Progress, run_in_threads
 
 _TOLERANCE = 1e-4
@@ -22,7 +23,7 @@ _MOST_STEPS = 500
 
 def fit_logistic(
     rows: Rows,
-    labels: Array,
+    targets: Targets,
     classes: int,
     costs: Array,
     metric_of: Callable[[int], Array] | None,
@@ -32,9 +33,10 @@ def fit_logistic(
 ) -> tuple[Linear, bool]:
     """The classifier, and whether it converged. Weights up to `negligible` in size are dropped."""
     matrix = rows.with_data(rows.data.astype(np.float64)).to_scipy()
+    has_label = members(targets)
 
     def fit(label: int, progress: Progress) -> tuple[Rows, float, bool]:
-        signs = np.where(labels == label, 1.0, -1.0)
+        signs = np.where(has_label(label), 1.0, -1.0)
         scales = np.sqrt(metric_of(label)) if metric_of else np.ones(rows.width)
 
         def margins(v: Array) -> Array:
@@ -65,7 +67,7 @@ def fit_logistic(
         weights = Rows.from_dense((scales * found.x[:-1]).astype(np.float32)[None])
         return weights.keep_entries(abs(weights.data) > negligible), found.x[-1], found.success
 
-    planes = run_in_threads(fit, [1] if classes == 2 else range(classes), jobs, advance)
+    planes = run_in_threads(fit, against_the_rest(targets, classes), jobs, advance)
     weights, biases, converged = zip(*planes, strict=True)
     linear = Linear(Rows.stack(weights).transposed(), np.zeros(len(planes)), np.array(biases))
     return linear, all(converged)

@@ -19,6 +19,7 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name, valid_text
 from dgm_cli.sources.options import ReadOptions
 
+SEVERAL_LABELS = "has several labels, or an empty list of them."
 _SEPARATORS = ";|,#；，、"  # those that exports are known to join labels with
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = rf"(?:(?:np\.\w++\()?+({_QUOTED}|-?[0-9]++(?:\.[0-9]++)?+)\)?+)"
@@ -81,9 +82,7 @@ def _relabelled(
     if options.multi_label or (len(labels) == 1 and not is_joined):
         record.label = label_set(labels)
         return record
-    reason = (
-        f"has several labels, or an empty list of them. To learn such rows, tokenize with {advice}"
-    )
+    reason = f"{SEVERAL_LABELS} To learn such rows, tokenize with {advice}"
     if is_joined:
         reason += "; to take each cell as one label, with --no-multi-label"
     return Unreadable(record.id, f"{reason}.", record.origin, is_summed_up=True)

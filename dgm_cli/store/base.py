@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,8 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError, MissingError, StorageError, UsageError
 from dgm_cli.labels import listed
 from dgm_cli.records import Analysis, Form
-from dgm_cli.store.document_table import DocumentTable, LabelTable
+from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.label_table import label_table
 from dgm_cli.store.manifest import Manifest
 from dgm_cli.store.snapshot import Snapshot, open_store
 
@@ -65,7 +66,7 @@ def _joined(own: Snapshot, base: Snapshot) -> Snapshot:
     if len(own):
         _require_same_kind(own, base)
         _require_same_analysis(own, base)
-    labels = LabelTable(own.manifest.labels)
+    labels = label_table(replace(own.manifest, multi_label=base.manifest.multi_label))
     numbers = np.array([labels.number(name, str(base.path)) for name in base.manifest.labels])
     theirs = base.documents.take(np.arange(len(base)))  # a copy, to number its labels as ours
     is_labelled = theirs.labels >= 0
@@ -100,9 +101,10 @@ def _require_same_kind(own: Snapshot, base: Snapshot) -> None:
 
 def _kind(snapshot: Snapshot) -> str:
     form, layout = snapshot.documents.commonest_form(), snapshot.manifest.layout
+    kind = _KINDS.get(form, "text")
     if form is Form.TABLE and layout:
-        return f"{_KINDS[form]} of {listed(sorted(layout.attribute_columns))}"
-    return _KINDS.get(form, "text")
+        kind += f" of {listed(sorted(layout.attribute_columns))}"
+    return f"multi-label {kind}" if snapshot.manifest.multi_label else kind
 
 
 def _require_same_analysis(own: Snapshot, base: Snapshot) -> None:

@@ -9,7 +9,7 @@ import time
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 
 import numpy as np
@@ -22,6 +22,8 @@ from dgm_cli.store.identity import DocumentKey, in_sorted, next_occurrence, sour
 _UNCHANGED = 1  # the scope of all the files that need no reading
 _NO_IDENTITY = -1
 _MOST_UNINDEXED = 100_000  # new documents that are kept in a dict
+
+Union = Callable[[int, int], int]  # of two label sets, by their numbers
 
 
 class Outcome(IntEnum):
@@ -36,8 +38,9 @@ class Outcome(IntEnum):
 class Deduplicator:
     """A copy of the store's table, which a run updates one document at a time."""
 
-    def __init__(self, stored: DocumentTable) -> None:
-        self._before = stored
+    def __init__(self, stored: DocumentTable, union: Union | None = None) -> None:
+        """With `union`, a document that lies in several labels' folders takes all those labels."""
+        self._before, self._union = stored, union
         self._columns = stored.growable()
         self._labels = self._columns["labels"]
         self._by_stamp = _Index(stored.stamps, stored.live & (stored.stamps != 0))
@@ -113,6 +116,8 @@ class Deduplicator:
         if self._seen_in[position]:
             if label != UNLABELLED:
                 self.blanked.pop(position, None)  # another file of this run gives it a label
+            if self._adds_a_label(position, key, label):
+                return self._add_label(position, label, scope)
             return self._see_again(position, label, scope)
         self._note_missing_label(position, key)
         self._seen_in[position] = scope
@@ -208,6 +213,7 @@ class Deduplicator:
             position is None
             or self._label_agrees(position, label)
             or self._is_from_this_source(position)
+            or (self._union and key.label == key.origin.label)
         ):
             return identity, position
         return self._duplicate_with_label(key, label, identity) or (identity, position)
@@ -231,7 +237,7 @@ class Deduplicator:
 
     def _can_match(self, position: int, key: DocumentKey, label: int, scope: int) -> bool:
         """A stored row matches once in a scope, and in a second one only if the labels agree."""
-        if not self._seen_in[position]:
+        if not self._seen_in[position] or self._adds_a_label(position, key, label):
             return True
         if key.form is Form.FILE and self._is_from_this_source(position):
             return False
@@ -240,6 +246,30 @@ class Deduplicator:
             and self._columns["digests"][position] == key.digest
             and self._label_agrees(position, label)
         )
+
+    def _adds_a_label(self, position: int, key: DocumentKey, label: int) -> bool:
+        """Whether this is the stored document again, in the folder or source of another label."""
+        old = self._labels[position]
+        return (
+            self._union is not None
+            and min(old, label) >= 0
+            and key.label == key.origin.label
+            and self._columns["digests"][position] == key.digest
+            and (key.form is Form.MAIL or self._union(old, label) != old)
+        )
+
+    def _add_label(self, position: int, label: int, scope: int) -> Outcome:
+        """The first folder of each run sets the label anew, so every one must be read again."""
+        assert self._union
+        self._seen_in[position] = scope
+        self.invalidate(self._stamp)
+        self.invalidate(self._columns["stamps"][position])
+        old, new = self._labels[position], self._union(self._labels[position], label)
+        self._labels[position] = new
+        if position >= len(self._before) or old == new:
+            return Outcome.KNOWN
+        self.undone[Outcome.RELABELLED] += int(new == self._before.labels[position])
+        return Outcome.RELABELLED if old == self._before.labels[position] else Outcome.KNOWN
 
     def _label_agrees(self, position: int, label: int) -> bool:
         return label == self._labels[position] or UNLABELLED in (label, self._labels[position])

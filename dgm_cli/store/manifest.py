@@ -63,10 +63,16 @@ class Manifest:
     parts_written: int = 0  # numbers the next file, so that no name is ever used twice
     analysis: Analysis | None = None  # fixed when the first document is added
     layout: Layout | None = None  # the columns of the last sheet
-    labels: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # or, under `multi_label`, label sets
     segments: tuple[SegmentEntry, ...] = ()
     readings: tuple[UsedSettings, ...] = ()  # the latest first
+    multi_label: bool = False  # whether a document has any number of labels
     version: int = field(default=STORE_VERSION, compare=False)  # of the file that was read
+
+
+def label_separator_of(manifest: Manifest) -> str | None:
+    """The latest `--label-separator`."""
+    return next(filter(None, (used.settings.label_separator for used in manifest.readings)), None)
 
 
 def write_manifest(store: Path, manifest: Manifest) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from dgm_cli.errors import DataError
 from dgm_cli.labels import find_label
 from dgm_cli.records import Analysis
 from dgm_cli.store.document_table import DocumentTable
+from dgm_cli.store.label_table import label_matrix_of, numbers_with
 from dgm_cli.store.manifest import Manifest, read_manifest
 from dgm_cli.store.segment import DamagedFileError, Segment, open_file, read_segment, read_table
 
@@ -49,7 +51,10 @@ class Snapshot:
         settled = self if len(self) else base
         joined.base, joined.analysis = base.path, settled.analysis
         segments = self.manifest.segments + base.manifest.segments
-        joined.manifest = replace(settled.manifest, labels=labels, segments=segments)
+        multi_label = self.manifest.multi_label or base.manifest.multi_label
+        joined.manifest = replace(
+            settled.manifest, labels=labels, segments=segments, multi_label=multi_label
+        )
         joined._streams = self._streams + base._streams
         joined._live = self._live + list(base._chosen(kept))
         joined.documents = DocumentTable.join([self.documents, documents.take(kept)])
@@ -70,16 +75,21 @@ class Snapshot:
 
     def label_counts(self) -> dict[str, int]:
         """The labels that some document has, in order of name."""
-        codes = self.documents.labels
-        counts = np.bincount(codes[codes >= 0], minlength=len(self.manifest.labels)).tolist()
-        return {
-            label: n for label, n in sorted(zip(self.manifest.labels, counts, strict=True)) if n
-        }
+        labels, matrix = self.label_matrix()
+        return dict(zip(labels, np.bincount(matrix.indices).tolist(), strict=True))
+
+    def label_matrix(self) -> tuple[tuple[str, ...], Rows]:
+        """Those labels, and for each labelled document a row with a 1 for each that it has."""
+        labels, by_entry = label_matrix_of(self.manifest)
+        matrix = by_entry.take(self.documents.labels[self.documents.labels >= 0])
+        is_used = np.bincount(matrix.indices, minlength=len(labels)) > 0
+        in_use = tuple(compress(labels, is_used))
+        return in_use, matrix.move_columns(np.cumsum(is_used).clip(1) - 1, len(in_use))
 
     def with_label(self, label: str) -> Array:
         """A mask of the documents that have this label, in any letter case."""
         found = find_label(label, list(self.label_counts()), f"the store {self.path}")
-        return np.equal(self.documents.labels, self.manifest.labels.index(found))
+        return np.isin(self.documents.labels, numbers_with(found, self.manifest))
 
     def segments(self, wanted: Array | None = None) -> Iterator[Segment]:
         """One segment at a time, so that memory does not grow with the store."""

@@ -30,13 +30,15 @@ def run(
       dgm tokenize ham=~/Maildir spam=~/Maildir/.Junk
       dgm tokenize reviews.csv --stem english --store reviews
     """
-    from dgm_cli.ingestion.preview import Tokenized, preview
+    from dgm_cli.ingestion.preview import preview
     from dgm_cli.ingestion.tokenize import tokenize
 
     inputs, workers = reading.inputs(or_stdin=not account.accounts), workers.connected()
     if show:
-        columns = Tokenized._fields if output.chosen is Format.JSONL else Tokenized._fields[:-1]
-        batches = preview(inputs, store, analysis, options, account, workers, reporter)
+        has_lists, batches = preview(inputs, store, analysis, options, account, workers, reporter)
+        columns = ["id", "label", "tokens"]
+        if output.chosen is Format.JSONL:
+            columns += ["text"] + ["labels"] * has_lists
         output.stream(columns, ([row[: len(columns)] for row in rows] for rows in batches))
     else:
         if output.header:
