@@ -6,7 +6,6 @@ numbers, so an export does not depend on how segments are laid out.
 
 import bz2
 import gzip
-import io
 import json
 import lzma
 import re
@@ -16,17 +15,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.plain import to_plain
-from dgm_cli.arrays.rows import Rows
-from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, TermKind
 from dgm_cli.choices import ExportFormat
 from dgm_cli.errors import UsageError
 from dgm_cli.files import refuse_foreign, replacing
+from dgm_cli.ingestion.export_matrix import libsvm_lines, write_npz
 from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter, counted
 from dgm_cli.sources.detection import suffix
 from dgm_cli.sources.limits import FileFault
@@ -36,12 +33,8 @@ from dgm_cli.store.manifest import UsedSettings
 from dgm_cli.store.senders import Senders, read_senders
 from dgm_cli.store.snapshot import Snapshot, open_store
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 EXPORT_FORMAT, EXPORT_VERSION = "dgm-export", 2
 KIND_LETTERS = "wpfc"  # indexed by `TermKind`
-_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?"
 
 _BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat.LIBSVM}
 _SIGNATURES = {  # how an export begins; no other file is overwritten
@@ -99,11 +92,12 @@ def export_store(
     target = _writing(destination) if isinstance(destination, Path) else nullcontext(destination)
     with open_store(store) as snapshot, target as stream:
         if form is ExportFormat.NPZ:
-            _write_npz(snapshot, stream)
+            write_npz(snapshot, stream)
         else:
-            lines = _jsonl_lines if form is ExportFormat.JSONL else _libsvm_lines
+            is_jsonl = form is ExportFormat.JSONL
+            lines = _jsonl_lines(snapshot) if is_jsonl else libsvm_lines(snapshot, reporter)
             with reporter.progress("Exporting", len(snapshot)) as advance:
-                for line in lines(snapshot):
+                for line in lines:
                     stream.write(line)
                     advance(1)
         stream.flush()
@@ -178,72 +172,3 @@ def _json_line(content: dict[str, Any]) -> bytes:
     # A file name's lone surrogate comes out as \udcxx, which is also how JSON escapes it.
     text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace") + b"\n"
-
-
-def _write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
-    """What `scipy.sparse.save_npz` writes, and the names of the rows and columns beside it."""
-    values, terms, kinds = _matrix(snapshot)
-    labels = [*snapshot.manifest.labels, ""]  # so that `UNLABELLED`, which is -1, indexes the blank
-    # After a failed write, older numpy leaves its zip file open, to fail again at exit.
-    archive = io.BytesIO()
-    np.savez_compressed(
-        archive,
-        format=np.array(b"csr"),
-        shape=np.array(values.shape),
-        data=values.data,
-        indices=values.indices,
-        indptr=values.indptr,
-        terms=np.array(terms, str),
-        kinds=np.array(kinds, str),
-        labels=np.array(labels, str)[snapshot.documents.labels],
-        ids=np.array(list(snapshot.names()), str),
-    )
-    stream.write(archive.getbuffer())
-
-
-def _libsvm_lines(snapshot: Snapshot) -> Iterator[bytes]:
-    """Indices are the npz's columns plus one; vectors keep their own. A comment names the label."""
-    values, terms, _ = _matrix(snapshot)
-    is_vector = snapshot.documents.any_form() is Form.VECTOR
-    indices = np.array(terms, np.int64) if is_vector else np.arange(1, len(terms) + 1)
-    numbers = _label_numbers(list(snapshot.label_counts()))
-    spans = pairwise(values.indptr.tolist())
-    for code, (start, stop) in zip(snapshot.documents.labels.tolist(), spans, strict=True):
-        if code != UNLABELLED:
-            label = snapshot.manifest.labels[code]
-            row = indices[values.indices[start:stop]].tolist(), values.data[start:stop].tolist()
-            pairs = "".join(map(" {}:{}".format, *row))
-            yield f"{numbers[label]}{pairs} # {json.dumps(label)}\n".encode()
-
-
-def _label_numbers(labels: list[str]) -> dict[str, str]:
-    """The labels themselves if they are all different numbers, else their positions."""
-    numbers = {float(label) for label in labels if re.fullmatch(_NUMBER, label)}
-    if len(numbers) == len(labels):
-        return {label: label for label in labels}
-    return {label: str(position) for position, label in enumerate(labels)}
-
-
-def _matrix(snapshot: Snapshot) -> tuple["csr_array[Any]", list[str], list[str]]:
-    """The matrix of documents by terms, with sorted indices, and each column's term and kind."""
-    corpus, counts = snapshot.counted()
-    if snapshot.documents.any_form() is Form.VECTOR:
-        rows, terms = _vector_values(corpus)
-        kinds = [TermKind.CELL.value] * len(terms)
-    else:
-        names = zip(corpus.vocabulary.names(), corpus.vocabulary.kinds.tolist(), strict=True)
-        ordered = sorted((name, kind, number) for number, (name, kind) in enumerate(names))
-        rows = counts.move_columns(np.argsort([number for *_, number in ordered]), counts.width)
-        terms, kinds = [name for name, *_ in ordered], [kind for _, kind, _ in ordered]
-    kind_names = {kind.value: kind.name.lower() for kind in TermKind}
-    return rows.to_scipy().sorted_indices(), terms, [kind_names[kind] for kind in kinds]
-
-
-def _vector_values(corpus: Corpus) -> tuple[Rows, list[str]]:
-    """LIBSVM rows as they were read, with a column for each index in use."""
-    cells = [term.split(CELL_SEPARATOR) for term in corpus.vocabulary.terms]
-    used, columns = np.unique([int(index) for index, _ in cells], return_inverse=True)
-    values = np.array([float(value) for _, value in cells])
-    indices = columns.astype(np.int32)[corpus.sequence]
-    rows = Rows(corpus.offsets, indices, values[corpus.sequence], len(used))
-    return rows, list(map(str, used.tolist()))

@@ -85,8 +85,15 @@ def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
     if not all(map(math.isfinite, values.values())):
         return Unreadable(id, "holds a number too large to use. Scale it down.", file)
     cells = [(str(index), format_number(value)) for index, value in values.items() if value]
-    labels = match[1].removeprefix("+").split(",") if match[1] else []
+    labels = list(map(_libsvm_label, match[1].split(","))) if match[1] else []
     return _labelled(Document(id, Form.VECTOR, file, cells_digest(cells), cells=cells), labels)
+
+
+def _libsvm_label(written: str) -> str:
+    """Labels are numbers there, so `1`, `+1`, `1.0` and `1e0` are one."""
+    if re.fullmatch(_NUMBER, written) and abs(number := float(written)) < 2**53:
+        return format_number(number)
+    return written.removeprefix("+")
 
 
 def _labelled(document: Document, labels: Sequence[str]) -> Document:
