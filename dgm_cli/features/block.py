@@ -68,24 +68,19 @@ class FeatureBlock(ABC):
         return {}
 
 
-class Presence(NamedTuple):
-    """How many rows have each feature: by class, and in all."""
+class Totals(NamedTuple):
+    """Each feature's sum over the rows of each class, and over all rows."""
 
-    presence: Rows
-    holders: Array
+    by_class: Rows
+    overall: Array
 
     @staticmethod
-    def of(totals: Rows, dataset: Dataset) -> Presence:
-        """From the class totals of `counted_as(dataset)`."""
+    def of(totals: Rows, dataset: Dataset) -> Totals:
+        """From what `Chunk.class_totals` gives."""
         if not dataset.is_multi_label:
-            return Presence(totals, totals.column_sums())
+            return Totals(totals, totals.column_sums())
         classes = dataset.classes
-        return Presence(totals.slice(0, classes), totals.slice(classes, classes + 1).column_sums())
-
-    @staticmethod
-    def counted_as(dataset: Dataset) -> Dataset:
-        """Labels that overlap do not add up to all the rows, so those are counted too."""
-        return dataset.with_class_of_all() if dataset.is_multi_label else dataset
+        return Totals(totals.slice(0, classes), totals.slice(classes, classes + 1).column_sums())
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +94,12 @@ class EncodedDataset(Dataset):
 
     @staticmethod
     def fitted(
-        dataset: Dataset, features: FeatureBlock, counted: Presence, ratios: LogRatios | None = None
+        dataset: Dataset, features: FeatureBlock, counted: Totals, ratios: LogRatios | None = None
     ) -> EncodedDataset:
         inherited = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
+        by_class, overall = counted
         return EncodedDataset(
-            **inherited, features=features, **counted._asdict(), log_ratios=ratios
+            **inherited, features=features, presence=by_class, holders=overall, log_ratios=ratios
         )
 
     @cached_property

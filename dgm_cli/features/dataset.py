@@ -22,7 +22,9 @@ class Chunk(NamedTuple):
 
     counter: FeatureCounter
     documents: Array  # their numbers among the counter's documents
-    label_matrix: Rows  # with each row times its weight
+    # Each row is times its weight. Labels that overlap do not add up to all the rows, so a
+    # multi-label dataset gets a last column that every row has. See `Totals`.
+    label_matrix: Rows
 
     def class_totals(self, matrix: Rows, *, presence: bool = False) -> Rows:
         """Yᵀ X, float64 (classes, columns), where X has a row for each of these documents.
@@ -138,14 +140,6 @@ class Dataset:
             confirmed=self.confirmed[rows],
         )
 
-    def with_class_of_all(self) -> Dataset:
-        """With a last class that every row has. Its totals count each row once."""
-        y = self.label_matrix
-        everything = one_hot(np.full(len(y), y.width), y.width + 1)
-        return replace(
-            self, label_matrix=Rows.interleave([replace(y, width=y.width + 1), everything])
-        )
-
     def against_the_rest(self, label: int) -> Dataset:
         """Two classes: the rows without this label, and those with it."""
         has_label = members(self.label_matrix)(label)
@@ -156,12 +150,14 @@ class Dataset:
         return self.take(np.arange(0, len(self), -(-len(self) // most)))
 
     def chunks(self) -> Iterator[Chunk]:
-        start = 0
+        start, y = 0, self._weighted_labels
+        if self.is_multi_label:
+            everything = one_hot(np.full(len(y), y.width), y.width + 1).with_data(self.weights)
+            y = Rows.interleave([replace(y, width=everything.width), everything])
         for counter in self.counters():
             first, last = np.searchsorted(self.documents, [start, start + len(counter.corpus)])
             if first < last:
-                labels = self._weighted_labels.slice(first, last)
-                yield Chunk(counter, self.documents[first:last] - start, labels)
+                yield Chunk(counter, self.documents[first:last] - start, y.slice(first, last))
             start += len(counter.corpus)
 
     @cached_property

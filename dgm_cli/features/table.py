@@ -11,7 +11,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, offsets_of, require
 from dgm_cli.errors import UsageError
-from dgm_cli.features.block import EncodedDataset, FeatureBlock, Presence, highest
+from dgm_cli.features.block import EncodedDataset, FeatureBlock, Totals, highest
 from dgm_cli.features.cells import Cells
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.dataset import Dataset
@@ -123,9 +123,9 @@ class TableBlock(FeatureBlock):
             scores = np.array([sum(map(mutual_information, tables[a.name])) for a in attributes])
             attributes = [attributes[number] for number in np.sort(highest(scores, recipe.select))]
         block = cls(tuple(attributes), absent_is_zero=dataset.form is Form.VECTOR)
-        (chunk,) = Presence.counted_as(dataset).chunks()
+        (chunk,) = dataset.chunks()
         totals = chunk.class_totals(block.transform(chunk.counter, chunk.documents), presence=True)
-        return EncodedDataset.fitted(dataset, block, Presence.of(totals, dataset))
+        return EncodedDataset.fitted(dataset, block, Totals.of(totals, dataset))
 
     @property
     def width(self) -> int:
@@ -178,7 +178,7 @@ def contingency_tables(recipe: FeatureRecipe, dataset: Dataset) -> dict[str, lis
     """
     attributes = tuple(_fit_attributes(replace(recipe, intervals=True), dataset))
     block = TableBlock(attributes, absent_is_zero=dataset.form is Form.VECTOR)
-    (chunk,) = Presence.counted_as(dataset).chunks()
+    (chunk,) = dataset.chunks()
     totals = chunk.class_totals(block.transform(chunk.counter, chunk.documents)).transposed()
     tables = {}
     for attribute, start in zip(attributes, block.offsets.tolist(), strict=False):

@@ -11,14 +11,15 @@ import numpy as np
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, check_magnitude, require
 from dgm_cli.arrays.vocabulary import Vocabulary
-from dgm_cli.features.block import EncodedDataset, FeatureBlock, Presence, highest
+from dgm_cli.choices import Ranking
+from dgm_cli.features.block import EncodedDataset, FeatureBlock, Totals, highest
 from dgm_cli.features.counter import COUNTERS, FeatureCounter, FeatureCounts, FeatureKind
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.features.recipe import NGRAM_SIZES, FeatureRecipe, Weighting
 from dgm_cli.kernels import weighing
 from dgm_cli.kernels.keys import find_keys, number_keys
 from dgm_cli.records import Form
-from dgm_cli.solvers.information import label_information, presence_information
+from dgm_cli.solvers import information
 from dgm_cli.solvers.log_ratios import LogRatios
 
 # A word has many runs of characters, which would otherwise outweigh it.
@@ -54,16 +55,16 @@ class TextBlock(FeatureBlock):
         groups, frequency = _plan(recipe, dataset.form)
         kinds = [kind for group in groups for kind in group.kinds]
         group_numbers = [number for number, group in enumerate(groups) for _ in group.kinds]
-        found = _count_presence(Presence.counted_as(dataset), kinds)
+        found = _count_presence(dataset, kinds)
         kept = _choose_features(recipe, dataset, kinds, found)
-        counted = Presence.of(_side_by_side(found, kept), dataset)
+        counted = Totals.of(_side_by_side(found, kept), dataset)
 
         widths = np.array(list(map(len, kept)))
         scales = log_ratios = None
         if recipe.weighting in (Weighting.LOG, Weighting.TFIDF, Weighting.NB):
             scales = np.repeat([_KIND_WEIGHTS.get(kind, 1.0) for kind in kinds], widths)
             if recipe.weighting is not Weighting.LOG:  # the inverse document frequency
-                scales *= 1 + np.log((1 + dataset.size) / (1 + counted.holders))
+                scales *= 1 + np.log((1 + dataset.size) / (1 + counted.overall))
             if recipe.weighting is Weighting.NB:
                 group_widths = np.bincount(group_numbers, widths).astype(int)
                 log_ratios = LogRatios(*counted, _RATIO_SMOOTHING, group_widths)
@@ -226,7 +227,8 @@ def _choose_features(
     """For each kind, the positions of the features to keep, in the order of their keys."""
     kept = [_eligible(recipe, dataset, *pair) for pair in zip(kinds, found, strict=True)]
     if recipe.select:
-        scores = information_of(Presence.of(_side_by_side(found, kept), dataset), dataset)
+        present, holders = Totals.of(_side_by_side(found, kept), dataset)
+        scores = feature_scores(present.transposed(), holders, dataset, Ranking.MI)
         keys = np.concatenate([each.keys[own] for each, own in zip(found, kept, strict=True)])
         is_selected = np.zeros(len(keys), bool)
         is_selected[highest(scores, recipe.select, [keys])] = True
@@ -235,19 +237,20 @@ def _choose_features(
     return [own[np.argsort(each.keys[own])] for each, own in zip(found, kept, strict=True)]
 
 
-def information_of(counted: Presence, dataset: Dataset) -> Array:
-    """Each feature's mutual information with the class, or the sum of that with each label."""
-    by_feature = counted.presence.transposed()
+def feature_scores(present: Rows, holders: Array, dataset: Dataset, by: Ranking) -> Array:
+    """How well each feature tells the classes apart; with several labels, summed over them."""
     if dataset.is_multi_label:
-        return label_information(by_feature, counted.holders, dataset.class_sizes, dataset.size)
-    return presence_information(by_feature, dataset.class_sizes)
+        of_labels = information.label_information if by is Ranking.MI else information.label_chi2
+        return of_labels(present, holders, dataset.class_sizes, dataset.size)
+    measure = information.presence_information if by is Ranking.MI else information.presence_chi2
+    return measure(present, dataset.class_sizes)
 
 
 def _eligible(
     recipe: FeatureRecipe, dataset: Dataset, kind: FeatureKind, found: _KindPresence
 ) -> Array:
     """The features that pass `--min-documents` and `--features`."""
-    documents = Presence.of(found.by_class, dataset).holders
+    documents = Totals.of(found.by_class, dataset).overall
     is_plentiful = kind.name == "characters" or (
         kind.size > 1 and (documents > 0).sum() > _MANY_FEATURES
     )

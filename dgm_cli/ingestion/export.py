@@ -11,7 +11,7 @@ import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -24,6 +24,7 @@ from dgm_cli.choices import ExportFormat
 from dgm_cli.errors import UsageError
 from dgm_cli.files import refuse_foreign, replacing
 from dgm_cli.ingestion.export_matrix import libsvm_lines, write_npz
+from dgm_cli.labels import labels_in
 from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter, counted
 from dgm_cli.sources.detection import suffix
 from dgm_cli.sources.limits import FileFault
@@ -40,7 +41,7 @@ _BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat
 _SIGNATURES = {  # how an export begins; no other file is overwritten
     ExportFormat.JSONL: rb'(?:\xef\xbb\xbf)?\{\s*"format":\s*"dgm-export"',
     ExportFormat.NPZ: rb"(?s)PK\x03\x04.{26}format\.npy",
-    ExportFormat.LIBSVM: rb'[-0-9.]+(?: [0-9]+:\S+)* # "',
+    ExportFormat.LIBSVM: rb'[-0-9.,]*(?: [0-9]+:\S+)* # (?:"|\["|\[\])',
 }
 _COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
     ".gz": lambda stream: gzip.GzipFile("", "wb", 6, stream, mtime=0),
@@ -55,6 +56,7 @@ class ExportHeader:
     analysis: Analysis | None
     layout: Layout | None
     readings: tuple[UsedSettings, ...] = ()
+    multi_label: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class ExportedDocument:
     corrected: bool = False
     sender: str = f"{0:016x}"
     edition: int = 0
+    labels: tuple[str, ...] | None = None  # only from a multi-label store, and `label` is then None
 
 
 def export_store(
@@ -133,15 +136,22 @@ def _writing(path: Path) -> Iterator[BinaryIO]:
 
 def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
     manifest, table = snapshot.manifest, snapshot.documents
-    header = ExportHeader(len(snapshot), manifest.analysis, manifest.layout, manifest.readings)
+    header = ExportHeader(
+        len(snapshot), manifest.analysis, manifest.layout, manifest.readings, manifest.multi_label
+    )
     first_line = {"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)}
     senders = replace(read_senders(snapshot.path), sent_files={})  # those tell of this disk only
     yield _json_line(first_line | ({"senders": senders.to_json()} if senders != Senders() else {}))
+    keys = [each.name for each in fields(ExportedDocument)]
+    if not manifest.multi_label:
+        keys.remove("labels")
     for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
-        label = table.labels[number]
+        label = (
+            None if table.labels[number] == UNLABELLED else manifest.labels[table.labels[number]]
+        )
         document = ExportedDocument(
             name,
-            None if label == UNLABELLED else manifest.labels[label],
+            None if manifest.multi_label else label,
             FORMS[table.forms[number]],
             float(table.dates[number]),
             f"{table.identities[number]:016x}",
@@ -153,8 +163,9 @@ def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
             bool(table.corrected[number]),
             f"{table.senders[number]:016x}",
             int(table.editions[number]),
+            tuple(labels_in(label)) if label and manifest.multi_label else None,
         )
-        yield _json_line(vars(document))
+        yield _json_line({key: vars(document)[key] for key in keys})
 
 
 def _texts(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -11,7 +12,9 @@ import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import offsets_of
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, TermKind
+from dgm_cli.labels import joined, labels_in
 from dgm_cli.records import Form, Reporter
 from dgm_cli.store.document_table import UNLABELLED
 from dgm_cli.store.snapshot import Snapshot
@@ -26,7 +29,8 @@ _LARGEST_INT = 2**31 - 1
 def write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
     """What `scipy.sparse.save_npz` writes, and the names of the rows and columns beside it."""
     values, terms, kinds = _matrix(snapshot)
-    labels = [*snapshot.manifest.labels, ""]  # so that `UNLABELLED`, which is -1, indexes the blank
+    # The blank is last, so that `UNLABELLED`, which is -1, indexes it.
+    labels = [*map(joined, snapshot.manifest.labels), ""]
     # After a failed write, older numpy leaves its zip file open, to fail again at exit.
     archive = io.BytesIO()
     np.savez_compressed(
@@ -40,8 +44,21 @@ def write_npz(snapshot: Snapshot, stream: BinaryIO) -> None:
         kinds=np.array(kinds, str),
         labels=np.array(labels, str)[snapshot.documents.labels],
         ids=np.array(list(snapshot.names()), str),
+        **(_label_arrays(snapshot) if snapshot.manifest.multi_label else {}),
     )
     stream.write(archive.getbuffer())
+
+
+def _label_arrays(snapshot: Snapshot) -> dict[str, Any]:
+    """The matrix of documents by labels, in CSR form. An unlabelled document's row is empty."""
+    names, matrix = snapshot.label_matrix()
+    lengths = np.zeros(len(snapshot), int)
+    lengths[snapshot.documents.labels >= 0] = matrix.lengths
+    return {
+        "label_names": np.array(names, str),
+        "label_indices": matrix.indices,
+        "label_indptr": offsets_of(lengths),
+    }
 
 
 def libsvm_lines(snapshot: Snapshot, reporter: Reporter) -> Iterator[bytes]:
@@ -55,17 +72,25 @@ def libsvm_lines(snapshot: Snapshot, reporter: Reporter) -> Iterator[bytes]:
             f"only 1 to {_LARGEST_INT}. To train with it, renumber them in the source."
         )
     numbers = _label_numbers(list(snapshot.label_counts()), reporter)
-    comments = {label: _comment(label) for label in numbers}
+    if snapshot.manifest.multi_label:
+        reporter.note("A line's labels are joined by commas, as in LIBSVM's multi-label data.")
+
+    @cache
+    def number_and_comment(label: str) -> tuple[str, str]:
+        if not snapshot.manifest.multi_label:
+            return numbers[label], _comment(label)
+        return ",".join(numbers[each] for each in labels_in(label)), _comment(labels_in(label))
+
     spans = pairwise(values.indptr.tolist())
     for code, (start, stop) in zip(snapshot.documents.labels.tolist(), spans, strict=True):
         if code != UNLABELLED:
-            label = snapshot.manifest.labels[code]
+            number, comment = number_and_comment(snapshot.manifest.labels[code])
             row = indices[values.indices[start:stop]].tolist(), values.data[start:stop].tolist()
             pairs = "".join(map(" {}:{}".format, *row))
-            yield f"{numbers[label]}{pairs} {comments[label]}\n".encode()
+            yield f"{number}{pairs} {comment}\n".encode()
 
 
-def _comment(label: str) -> str:
+def _comment(label: str | list[str]) -> str:
     """LIBSVM and LIBLINEAR know no comments, but ignore whatever follows a line's last colon."""
     return "# " + json.dumps(label).replace(":", r"\u003a")
 

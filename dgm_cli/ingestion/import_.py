@@ -184,7 +184,7 @@ def _adopt_settings(transaction: Transaction, header: ExportHeader, file: str) -
         )
     transaction.manifest = replace(
         manifest,
-        multi_label=manifest.multi_label or bool(header.multi_label),
+        multi_label=manifest.multi_label or header.multi_label,
         analysis=manifest.analysis or header.analysis,
         layout=manifest.layout or header.layout,
         readings=merge_readings(manifest.readings, header.readings),

@@ -12,7 +12,7 @@ from dgm_cli.kernels.fields import FIELD_NAME
 from dgm_cli.mime.headers import field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.model.decisions import check_min_probability
-from dgm_cli.model.model import Model, load_model
+from dgm_cli.model.model import Model, load_single_label_model
 from dgm_cli.model.predict import PredictOptions, predict_documents, senders_for
 from dgm_cli.records import STDIN, Reporter, SourceFile, Unreadable
 from dgm_cli.sources.mail import read_mail
@@ -36,7 +36,7 @@ def filter_mail(
 ) -> str:
     """Return the verdict. On failure, first write out unchanged what was read from `source`."""
     _check_header_name(header_name)
-    model = load_model(model_path, reporter)
+    model = load_single_label_model(model_path, "filter", reporter)
     check_min_probability(model, min_probability, reporter)
     options = PredictOptions(min_probability, senders=senders_for(model, senders_store))
     received = BytesIO()

@@ -16,7 +16,7 @@ from dgm_cli.maildir.folders import prepare_folder, require_maildir
 from dgm_cli.maildir.history import prune_journal
 from dgm_cli.maildir.journal import locked_journal
 from dgm_cli.maildir.moves import MoveResults, make_moves, recover
-from dgm_cli.model.model import load_model
+from dgm_cli.model.model import load_single_label_model
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, Reporter, counted
 from dgm_cli.store.senders import read_senders
@@ -32,7 +32,7 @@ def sort_maildir(
 ) -> MoveResults:
     """`store` has the sender rules, and knows the junk that the journal does not."""
     require_maildir(maildir)
-    model = load_model(model_path, reporter)
+    model = load_single_label_model(model_path, "sort", reporter)
     folders = folders_by_verdict(options, model, maildir, reporter)
     with locked_journal(maildir, dry_run=options.dry_run) as journal:
         now = time.time()

@@ -63,6 +63,10 @@ class Method(ABC):
         """Raise `UsageError` if options contradict each other or the data."""
         return
 
+    def multi_label_obstacle(self) -> str | None:
+        """The option, as it is typed, that needs one label a document."""
+        return None
+
     def unused_options(self, recipe: Recipe, given: GivenOptions) -> Iterator[tuple[str, str]]:
         """Options that would change nothing in this recipe, each with the reason."""
         return iter(())

@@ -77,7 +77,7 @@ class NeuralNetwork(Method):
         epochs = self.epochs or default_epochs(dataset.rows)
         fit = fit_network(
             dataset.rows,
-            dataset.labels,
+            dataset.targets,
             dataset.classes,
             groups=dataset.groups,
             hidden=hidden,

@@ -17,6 +17,7 @@ METHODS = {
         "bayes.Bayes",
         {
             "naive-bayes": "naive_bayes.NaiveBayes",
+            "label-bayes": "label_bayes.LabelBayes",
             "fisher": "fisher.FisherClassifier",
             "weighted-bayes": "weighted_bayes.WeightedBayes",
         },

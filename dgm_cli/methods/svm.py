@@ -82,6 +82,8 @@ class Svm(Method):
         ):
             return [Recipe(Svm(), plain)]
         features = replace(training.rich_features, weighting=Weighting.NB)
+        if training.is_multi_label and self.loss is not Loss.LOGISTIC:
+            return [Recipe(Svm(), features)]  # the hinge takes longer, and is no better here
         if training.form is Form.MAIL and given.recipe.positive:
             features = replace(features, ngrams=1, char_ngrams=False, min_documents=2)
             return [Recipe(Svm(cost=10.0), features, ClassWeight.BALANCED, trust_labels=False)]
@@ -102,6 +104,11 @@ class Svm(Method):
                 )
             soft_options = ["cost", "loss"] + ["class_weight"] * recipe.is_balanced
             given.refuse(soft_options, "the soft margin, not --hard-margin")
+
+    def multi_label_obstacle(self) -> str | None:
+        if self.kernel is not KernelName.LINEAR:
+            return f"--kernel {self.kernel}"
+        return "--hard-margin" if self.hard_margin else None
 
     def neighbours(self, recipe: Recipe) -> Iterator[Recipe]:
         near = []
@@ -138,20 +145,21 @@ class Svm(Method):
         metric_of, negligible = None, 0.0
         if dataset.log_ratios:
             # A spam filter is solved fully, since its threshold hangs on a few scores.
-            if dataset.form is not Form.MAIL or dataset.classes > 2:
+            has_many_machines = dataset.classes > 2 or dataset.is_multi_label
+            if dataset.form is not Form.MAIL or has_many_machines:
                 objective = replace(objective, tolerance=_LOOSE_TOLERANCE, bias_metric=_BIAS_METRIC)
                 negligible = _NEGLIGIBLE_WEIGHT * min(self.cost, 1)
-            if dataset.classes > 2:
+            if has_many_machines:
                 metric_of = dataset.log_ratios.relative_size
         if self.loss is Loss.LOGISTIC:
             from dgm_cli.solvers.logistic import fit_logistic
 
             costs = self.cost * settings.row_weights(dataset)
-            problem = dataset.rows, dataset.labels, dataset.classes, costs, metric_of, negligible
+            problem = dataset.rows, dataset.targets, dataset.classes, costs, metric_of, negligible
             return Fit(self, *fit_logistic(*problem, settings.threads, settings.advance))
         fit = fit_linear_svm(
             dataset.rows,
-            dataset.labels,
+            dataset.targets,
             dataset.classes,
             objective,
             row_weights=settings.row_weights(dataset),

@@ -39,6 +39,10 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
             strongest[model.labels[label]][name] = weight
     facts["strongest"] = strongest
     facts["min_probability"] = model.min_probability
+    if model.is_multi_label:
+        facts["multi_label"] = True
+    if insight.held_out and insight.held_out.labels:
+        facts["held_out_micro_f1"] = insight.held_out.labels.micro_f1
     if model.positive and insight.held_out:
         facts["held_out_spam_recall"] = insight.held_out.catch
         facts["held_out_false_positives"] = insight.held_out.false_positives

@@ -29,7 +29,7 @@ def explain(model: Model, counter: FeatureCounter, label_name: str) -> Explanati
     label, row = model.labels.index(label_name), model.space.transform(counter, np.arange(1))
     scores = model.calibration.shifted(model.classifier.scores(row))[0]
     rivals = np.delete(np.arange(len(scores)), label)
-    rival = int(rivals[scores[rivals].argmax()]) if method.gives_logits else None
+    rival = int(rivals[scores[rivals].argmax()]) if model.gives_logits else None
     score = float((scores if rival is None else against_rivals(scores[None])[0])[label])
     if rival is not None and scores[rival] == -np.inf and isinstance(classifier, NaiveBayes):
         excess = classifier.objections(row, rival) - classifier.objections(row, label)

@@ -12,6 +12,7 @@ from dgm_cli.arrays.file import FileFormat
 from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, check_indices, require
+from dgm_cli.errors import UsageError
 from dgm_cli.features.block import FeatureBlock
 from dgm_cli.features.table import TableBlock
 from dgm_cli.features.text import TextBlock
@@ -21,6 +22,7 @@ from dgm_cli.model.file import ModelFile, Origin
 from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.classifier import Classifier
+from dgm_cli.solvers.label_calibration import LabelCalibration
 
 MODEL_FILE = ModelFile(
     FileFormat("dgm-model", 2),
@@ -28,6 +30,7 @@ MODEL_FILE = ModelFile(
     "Train one with `dgm train-svm` or `dgm train-nb`, or name another with --model.",
 )
 _FEATURE_BLOCKS: Any = TextBlock | TableBlock  # a file's field names say which it has
+_OMIT_NONE = {"omit_none": True}
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,33 @@ class StrongestFeatures:
 
 
 @dataclass(frozen=True)
+class LabelCounts:
+    """Of (document, label) pairs."""
+
+    true: int
+    given: int
+    right: int
+
+    @property
+    def micro_f1(self) -> float:
+        return 2 * self.right / max(self.true + self.given, 1)
+
+    @property
+    def precision(self) -> float:
+        return self.right / max(self.given, 1)
+
+    @property
+    def recall(self) -> float:
+        return self.right / max(self.true, 1)
+
+
+@dataclass(frozen=True)
 class HeldOutCounts:
     """How the model did on held-out documents, those set aside apart."""
 
     documents: int
     distinct: int  # with copies counted once
-    correct: int  # by the likeliest label
+    correct: int  # by the likeliest label; of several labels, with all of them right
     answered: int  # with a verdict other than `unsure`
     answered_correctly: int
     # Only a spam model has the rest.
@@ -61,6 +85,7 @@ class HeldOutCounts:
     caught: int = 0
     false_positives: int = 0
     spamlike_ham: int = 0  # good mails that outscore half of the spam
+    labels: LabelCounts | None = field(default=None, metadata=_OMIT_NONE)  # if multi-label
 
     @property
     def accuracy(self) -> float:
@@ -75,8 +100,10 @@ class HeldOutCounts:
         return self.caught / max(self.spam, 1)
 
     def check(self) -> None:
-        counts = vars(self).values()
+        counts = [count for name, count in vars(self).items() if name != "labels"]
         is_sound = self.distinct > 0 and all(0 <= count <= self.documents for count in counts)
+        if pairs := self.labels:
+            is_sound &= 0 <= pairs.right <= min(pairs.true, pairs.given)
         require(is_sound, "its held-out counts are out of range")
 
 
@@ -96,6 +123,15 @@ class BaseStore:
     path: str  # absolute
     documents: int  # labelled, and not in the model's own store
     relabelled: int  # of those, the mails that took the own store's label for their sender
+
+
+@dataclass(frozen=True)
+class MultiLabel:
+    """What only a model of several labels a document has."""
+
+    calibration: LabelCalibration  # in place of the model's, which makes the labels compete
+    documents: int  # that it learned from
+    separator: str | None  # `--label-separator` of the training sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,8 +162,10 @@ class Model:
     calibration: Calibration
     verdicts: SpamThresholds | None  # of a spam model
     insight: Insight
-    min_probability: float | None = None  # below it a verdict is `unsure`: for --min-precision
-    base: BaseStore | None = field(default=None, metadata={"omit_none": True})
+    # Below it a verdict is `unsure`, for --min-precision; or one of several labels does not apply.
+    min_probability: float | None = None
+    base: BaseStore | None = field(default=None, metadata=_OMIT_NONE)
+    multi_label: MultiLabel | None = field(default=None, metadata=_OMIT_NONE)
     origin: Origin | None = None  # of a model that was loaded; the file does not hold it
 
     @property
@@ -137,7 +175,17 @@ class Model:
 
     @property
     def is_multi_label(self) -> bool:
-        return False
+        return self.multi_label is not None
+
+    @property
+    def gives_logits(self) -> bool:
+        """See `Method.gives_logits`. Each of several labels has its own boundary."""
+        return self.recipe.method.gives_logits and not self.is_multi_label
+
+    @property
+    def documents(self) -> int:
+        """How many it learned from, or set aside."""
+        return self.multi_label.documents if self.multi_label else sum(self.insight.documents)
 
     @property
     def command_line(self) -> str:
@@ -147,7 +195,7 @@ class Model:
     @property
     def own_documents(self) -> int:
         """How many labelled documents its store had, without the base's."""
-        return sum(self.insight.documents) - (self.base.documents if self.base else 0)
+        return self.documents - (self.base.documents if self.base else 0)
 
     def check(self) -> None:
         classes = len(self.labels)
@@ -169,6 +217,10 @@ class Model:
         if self.insight.held_out:
             self.insight.held_out.check()
         self.calibration.check(classes)
+        if self.multi_label:
+            self.multi_label.calibration.check(classes)
+            require(self.min_probability is not None, "it has no threshold for its labels")
+            require(self.positive is None, "it is a spam model, but gives several labels")
         self.space.check()
         self.classifier.check(self.space.width, classes)
         strongest = self.insight.strongest
@@ -194,6 +246,16 @@ def save_model(model: Model, path: Path) -> None:
 def load_model(path: Path, reporter: Reporter = SILENT) -> Model:
     model = MODEL_FILE.load(path, _model_of)
     warn_of_versions(model.analysis, f"the model {path}", reporter)
+    return model
+
+
+def load_single_label_model(path: Path, command: str, reporter: Reporter) -> Model:
+    model = load_model(path, reporter)
+    if model.is_multi_label:
+        raise UsageError(
+            f"the model {path} gives several labels a document, and `dgm {command}` needs one "
+            "verdict for each mail. Use `dgm predict`, or a store without --multi-label."
+        )
     return model
 
 

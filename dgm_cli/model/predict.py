@@ -169,6 +169,8 @@ def _predictions(
             [document.sender for document in documents],
             [document.subject for document in documents],
             [document.form is Form.MAIL for document in documents],
+            nothing,
+            decisions.label_sets or nothing,
         )
     )
 
@@ -176,7 +178,7 @@ def _predictions(
 def _runners_up(
     labels: Sequence[str], decisions: Decisions, top: int
 ) -> list[list[tuple[str, float]]]:
-    ranking = decisions.scores.copy()
+    ranking = decisions.ranking.copy()
     ranking[np.arange(len(ranking)), decisions.classes] = np.inf  # the winner, even in a tie
     order = np.argsort(-ranking, axis=1, kind="stable")[:, 1:top].tolist()
     return [

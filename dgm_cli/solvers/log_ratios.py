@@ -19,6 +19,8 @@ class LogRatios:
         """
         self._presence, self._smoothing, self._widths = present, smoothing, widths
         self._everywhere = holders.astype(np.float32)
+        # Of two classes that split the documents between them, r₁ = −r₀.
+        self._is_two_sided = len(present) == 2 and np.allclose(present.column_sums(), holders)
         self._if_absent = np.log(smoothing / (self._everywhere + smoothing), dtype=np.float32)
         ends = offsets_of(widths)
         groups = np.searchsorted(ends[1:], present.indices, "right")
@@ -41,7 +43,7 @@ class LogRatios:
     @cached_property
     def mean_size(self) -> Array:
         """The mean of |r| over the classes."""
-        labels = range(1 if len(self._presence) == 2 else len(self._presence))  # r₁ = −r₀
+        labels = range(1 if self._is_two_sided else len(self._presence))
         total = np.zeros(self._presence.width, np.float32)
         for label in labels:
             total += np.abs(self.of(label))

@@ -1,7 +1,8 @@
 """Training the network (Rumelhart, Hinton and Williams 1986).
 
 It minimises the mean of −weight · log softmax(logits)[label] by mini-batch descent with dropout
-(Srivastava et al. 2014). A trial run holds some rows out and measures that loss on them after each
+(Srivastava et al. 2014). With several labels a row, the loss is the sum of each label's binary
+cross-entropy. A trial run holds some rows out and measures that loss on them after each
 epoch; when it stalls the rate is cut, and at the third stall the run ends. The network that is kept
 then repeats the trial up to its best epoch, on all rows. With too few rows to hold any out, the
 trial watches the training loss instead, and its network is the one kept.
@@ -18,6 +19,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.kernels.backprop import descend_rows, feature_gradients
 from dgm_cli.solvers.network import Network
+from dgm_cli.solvers.targets import Targets, prior_odds
 
 MAX_WEIGHTS = 250_000_000
 _DEFAULT_FIRST_WEIGHTS = 12_000_000  # 48 MB
@@ -47,6 +49,7 @@ class _Hyperparameters:
 # Dense rows such as tables need depth, and many more steps.
 _SPARSE = _Hyperparameters(rate=0.002, batch=32, dropout=0.5, first_spread=0.02, patience=1)
 _DENSE = _Hyperparameters(rate=0.005, batch=128, dropout=0.1, first_spread=0.3, patience=4)
+_MULTI_LABEL_RATE = 0.005  # on sparse rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ def default_epochs(rows: Rows) -> int:
 
 def fit_network(
     rows: Rows,
-    labels: Array,
+    targets: Targets,
     classes: int,
     *,
     hidden: tuple[int, ...],
@@ -87,14 +90,16 @@ def fit_network(
     _check_options(sizes, epochs)
     weights = np.ones(len(rows)) if row_weights is None else row_weights
     inputs, centres, scales = _standardised(rows)
-    everything = _WeightedRows(inputs, labels, (weights / weights.mean()).astype(np.float32))
+    everything = _WeightedRows(inputs, targets, (weights / weights.mean()).astype(np.float32))
     settings = _SPARSE if _is_sparse(rows) else _DENSE
     settings = replace(settings, batch=min(settings.batch, max(8, len(rows) // 16)))
-    held_out = _hold_out(labels, groups, np.random.default_rng(seed))
+    if isinstance(targets, Rows) and _is_sparse(rows):
+        settings = replace(settings, rate=_MULTI_LABEL_RATE)
+    held_out = _hold_out(targets, groups, np.random.default_rng(seed))
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
     watched = everything.take(held_out) if len(held_out) else everything
 
-    learner = _Learner(sizes, settings, seed)
+    learner = _Learner(sizes, settings, seed, targets)
     schedule = _Schedule(settings, steps_per_epoch=-(-len(kept) // settings.batch))
     progress = _OpenEndedProgress(advance)
     best_scores = np.empty((0, classes))
@@ -108,7 +113,7 @@ def fit_network(
     best_epoch = schedule.best_epoch if len(held_out) else len(schedule.rates)
     if len(held_out):
         del learner  # two first layers may not fit in memory
-        learner = _Learner(sizes, settings, seed)
+        learner = _Learner(sizes, settings, seed, targets)
         for epoch, rate in enumerate(schedule.rates[:best_epoch]):
             learner.train_epoch(everything.take(learner.random.permutation(len(rows))), rate)
             progress.cover(1 / (best_epoch - epoch))
@@ -154,9 +159,11 @@ def _check_options(sizes: tuple[int, ...], epochs: int) -> None:
         )
 
 
-def _hold_out(labels: Array, groups: Array | None, random: np.random.Generator) -> Array:
+def _hold_out(targets: Targets, groups: Array | None, random: np.random.Generator) -> Array:
     """An even share of each class, rounded down so that a small class keeps its rows."""
     fewest, most = _HELD_OUT_ROWS
+    is_multi_label = isinstance(targets, Rows)
+    labels = np.zeros(len(targets)) if isinstance(targets, Rows) else targets
     every = max(5 if len(labels) < 2_000 else 10, -(-len(labels) // most))
     groups = np.arange(len(labels)) if groups is None else groups
     numbers, firsts = np.unique(groups, return_index=True)
@@ -166,29 +173,35 @@ def _hold_out(labels: Array, groups: Array | None, random: np.random.Generator) 
     ]
     held_out = np.flatnonzero(np.isin(groups, np.concatenate(shares)))
     # Rows of a single class would call it progress to answer that class every time.
-    enough = len(held_out) >= fewest and len(np.unique(labels[held_out])) > 1
+    enough = len(held_out) >= fewest and (is_multi_label or len(np.unique(labels[held_out])) > 1)
     return held_out if enough else held_out[:0]
 
 
 @dataclass(frozen=True, eq=False)
 class _WeightedRows:
     rows: Rows
-    labels: Array
+    targets: Targets
     weights: Array
 
     def take(self, chosen: Array) -> "_WeightedRows":
-        return _WeightedRows(self.rows.take(chosen), self.labels[chosen], self.weights[chosen])
+        return _WeightedRows(
+            self.rows.take(chosen), self.targets.take(chosen), self.weights[chosen]
+        )
 
     def loss(self, scores: Array) -> float:
-        return float(
-            -np.mean(self.weights * log_softmax(scores)[np.arange(len(scores)), self.labels])
-        )
+        if isinstance(self.targets, Rows):
+            losses = (np.logaddexp(0, scores) - self.targets.to_dense() * scores).sum(axis=1)
+        else:
+            losses = -log_softmax(scores)[np.arange(len(scores)), self.targets]
+        return float(np.mean(self.weights * losses))
 
 
 class _Learner:
     """A network in training, from a fresh start."""
 
-    def __init__(self, sizes: tuple[int, ...], settings: _Hyperparameters, seed: int) -> None:
+    def __init__(
+        self, sizes: tuple[int, ...], settings: _Hyperparameters, seed: int, targets: Targets
+    ) -> None:
         self.random = np.random.default_rng(seed)
         layers = [self.random.random(shape, np.float32) for shape in pairwise(sizes)]
         spreads = [settings.first_spread, *((6 / sum(layer.shape)) ** 0.5 for layer in layers[1:])]
@@ -196,15 +209,19 @@ class _Learner:
             layer -= 0.5
             layer *= 2 * spread
         self.network = Network(tuple(layers), tuple(np.zeros(n, np.float32) for n in sizes[1:]))
+        if isinstance(
+            targets, Rows
+        ):  # or the first epochs would go to learning that labels are rare
+            self.network.biases[-1][:] = prior_odds(targets.column_sums(), len(targets), alpha=1)
         self._descent = Descent(self.network, settings.dropout, self.random)
         self._batch = settings.batch
 
     def train_epoch(self, data: _WeightedRows, rate: float) -> None:
         for start in range(0, len(data.rows), self._batch):
             stop = start + self._batch
-            gradients = self._descent.gradients(
-                data.rows.slice(start, stop), data.labels[start:stop], data.weights[start:stop]
-            )
+            targets = data.targets.take(np.arange(start, min(stop, len(data.rows))))
+            batch, weights = data.rows.slice(start, stop), data.weights[start:stop]
+            gradients = self._descent.gradients(batch, targets, weights)
             self._descent.step(gradients, rate)
 
 
@@ -260,6 +277,17 @@ def log_softmax(logits: Array) -> Array:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
+def _output_errors(logits: Array, targets: Targets) -> Array:
+    """p − y, which is the loss's gradient in the logits. The clips keep subnormal numbers away."""
+    if isinstance(targets, Rows):
+        errors: Array = 1 / (1 + np.exp(-logits.clip(-25, 25)))
+        errors[targets.row_of_entries(), targets.indices] -= 1
+    else:
+        errors = np.exp(log_softmax(logits).clip(min=-25))
+        errors[np.arange(len(logits)), targets] -= 1
+    return errors
+
+
 class Descent:
     """Changes a network in place, one batch at a time.
 
@@ -278,8 +306,8 @@ class Descent:
         self._feature_squares = np.zeros(features)
         self._feature_steps = np.zeros(features)
 
-    def gradients(self, batch: Rows, labels: Array, row_weights: Array) -> Gradients:
-        """Of the mean over the batch of −weight · log p(label)."""
+    def gradients(self, batch: Rows, targets: Targets, row_weights: Array) -> Gradients:
+        """Of the mean over the batch of −weight · log p(target)."""
         network = self._network
         values, layers = network.first_layer(batch), []
         for weights, biases in zip(network.weights[1:], network.biases[1:], strict=True):
@@ -291,8 +319,7 @@ class Descent:
             layers.append((values, slopes, weights))
             values = values @ weights + biases
 
-        deltas = np.exp(log_softmax(values).clip(min=-25))  # no subnormal numbers here either
-        deltas[np.arange(len(batch)), labels] -= 1
+        deltas = _output_errors(values, targets)
         deltas *= row_weights[:, None] / len(batch)
         of_weights, of_biases = [], [deltas.sum(axis=0)]
         for inputs, slopes, weights in reversed(layers):

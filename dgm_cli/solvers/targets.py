@@ -21,3 +21,9 @@ def members(targets: Targets) -> Callable[[int], Array]:
 def against_the_rest(targets: Targets, classes: int) -> range:
     """The labels that need a machine. Of two classes that exclude each other, only the second."""
     return range(1, 2) if classes == 2 and not isinstance(targets, Rows) else range(classes)
+
+
+def prior_odds(sizes: Array, documents: float, alpha: float) -> Array:
+    """In a fold, no document may have a label, or every one. Those count as half a document."""
+    within, without = (np.where(each > 0, each, 0.5) for each in (sizes, documents - sizes))
+    return np.asarray(np.log((within + alpha) / (without + alpha)))

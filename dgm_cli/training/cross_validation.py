@@ -27,7 +27,7 @@ class HeldOut:
     """Held-out documents and their scores. Every field has an entry for each document."""
 
     rows: Array  # their positions in the dataset
-    labels: Array
+    labels: Array  # class numbers; with several labels a document, a mask like `scores`
     scores: Array  # (documents, classes)
     groups: Array  # copies share a number
     confirmed: Array  # whether the user confirmed the label
@@ -40,6 +40,8 @@ class HeldOut:
             dataset.groups[rows],
             dataset.confirmed[rows],
         )
+        if dataset.is_multi_label:
+            labels = dataset.label_matrix.take(rows).to_dense() > 0
         return HeldOut(rows, labels, scores, groups, confirmed, np.zeros(len(rows), bool))
 
     @staticmethod
@@ -102,7 +104,8 @@ class CrossValidation:
         dataset: Dataset, positive: int, seed: int, workers: Workers, count: int | None = None
     ) -> "CrossValidation":
         """Hold out each of `count` folds. By default, only as many of five as it takes."""
-        folds = stratified_folds(dataset.labels, dataset.groups, count or FOLDS, seed)
+        deal = _dealt_folds if dataset.is_multi_label else stratified_folds
+        folds = deal(dataset.labels, dataset.groups, count or FOLDS, seed)
         sizes = np.bincount(folds[folds >= 0])
         is_needed = bool(count) | (np.cumsum(sizes) - sizes < _ENOUGH_HELD_OUT)
         held_out = tuple(np.flatnonzero(is_needed & (sizes > 0)).tolist())
@@ -173,6 +176,16 @@ def stratified_folds(labels: Array, groups: Array, count: int, seed: int) -> Arr
     # Groups that counted under other labels can still bring a whole class into one fold.
     folds[groups[_has_class_in_one_place(labels, folds[groups])]] = NEVER_HELD_OUT
     return np.asarray(folds[groups])
+
+
+def _dealt_folds(rarest_labels: Array, groups: Array, count: int, seed: int) -> Array:
+    """For several labels a document. A label's only document is held out too, for its others."""
+    _, firsts = np.unique(groups, return_index=True)
+    if len(firsts) < 2:
+        return np.full(len(groups), NEVER_HELD_OUT)
+    order = np.random.default_rng(seed).permutation(len(firsts))
+    order = order[np.argsort(rarest_labels[firsts][order], kind="stable")]
+    return np.asarray(np.argsort(order)[groups] % count)
 
 
 def _has_class_in_one_place(labels: Array, places: Array) -> Array:

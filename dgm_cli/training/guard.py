@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dgm_cli.arrays.types import Array
 from dgm_cli.errors import CheckError, DataError, MissingError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
@@ -62,9 +61,14 @@ def _old_model(path: Path, reporter: Reporter) -> Model | None:
 def _own_faults(new: Model) -> Iterator[str]:
     if not new.insight.converged:
         yield f"the solver stopped before it converged. {new.recipe.method.convergence_advice}"
+    counts = new.insight.held_out
+    if counts and counts.labels and not counts.labels.right:
+        yield (
+            f"the new model gave none of {counted(counts.documents, 'held-out document')} a right "
+            "label. Tokenize more documents of each label."
+        )
     if new.positive is None:
         return
-    counts = new.insight.held_out
     if counts is None or not counts.spam:
         yield (
             "the new model catches no spam, since none could be held out to set its threshold. "
@@ -85,7 +89,7 @@ def _catches_almost_nothing(counts: HeldOutCounts) -> bool:
 
 def _mismatched_labels(training: TrainingSet) -> Iterator[str]:
     """Such as `good` and `spam` in the store, and `ham` and `spam` in its base."""
-    if training.snapshot.base is None or len(training.labels) == 2:
+    if training.snapshot.base is None or len(training.labels) == 2 or training.is_multi_label:
         return
     ours, theirs = (
         [training.labels[number] for number in np.unique(training.classes[rows])]
@@ -118,7 +122,10 @@ def _lost_labels(old: Model, new: Model) -> Iterator[str]:
             f"the new model lacks {counted(len(gone), 'label')} that the old one has: "
             f"{listed(gone)}. Check the store with `dgm store info`."
         )
-    if old.positive and not new.positive:
+    if old.is_multi_label != new.is_multi_label:
+        ours, theirs = ("several labels", "one") if new.is_multi_label else ("one label", "several")
+        yield f"the new model gives {ours} a document, and the old one {theirs}. Check --store."
+    elif old.positive and not new.positive:
         remedy = f"Train with --positive {old.positive!r}."
         if len(new.labels) > 2:
             strays = [repr(label) for label in new.labels if label_key(label) not in old_keys]
@@ -138,18 +145,19 @@ def _lost_labels(old: Model, new: Model) -> Iterator[str]:
 
 def _worse_results(old: Model, new: Model) -> Iterator[str]:
     before, now = old.insight.held_out, new.insight.held_out
-    if before is None or now is None:
+    if before is None or now is None or old.is_multi_label != new.is_multi_label:
         return
     if _catches_far_less(before, now):
         yield (
             f"the new model catches far less spam: {now.catch:.0%} held out, and the old one "
             f"{before.catch:.0%}. {spamlike_ham_remark(now) or _SEE_MISTAKES}"
         )
-    if before.accuracy - now.accuracy >= _LEAST_FALL and _has_fallen(
-        before.accuracy, before.distinct, now.accuracy, now.distinct
-    ):
+    figure, was, is_now = "accuracy", before.accuracy, now.accuracy
+    if before.labels and now.labels:
+        figure, was, is_now = "micro F1", before.labels.micro_f1, now.labels.micro_f1
+    if was - is_now >= _LEAST_FALL and _has_fallen(was, before.distinct, is_now, now.distinct):
         yield (
-            f"held-out accuracy fell from {before.accuracy:.1%} to {now.accuracy:.1%}, which is "
+            f"held-out {figure} fell from {was:.1%} to {is_now:.1%}, which is "
             f"more than chance. If the options are the same, {_SEE_MISTAKES}"
         )
 
@@ -179,7 +187,7 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
     old_keys = set(map(label_key, old.labels))
     is_known = np.array([label_key(label) in old_keys for label in training.labels])
     # A store keeps its documents in the order in which they came.
-    comparable = is_known[training.classes] & ~training.is_relabelled
+    comparable = np.append(is_known, True)[training.classes] & ~training.is_relabelled
     earliest = np.append(
         np.flatnonzero(comparable & training.is_own)[: old.own_documents],
         np.flatnonzero(comparable & ~training.is_own)[: old.base.documents if old.base else 0],
@@ -189,7 +197,8 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
     compared = np.random.default_rng(0).permutation(earliest)[:_MOST_COMPARED]
     documents = FeatureCounter(training.corpus(np.sort(compared)))
     try:
-        differing = np.count_nonzero(_answers(old, documents) != _answers(new, documents))
+        pairs = zip(_answers(old, documents), _answers(new, documents), strict=True)
+        differing = sum(bool(ours and theirs and ours.isdisjoint(theirs)) for ours, theirs in pairs)
     except NotANumberError as error:
         yield f"the old model cannot read the store: {error}. Check that column."
         return
@@ -205,7 +214,9 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
         )
 
 
-def _answers(model: Model, documents: FeatureCounter) -> Array:
+def _answers(model: Model, documents: FeatureCounter) -> list[set[str]]:
+    """Each document's likeliest label, or the labels that apply to it."""
     rows = model.space.transform(documents, np.arange(len(documents.corpus)))
-    classes = decide(model, model.classifier.scores(rows)).classes
-    return np.asarray(np.array([label_key(label) for label in model.labels])[classes])
+    decisions = decide(model, model.classifier.scores(rows))
+    label_sets = decisions.label_sets or [(model.labels[n],) for n in decisions.classes.tolist()]
+    return [set(map(label_key, labels)) for labels in label_sets]

@@ -26,7 +26,7 @@ def gather_insight(
     """`set_aside` has the ascending numbers of the rows that were not learned from."""
     support = None if fit.support is None else dataset.documents[fit.support]
     return Insight(
-        documents=tuple(np.bincount(training.classes).tolist()),
+        documents=tuple(np.bincount(training.label_matrix.indices).tolist()),
         strongest=_strongest(training, dataset, fit),
         converged=fit.converged,
         margins=() if fit.margins is None else tuple(fit.margins.tolist()),
@@ -63,10 +63,11 @@ def heading_of(terms: list[str]) -> tuple[str, str]:
 def _strongest(training: TrainingSet, dataset: EncodedDataset, fit: Fit) -> StrongestFeatures:
     """The weightiest of the features that are typical of a class; a rare word's weight is noise."""
     space, is_table = dataset.features, dataset.features.is_table
+    gives_logits = fit.method.gives_logits and not dataset.is_multi_label
     chosen: list[tuple[int, int, float]] = []
     typical = _typical(dataset, max(_CANDIDATES // dataset.classes, 2))
     for label, columns in enumerate(typical):
-        weights = feature_weights(fit.method, fit.classifier, columns, space.width)[:, label]
+        weights = feature_weights(fit.classifier, columns, space.width, gives_logits)[:, label]
         ranked = highest(np.abs(weights) if is_table else weights, _MOST_KEPT)
         chosen += [(label, columns[n], weights[n]) for n in ranked if is_table or weights[n] > 0]
     names: dict[int, str] = {}
@@ -84,14 +85,14 @@ def _strongest(training: TrainingSet, dataset: EncodedDataset, fit: Fit) -> Stro
 def _typical(dataset: EncodedDataset, count: int) -> Iterator[Array]:
     """For each class, the features that most of its documents have and few of the others'."""
     presence, sizes, space = dataset.presence, dataset.class_sizes, dataset.features
-    everywhere, readable = presence.column_sums(), space.of_kinds(READABLE_KINDS) | space.is_table
+    everywhere, readable = dataset.holders, space.of_kinds(READABLE_KINDS) | space.is_table
     for label, size in enumerate(sizes.tolist()):
         if space.is_table and space.width <= count:
             yield np.arange(space.width)
             continue
         row = presence.slice(label, label + 1)
         inside = row.data / size
-        outside = (everywhere[row.indices] - row.data + 1) / (sizes.sum() - size + 1)
+        outside = (everywhere[row.indices] - row.data + 1) / (dataset.size - size + 1)
         typicality = inside * np.log(inside / outside)
         kept = readable[row.indices]
         yield row.indices[kept][highest(typicality[kept], count, [row.indices[kept]])]

@@ -12,10 +12,10 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.choices import Ranking
 from dgm_cli.errors import UsageError
 from dgm_cli.features.block import highest_with_ties
-from dgm_cli.features.dataset import Dataset, one_hot
+from dgm_cli.features.dataset import Dataset
 from dgm_cli.features.recipe import FeatureRecipe, parse_bins
 from dgm_cli.features.table import contingency_tables
-from dgm_cli.features.text import TextBlock
+from dgm_cli.features.text import TextBlock, feature_scores
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import find_label
 from dgm_cli.records import Reporter
@@ -47,8 +47,7 @@ def rank_features(
         dataset, labels = training.dataset, training.labels
         if label is not None:
             label = find_label(label, labels, f"the store {store}")
-            is_label = dataset.labels == labels.index(label)
-            dataset, labels = replace(dataset, label_matrix=one_hot(is_label, 2)), ("", label)
+            dataset, labels = dataset.against_the_rest(labels.index(label)), ("", label)
         count, edges = parse_bins(bins)
         recipe = replace(training.plain_features, categorical=categorical, bins=count, edges=edges)
         with training.naming_bad_cells():
@@ -72,12 +71,14 @@ def _rank_words(
     top: int | None,
 ) -> list[RankedFeature]:
     encoded = TextBlock.fit(recipe, dataset)
-    presence, sizes = encoded.presence.transposed(), dataset.class_sizes
-    measure = information.presence_information if by is Ranking.MI else information.presence_chi2
+    presence, holders = encoded.presence.transposed(), encoded.holders
     starts = range(0, len(presence) + 1, _FEATURES_AT_ONCE)
-    parts = [presence.slice(start, start + _FEATURES_AT_ONCE) for start in starts]
-    scores = np.concatenate([measure(part, sizes) for part in parts])
-    pointed = np.concatenate([_most_surprising(part, sizes) for part in parts])
+    parts = [
+        (presence.slice(n, n + _FEATURES_AT_ONCE), holders[n : n + _FEATURES_AT_ONCE])
+        for n in starts
+    ]
+    scores = np.concatenate([feature_scores(*part, dataset, by) for part in parts])
+    pointed = np.concatenate([_most_surprising(*part, dataset) for part in parts])
     columns = np.arange(len(scores)) if only is None else np.flatnonzero(pointed == 1)
     columns = columns[highest_with_ties(scores[columns], top or len(columns))]
     names: dict[int, str] = {}
@@ -85,30 +86,37 @@ def _rank_words(
         names |= encoded.features.names(chunk.counter, np.setdiff1d(columns, list(names)))
         if len(names) == len(columns):
             break
-    document_counts = presence.take(columns).row_sums().astype(int).tolist()
+    labels += ("",)  # for a feature that only documents without any label have
+    document_counts = holders[columns].astype(int).tolist()
     return [
         RankedFeature(names[column], float(scores[column]), labels[pointed[column]], documents)
         for column, documents in zip(columns.tolist(), document_counts, strict=True)
     ]
 
 
-def _most_surprising(presence: Rows, sizes: Array) -> Array:
-    """For each feature, the class that has it most in excess of its share, in standard errors."""
-    features, class_sizes = presence.row_of_entries(), sizes[presence.indices]
-    expected = presence.row_sums()[features] * class_sizes / sizes.sum()
-    excess = (presence.data - expected) / np.sqrt(class_sizes * (sizes.sum() - class_sizes))
+def _most_surprising(presence: Rows, holders: Array, dataset: Dataset) -> Array:
+    """For each feature, the class that has it most in excess of its share, in standard errors.
+
+    It is −1 if no class has the feature.
+    """
+    features, sizes = presence.row_of_entries(), dataset.class_sizes[presence.indices]
+    expected = holders[features] * sizes / dataset.size
+    excess = (presence.data - expected) / np.sqrt(sizes * (dataset.size - sizes)).clip(1e-12)
     order = np.lexsort((presence.indices, -excess.round(12), features))
-    return np.asarray(presence.indices[order[presence.indptr[:-1]]])
+    classes, is_held = np.full(len(presence), -1), presence.lengths > 0
+    classes[is_held] = presence.indices[order[presence.indptr[:-1][is_held]]]
+    return classes
 
 
 def _rank_columns(
     dataset: Dataset, recipe: FeatureRecipe, labels: tuple[str, ...], by: Ranking, only: str | None
 ) -> Iterator[RankedFeature]:
     """A column points to the class whose values differ most from those of all the rows."""
-    for name, joint in contingency_tables(recipe, dataset).items():
-        score = (
-            information.mutual_information(joint) if by is Ranking.MI else information.chi2(joint)
-        )
+    measure = information.mutual_information if by is Ranking.MI else information.chi2
+    for name, tables in contingency_tables(recipe, dataset).items():
+        overall = tables[0].sum(axis=1)
+        joint = np.column_stack([each[:, 1] for each in tables]) if len(tables) > 1 else tables[0]
         within = joint.T / np.maximum(joint.sum(axis=0), 1)[:, None]
-        divergences = information.kl_divergence(within, joint.sum(axis=1) / max(joint.sum(), 1))
-        yield RankedFeature(name, score, only or labels[divergences.argmax()], int(joint.sum()))
+        divergences = information.kl_divergence(within, overall / max(overall.sum(), 1))
+        label = only or labels[divergences.argmax()]
+        yield RankedFeature(name, sum(map(measure, tables)), label, int(overall.sum()))

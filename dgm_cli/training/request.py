@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from dgm_cli.features.training_set import TrainingSet
 
 _TUNING_SECONDS = 60.0
+_ONE_LABEL = "one label a document, and the store is multi-label"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,11 @@ def resolve_against_store(given: GivenOptions, training: TrainingSet) -> GivenOp
     if features.only:
         features = replace(features, only=read_feature_list(Path(features.only.path), analysis))
     given = given.recipe.method.resolve_against_store(given, analysis)
-    positive = _spam_label(given.recipe.positive, training.labels)
+    positive = None
+    if training.is_multi_label:
+        given.refuse(["positive"], _ONE_LABEL)
+    else:
+        positive = _spam_label(given.recipe.positive, training.labels)
     recipe = replace(given.recipe, features=features, positive=positive)
     return GivenOptions(recipe, given.names | {"positive"})
 
@@ -110,11 +115,17 @@ def candidate_recipes(
     recipes = list(dict.fromkeys(map(given.applied_to, defaults)))
     for recipe in recipes:
         _validate(recipe, given, training.form)
+        if training.is_multi_label and (option := multi_label_obstacle(recipe)):
+            raise UsageError(f"{option} is for {_ONE_LABEL}. Leave it out.")
         recipe.method.validate(recipe, given, len(training.labels))
     for name, reason in _unused_options(recipes[0], given, training.form):
         if name in given:
             reporter.warn(f"{given.recipe.typed(name)[0]} has no effect: {reason}. Leave it out.")
     return recipes
+
+
+def multi_label_obstacle(recipe: Recipe) -> str | None:
+    return "--class-weight balanced" if recipe.is_balanced else recipe.method.multi_label_obstacle()
 
 
 def _spam_label(named: str | None, labels: tuple[str, ...]) -> str | None:

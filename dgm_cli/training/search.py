@@ -4,10 +4,19 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from dgm_cli.arrays.types import Array
+from dgm_cli.features.dataset import Dataset
 from dgm_cli.methods.base import GivenOptions, Recipe
 from dgm_cli.records import Form, Reporter
 from dgm_cli.solvers.calibration import Calibration, fit_calibration
+from dgm_cli.solvers.label_calibration import (
+    UNCALIBRATED,
+    LabelCalibration,
+    fit_label_calibration,
+    sigmoid,
+)
 from dgm_cli.training.cross_validation import CrossValidation, HeldOut
+from dgm_cli.training.label_threshold import EVEN_ODDS, best_threshold
 
 _LEAST_GAIN = 1e-3  # in log loss, for which it is worth changing the recipe
 _HANDFUL = 30  # documents, with copies counted once
@@ -51,6 +60,43 @@ class Trial:
         return accuracy, -round(self.log_loss / _LEAST_GAIN)
 
 
+@dataclass(frozen=True, eq=False)
+class LabelTrial(Trial):
+    """For several labels a document."""
+
+    label_calibration: LabelCalibration
+    threshold: float
+    micro_f1: float
+
+    @staticmethod
+    def of_labels(recipe: Recipe, held_out: HeldOut, label_sizes: Array) -> "LabelTrial":
+        scores, truths = held_out.scores, held_out.labels
+        fitted = fit_label_calibration(scores, truths, label_sizes) if recipe.calibrate else None
+        calibration = fitted or UNCALIBRATED
+        threshold, f1 = best_threshold(sigmoid(calibration.log_odds(scores)), truths)
+        # Giving every label to every document takes no skill. See `_beats_chance`.
+        blind_f1, documents = 2 * truths.mean() / (1 + truths.mean()), held_out.weights.sum()
+        if fitted is None or (documents < _HANDFUL and f1 - blind_f1 < documents**-0.5):
+            calibration, threshold = UNCALIBRATED, EVEN_ODDS
+        return LabelTrial(recipe, held_out, Calibration(), 0.0, calibration, threshold, f1)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of documents that get all of their labels, and no other."""
+        probabilities = sigmoid(self.label_calibration.log_odds(self.held_out.scores))
+        return float(((probabilities >= self.threshold) == self.held_out.labels).all(axis=1).mean())
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return self.micro_f1, 0.0
+
+
+def trial_of(recipe: Recipe, held_out: HeldOut, dataset: Dataset) -> Trial:
+    if dataset.is_multi_label:
+        return LabelTrial.of_labels(recipe, held_out, dataset.class_sizes)
+    return Trial.of(recipe, held_out)
+
+
 def _beats_chance(held_out: HeldOut) -> bool:
     """In a handful of documents, each may be the only one of its kind, as in XOR.
 
@@ -64,7 +110,8 @@ def best_of(recipes: Sequence[Recipe], folds: CrossValidation, reporter: Reporte
     """Of equally good recipes, the first wins."""
     with reporter.progress("Validating", 1) as advance:
         held_outs = folds.run(recipes, advance)
-    return max(map(Trial.of, recipes, held_outs), key=lambda trial: trial.merit)
+    trials = (trial_of(*pair, folds.dataset) for pair in zip(recipes, held_outs, strict=True))
+    return max(trials, key=lambda trial: trial.merit)
 
 
 def tune(
@@ -78,13 +125,17 @@ def tune(
     tried = {best.recipe}
     with reporter.progress("Tuning", 1) as advance:
         while time.monotonic() + last_duration < deadline:
-            neighbours = map(given.applied_to, _neighbours(best.recipe, folds.dataset.form))
+            neighbours: Iterator[Recipe] = map(
+                given.applied_to, _neighbours(best.recipe, folds.dataset.form)
+            )
+            if folds.dataset.is_multi_label:
+                neighbours = (each for each in neighbours if not each.method.multi_label_obstacle())
             recipe = next((recipe for recipe in neighbours if recipe not in tried), None)
             if recipe is None:
                 break
             tried.add(recipe)
             started = time.monotonic()
-            trial = Trial.of(recipe, *folds.run([recipe], lambda share: None))
+            trial = trial_of(recipe, folds.run([recipe], lambda share: None)[0], folds.dataset)
             best = trial if trial.merit > best.merit else best
             last_duration = time.monotonic() - started
             advance(last_duration / seconds)

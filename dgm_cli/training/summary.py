@@ -5,14 +5,14 @@ from pathlib import Path
 
 from dgm_cli.labels import listed
 from dgm_cli.model.cutoffs import cutoffs_of, probability_text
-from dgm_cli.model.model import BaseStore, HeldOutCounts, Model
+from dgm_cli.model.model import BaseStore, HeldOutCounts, LabelCounts, Model
 from dgm_cli.records import Reporter, counted
 from dgm_cli.training.thresholds import ham_needed
 
 
 def report_model(model: Model, destination: Path, unlabelled: int, reporter: Reporter) -> None:
     insight = model.insight
-    trained_on = counted(sum(insight.documents) - len(insight.set_aside), "document")
+    trained_on = counted(model.documents - len(insight.set_aside), "document")
     skipped = f" ({unlabelled:,} unlabelled skipped)" if unlabelled else ""
     reporter.note(
         f"Trained on {trained_on}{skipped}, "
@@ -22,12 +22,22 @@ def report_model(model: Model, destination: Path, unlabelled: int, reporter: Rep
     if model.base:
         reporter.note(_shares(model, model.base))
     result = ""
-    if counts := insight.held_out:
+    if insight.held_out and insight.held_out.labels:
+        result = _label_figures(model, insight.held_out.labels)
+    elif counts := insight.held_out:
         for remark in _remarks(model, counts):
             reporter.note(remark)
         accuracy = f"Held-out accuracy {insight.held_out_accuracy:.2%}. "
         result = _catch(model, counts) if model.positive else accuracy
     reporter.note(f"{result}Saved {destination.absolute()}.")
+
+
+def _label_figures(model: Model, pairs: LabelCounts) -> str:
+    return (
+        f"A label applies from a probability of {probability_text(model.min_probability or 0)}. "
+        f"Held-out micro F1 {pairs.micro_f1:.2%}, with precision {pairs.precision:.1%} and recall "
+        f"{pairs.recall:.1%}. "
+    )
 
 
 def _shares(model: Model, base: BaseStore) -> str:

@@ -15,15 +15,19 @@ from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.files import write_failure
 from dgm_cli.methods.base import Fit, GivenOptions, Recipe
 from dgm_cli.model.decisions import positive_class
-from dgm_cli.model.model import MODEL_FILE, Model, save_model
+from dgm_cli.model.model import MODEL_FILE, Model, MultiLabel, save_model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 from dgm_cli.solvers.calibration import Calibration
+from dgm_cli.solvers.label_calibration import UNCALIBRATED
 from dgm_cli.store.base import open_with_base
+from dgm_cli.store.manifest import label_separator_of
+from dgm_cli.store.snapshot import Snapshot
 from dgm_cli.store.transaction import change_store
 from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.guard import vet_model
 from dgm_cli.training.insight import base_of, gather_insight
+from dgm_cli.training.label_threshold import EVEN_ODDS, count_labels, with_label_precision
 from dgm_cli.training.own_choices import with_own_choices
 from dgm_cli.training.request import (
     RunOptions,
@@ -31,7 +35,7 @@ from dgm_cli.training.request import (
     candidate_recipes,
     resolve_against_store,
 )
-from dgm_cli.training.search import Trial, best_of, tune
+from dgm_cli.training.search import LabelTrial, Trial, best_of, trial_of, tune
 from dgm_cli.training.summary import report_model
 from dgm_cli.training.thresholds import (
     NOTHING_IS_SPAM,
@@ -61,18 +65,25 @@ def train(store: Path, destination: Path, request: TrainingRequest, reporter: Re
         if not destination.parent.is_dir():  # better said before the work than after it
             raise write_failure(destination, OSError(errno.ENOENT, "there is no such folder"))
         warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
-        training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
-        given = resolve_against_store(request.given, training)
-        with training.naming_bad_cells():
-            recipes = candidate_recipes(given, training, reporter)
-            training = with_own_choices(training, recipes[0])
-            model = _Trainer(training, given, run, workers, reporter).train(recipes)
+        model, training = fit_model(snapshot, request, workers, reporter)
         faults = vet_model(model, destination, training, reporter, guard=run.guard)
     save_model(model, destination)
     for fault in faults:
         reporter.warn(fault)
     report_model(model, destination, len(snapshot) - len(training), reporter)
     return model
+
+
+def fit_model(
+    snapshot: Snapshot, request: TrainingRequest, workers: Workers, reporter: Reporter
+) -> tuple[Model, TrainingSet]:
+    """The model, and what it learned from."""
+    training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
+    given = resolve_against_store(request.given, training)
+    with training.naming_bad_cells():
+        recipes = candidate_recipes(given, training, reporter)
+        training = with_own_choices(training, recipes[0])
+        return _Trainer(training, given, request.run, workers, reporter).train(recipes), training
 
 
 @dataclass
@@ -170,7 +181,7 @@ class _Trainer:
 
     def _uncalibrated_model(self, recipe: Recipe, dataset: EncodedDataset, fit: Fit) -> Model:
         training, layout = self.training, self.training.snapshot.manifest.layout
-        return Model(
+        model = Model(
             labels=training.labels,
             analysis=training.snapshot.analysis,
             form=training.form,
@@ -183,6 +194,11 @@ class _Trainer:
             insight=gather_insight(training, dataset, fit, np.flatnonzero(self._set_aside)),
             base=base_of(training),
         )
+        if not training.is_multi_label:
+            return model
+        separator = label_separator_of(training.snapshot.manifest)
+        multi_label = MultiLabel(UNCALIBRATED, len(training), separator)
+        return replace(model, multi_label=multi_label, min_probability=EVEN_ODDS)
 
     def _cross_validate(self, recipe: Recipe) -> Trial | None:
         if self._folds.held_out_folds:
@@ -204,7 +220,7 @@ def _solver_holdout(recipe: Recipe, dataset: Dataset, fit: Fit) -> Trial | None:
     """The rows that a solver held out for itself will do, unless a threshold needs more."""
     if fit.held_out is None or recipe.positive or recipe.min_precision:
         return None
-    return Trial.of(recipe, HeldOut.of(dataset, *fit.held_out))
+    return trial_of(recipe, HeldOut.of(dataset, *fit.held_out), dataset)
 
 
 def _require_accuracy(trial: Trial, least: float | None) -> None:
@@ -215,12 +231,26 @@ def _require_accuracy(trial: Trial, least: float | None) -> None:
         )
 
 
+def with_label_calibration(model: Model, trial: LabelTrial) -> Model:
+    """Raise `CheckError` if no threshold gives the recipe's precision."""
+    assert model.multi_label
+    multi_label = replace(model.multi_label, calibration=trial.label_calibration)
+    model = replace(model, multi_label=multi_label, min_probability=trial.threshold)
+    wanted = model.recipe.min_precision
+    return model if wanted is None else with_label_precision(model, trial.held_out, wanted)
+
+
 def _with_held_out_results(model: Model, trial: Trial) -> Model:
-    if model.recipe.calibrate:
-        model = replace(model, calibration=trial.calibration)
-    model = with_spam_thresholds(model, trial.held_out)
-    kept = trial.held_out.kept()
-    model = with_min_probability(model, kept)
-    counts = count_verdicts(model, kept)
-    insight = replace(model.insight, held_out_accuracy=trial.accuracy, held_out=counts)
+    if isinstance(trial, LabelTrial):
+        model = with_label_calibration(model, trial)
+        counts = count_labels(model, trial.held_out)
+        accuracy = counts.accuracy
+    else:
+        if model.recipe.calibrate:
+            model = replace(model, calibration=trial.calibration)
+        model = with_spam_thresholds(model, trial.held_out)
+        kept = trial.held_out.kept()
+        model = with_min_probability(model, kept)
+        counts, accuracy = count_verdicts(model, kept), trial.accuracy
+    insight = replace(model.insight, held_out_accuracy=accuracy, held_out=counts)
     return replace(model, insight=insight)

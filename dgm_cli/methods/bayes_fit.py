@@ -1,0 +1,138 @@
+"""Fitting naive Bayes: from a dataset's totals by class to the formula of each kind."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import cast
+
+import numpy as np
+
+from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.types import Array
+from dgm_cli.choices import Estimate
+from dgm_cli.errors import DataError, UsageError
+from dgm_cli.features.block import EncodedDataset, Totals
+from dgm_cli.features.table import TableBlock
+from dgm_cli.features.text import TextBlock
+from dgm_cli.methods.bayes_kinds import KINDS_WITHOUT_PRIOR, MULTINOMIAL_KINDS, Kind, WordAlphas
+from dgm_cli.solvers import naive_bayes
+from dgm_cli.solvers.classifier import Classifier
+from dgm_cli.solvers.dirichlet import fit_alpha, pseudo_counts
+from dgm_cli.solvers.fisher import fit_fisher
+from dgm_cli.solvers.label_bayes import multinomial_odds, odds_of_each
+from dgm_cli.solvers.targets import prior_odds
+from dgm_cli.solvers.weighted_bayes import HEADERS, ROUTE, fit_weighted_bayes
+
+_MOST_DENSE_WEIGHTS = 50_000_000  # 600 MB
+_LEAST_PRIOR = 1e-12  # for a feature whose total is 0
+
+
+def fit_two_classes(dataset: EncodedDataset, kind: Kind, alpha: float, positive: int) -> Classifier:
+    presence, sizes = dataset.presence.to_dense(), dataset.class_sizes
+    if kind is Kind.FISHER:
+        return fit_fisher(presence, sizes, positive, alpha)
+    of_kinds = dataset.features.of_kinds
+    parts_of_mail = HEADERS * of_kinds({"headers"}) + ROUTE * of_kinds({"route"})
+    return fit_weighted_bayes(presence, sizes, parts_of_mail, positive, alpha)
+
+
+@dataclass(frozen=True, eq=False)
+class DirichletFit:
+    """The kinds that estimate each class's distribution under a Dirichlet prior."""
+
+    dataset: EncodedDataset
+    kind: Kind
+    estimate: Estimate
+    max_count: int | None  # as in `NaiveBayes`
+    counted: Totals  # the totals of the features, by class and in all
+    alpha: float | WordAlphas
+
+    @staticmethod
+    def of(
+        dataset: EncodedDataset,
+        kind: Kind,
+        estimate: Estimate,
+        largest_count: int,
+        alpha: float | WordAlphas | None,
+    ) -> "DirichletFit":
+        """An `alpha` of None is fitted to the totals."""
+        max_count = 1 if kind is Kind.BERNOULLI else None
+        if kind is Kind.CATEGORICAL and not dataset.features.is_table:
+            max_count = largest_count
+        counted = Totals(dataset.presence, dataset.holders)
+        if max_count != 1:
+            counted = Totals.of(_class_totals(dataset, max_count), dataset)
+        alpha = fit_alpha(counted.by_class) if alpha is None else alpha
+        return DirichletFit(dataset, kind, estimate, max_count, counted, alpha)
+
+    def of_classes(self, prior_alpha: float, is_balanced: bool) -> Classifier:
+        sizes = self.dataset.class_sizes
+        prior = sizes + prior_alpha
+        if is_balanced or self.kind in KINDS_WITHOUT_PRIOR:
+            prior[:] = 1
+        formula = self._formula(self.counted.by_class.transposed(), sizes)
+        return naive_bayes.fit_naive_bayes(formula, prior, self.max_count)
+
+    def of_labels(self, prior_alpha: float) -> Classifier:
+        """Each label against the documents that lack it."""
+        (totals, everywhere), sizes, size = (
+            self.counted,
+            self.dataset.class_sizes,
+            self.dataset.size,
+        )
+        prior = prior_odds(sizes, size, prior_alpha)
+        if self.kind in MULTINOMIAL_KINDS:
+            alphas = self._pseudo_counts().clip(_LEAST_PRIOR)
+            return multinomial_odds(totals.transposed(), everywhere, alphas, prior)
+        if (weights := totals.width * len(totals)) > _MOST_DENSE_WEIGHTS:
+            raise UsageError(
+                f"--kind {self.kind} would have {weights:,} weights for these labels, and the "
+                f"limit is {_MOST_DENSE_WEIGHTS:,}. Keep fewer features with --select."
+            )
+
+        def formula(label: int) -> naive_bayes.Formula:
+            within = totals.slice(label, label + 1).column_sums()
+            both = Rows.from_dense(np.column_stack([everywhere - within, within]))
+            return self._formula(both, np.array([size - sizes[label], sizes[label]]))
+
+        return odds_of_each(map(formula, range(len(totals))), prior, self.max_count)
+
+    def _formula(self, totals: Rows, sizes: Array) -> naive_bayes.Formula:
+        """From the (features, classes) totals, and the classes' numbers of documents."""
+        if self.kind in MULTINOMIAL_KINDS:
+            return naive_bayes.multinomial(totals, self._pseudo_counts())
+        assert isinstance(self.alpha, float)  # `validate` refuses a file
+        pseudo_count = pseudo_counts(self.alpha, self.estimate)
+        if self.max_count:
+            return naive_bayes.categorical_counts(totals, sizes, self.max_count, pseudo_count)
+        if self.kind is Kind.CATEGORICAL:
+            offsets = cast(TableBlock, self.dataset.features).offsets
+            return naive_bayes.categorical_columns(totals, offsets, pseudo_count)
+        return naive_bayes.complement(totals, pseudo_count)
+
+    def _pseudo_counts(self) -> Array:
+        """A multinomial's, for each feature."""
+        alpha, everywhere = self.alpha, self.counted.overall
+        if isinstance(alpha, WordAlphas):  # which `validate` allows only on text
+            text = cast(TextBlock, self.dataset.features)
+            alphas = text.by_column(alpha.words, alpha.alphas, alpha.others)
+        elif self.kind is Kind.BACKGROUND:
+            return np.asarray((alpha * everywhere).clip(_LEAST_PRIOR))
+        else:
+            alphas = np.full(len(everywhere), alpha)
+        return pseudo_counts(alphas, self.estimate)
+
+
+def _class_totals(dataset: EncodedDataset, max_count: int | None) -> Rows:
+    """Yᵀ X, a batch at a time. With `max_count`, X has a column for each word and count."""
+    totals: list[Rows] = []
+    for chunk, rows in dataset.batches():
+        if rows.data.min(initial=0) < 0:
+            raise DataError(
+                "this kind of naive Bayes needs counts, and some values are negative. "
+                "Use --kind categorical, or train-svm."
+            )
+        totals.append(chunk.class_totals(naive_bayes.count_levels(rows, max_count)))
+        # Adding parts of like size keeps the work near linear.
+        while len(totals) > 1 and len(totals[-2].data) < 2 * len(totals[-1].data):
+            totals[-2:] = [totals[-2].plus(totals[-1])]
+    return reduce(lambda total, part: total.plus(part), reversed(totals))
