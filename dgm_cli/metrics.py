@@ -1,6 +1,7 @@
 """The mathematics of evaluation: confusion matrices, intervals, and the points of curves."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -47,6 +48,24 @@ class ClassFigures(NamedTuple):
     f1: float
     support: int
 
+    @staticmethod
+    def of(right: int, true: int, given: int) -> "ClassFigures":
+        """From how many documents have the class, were given it, and both."""
+        return ClassFigures(
+            share(right, given), share(right, true), 2 * right / (true + given), true
+        )
+
+    @property
+    def missed(self) -> int:
+        return round(self.support * (1 - (self.recall or 0)))
+
+
+def most_missed(classes: Mapping[str, ClassFigures], count: int) -> dict[str, ClassFigures]:
+    """The `count` classes that lose most documents, or all in order if they fit."""
+    if len(classes) <= count:
+        return dict(classes)
+    return dict(sorted(classes.items(), key=lambda item: -item[1].missed)[:count])
+
 
 class ConfusionCell(NamedTuple):
     truth: str
@@ -81,13 +100,8 @@ class Confusion:
         hits = self._sum_by(self.rows, on_diagonal)
         totals = zip(hits, self._sum_by(self.rows), self._sum_by(self.columns), strict=True)
         return {
-            label: ClassFigures(share(hit, given), share(hit, own), 2 * hit / (own + given), own)
-            for label, (hit, own, given) in zip(self.labels, totals, strict=True)
+            label: ClassFigures.of(*each) for label, each in zip(self.labels, totals, strict=True)
         }
-
-    @property
-    def macro_f1(self) -> float:
-        return float(np.mean([figures.f1 for figures in self.classes.values()]))
 
     def matrix(self) -> Array:
         matrix = np.zeros((len(self.labels), len(self.labels)), int)
@@ -102,14 +116,6 @@ class Confusion:
         """The largest cells off the diagonal."""
         wrong = (cell for cell in self.cells() if cell.truth != cell.predicted)
         return sorted(wrong, key=lambda cell: -cell.documents)[:count]
-
-    def most_missed(self, count: int) -> dict[str, ClassFigures]:
-        """The `count` classes with most misclassified documents, or all in order if they fit."""
-        classes = list(self.classes.items())
-        if len(classes) > count:
-            lost = np.array(self._sum_by(self.rows, self.rows != self.columns))
-            classes = [classes[number] for number in np.argsort(-lost, kind="stable")[:count]]
-        return dict(classes)
 
     def _sum_by(self, classes: Array, cells: Array | bool = True) -> list[int]:
         sums = np.bincount(classes, self.counts * cells, len(self.labels))
@@ -164,13 +170,13 @@ class ScoreCounts:
 def pooled_counts(probabilities: Array, truths: Array) -> Array:
     """(2, bins): positives and negatives over all (document, class) pairs, for micro-averaging.
 
-    The pairs are too many to keep, so their log odds are put in bins 0.02 wide.
+    `truths` is a mask of the true pairs. The pairs are too many to keep, so their log odds are put
+    in bins 0.02 wide.
     """
     with np.errstate(divide="ignore"):
         odds = np.log(probabilities) - np.log1p(-probabilities)
     bins = ((1 - odds / _MAX_LOG_ODDS) * _POOLED_BINS / 2).clip(0, _POOLED_BINS - 1).astype(int)
-    known = np.flatnonzero(truths < probabilities.shape[1])
-    positives = np.bincount(bins[known, truths[known]], minlength=_POOLED_BINS)
+    positives = np.bincount(bins[truths], minlength=_POOLED_BINS)
     return np.stack([positives, np.bincount(bins.ravel(), minlength=_POOLED_BINS) - positives])
 
 

@@ -1,8 +1,9 @@
 """Comparing a model's predictions with the true labels, one batch of documents at a time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from dgm_cli.evaluation.results import (
     HAM_CODE,
     SPAM_CODE,
     UNSURE_CODE,
-    Evaluation,
+    ClassResults,
     Mistake,
     Outcomes,
+    Results,
+    Tested,
     most_confident,
 )
-from dgm_cli.labels import HAM, SPAM, UNSURE
+from dgm_cli.labels import HAM, SPAM, UNSURE, label_key
 from dgm_cli.metrics import pooled_counts
 from dgm_cli.model.cutoffs import cutoffs_of
 from dgm_cli.model.decisions import decide, positive_class
@@ -30,7 +33,6 @@ _SNIPPET_LENGTH = 200
 
 class Described(NamedTuple):
     id: str
-    label: str
     text: str = ""
     heading: tuple[str, str] | None = None  # a mail's sender and subject
 
@@ -44,21 +46,87 @@ class Extras:
     min_probability: float | None = None
 
 
+class LabelNumbers:
+    """Numbers labels as the model does, in any letter case, and then those it never learned."""
+
+    def __init__(self, trained: Sequence[str]) -> None:
+        self._numbers = {label_key(label): number for number, label in enumerate(trained)}
+        self.labels = list(trained)
+
+    def number(self, label: str) -> int:
+        number = self._numbers.setdefault(label_key(label), len(self.labels))
+        if number == len(self.labels):
+            self.labels.append(label)
+        return number
+
+
 @dataclass(eq=False)
-class ResultCollector:
+class Collector(ABC):
+    """Keeps what the figures need of each batch. Workers each fill one, and those are merged."""
+
     extras: Extras
-    outcomes: list[Outcomes] = field(default_factory=list)
+    numbers: LabelNumbers
     mistakes: list[Mistake] = field(default_factory=list)
     pooled: Array | None = None
 
+    @property
+    @abstractmethod
+    def documents(self) -> int: ...
+
+    @abstractmethod
+    def truths_of(self, labels: Sequence[str]) -> Array:
+        """The documents' labels, as `add` takes them and as `HeldOut` has them."""
+
+    @abstractmethod
     def add(
-        self,
-        model: Model,
-        own_scores: Array,
-        truths: Array,
-        describe: Callable[[int], Described],
+        self, model: Model, own_scores: Array, truths: Array, describe: Callable[[int], Described]
     ) -> None:
         """`describe` tells of the document in a row."""
+
+    @abstractmethod
+    def merge(self, later: Self) -> None:
+        """Each collector has numbered the labels that the model never learned for itself."""
+
+    @abstractmethod
+    def results(self, model: Model, tested: Tested) -> Results: ...
+
+    def _keep(self, mistakes: list[Mistake], pooled: Array | None) -> None:
+        self.mistakes += mistakes
+        if self.extras.mistakes is not None:
+            self.mistakes = most_confident(self.mistakes, self.extras.mistakes)
+        if pooled is not None:
+            self.pooled = pooled + (0 if self.pooled is None else self.pooled)
+
+    def _common_results(self, model: Model, tested: Tested) -> dict[str, Any]:
+        """The fields of `Results`."""
+        given = self.extras.min_probability
+        return {
+            "labels": model.labels,
+            "untrained": tuple(self.numbers.labels[len(model.labels) :]),
+            "mistakes": most_confident(self.mistakes, self.extras.mistakes),
+            "pooled": self.pooled,
+            "min_probability": model.min_probability if given is None else given,
+            "recipe": model.command_line,
+            "tested": tested,
+        }
+
+
+@dataclass(eq=False)
+class ClassCollector(Collector):
+    """For one label a document."""
+
+    outcomes: list[Outcomes] = field(default_factory=list)
+
+    @property
+    def documents(self) -> int:
+        return sum(map(len, self.outcomes))
+
+    def truths_of(self, labels: Sequence[str]) -> Array:
+        return np.array(list(map(self.numbers.number, labels)))
+
+    def add(
+        self, model: Model, own_scores: Array, truths: Array, describe: Callable[[int], Described]
+    ) -> None:
         decisions = decide(model, own_scores, self.extras.min_probability)
         probabilities, predicted = decisions.probabilities, decisions.classes
         rows, is_trained = np.arange(len(truths)), truths < len(model.labels)
@@ -81,45 +149,30 @@ class ResultCollector:
         mistakes = []
         for number in np.lexsort((-scores, -outcomes.confidences[wrong]))[: self.extras.mistakes]:
             row = int(wrong[number])
-            id, label, text, heading = describe(row)
+            label, (id, text, heading) = self.numbers.labels[truths[row]], describe(row)
             answer, confidence = model.labels[predicted[row]], float(outcomes.confidences[row])
             score = float(scores[number])
             mistakes.append(Mistake(id, label, answer, confidence, snippet(text), score, heading))
 
-        needs_pooled = self.extras.curves and len(model.labels) > 2
-        pooled = pooled_counts(probabilities, truths) if needs_pooled else None
-        self.merge(ResultCollector(self.extras, [outcomes], mistakes, pooled))
+        pooled = None
+        if self.extras.curves and len(model.labels) > 2:
+            pooled = pooled_counts(probabilities, truths[:, None] == np.arange(len(model.labels)))
+        self.outcomes.append(outcomes)
+        self._keep(mistakes, pooled)
 
-    def merge(self, later: "ResultCollector") -> None:
+    def merge(self, later: "ClassCollector") -> None:
+        numbers = self.truths_of(later.numbers.labels)
+        for outcomes in later.outcomes:
+            outcomes.truths[:] = numbers[outcomes.truths]
         self.outcomes += later.outcomes
-        self.mistakes += later.mistakes
-        if self.extras.mistakes is not None:
-            self.mistakes = most_confident(self.mistakes, self.extras.mistakes)
-        if later.pooled is not None:
-            self.pooled = later.pooled + (0 if self.pooled is None else self.pooled)
+        self._keep(later.mistakes, later.pooled)
 
-    def evaluation(
-        self,
-        model: Model,
-        untrained: Sequence[str],
-        subject: str,
-        skipped: int,
-        in_training: int | None,
-    ) -> Evaluation:
-        given = self.extras.min_probability
-        return Evaluation(
-            labels=model.labels,
-            untrained=tuple(untrained),
+    def results(self, model: Model, tested: Tested) -> ClassResults:
+        return ClassResults(
+            **self._common_results(model, tested),
             outcomes=Outcomes.join(self.outcomes),
-            mistakes=most_confident(self.mistakes, self.extras.mistakes),
             curve_classes=_curve_classes(model, self.extras),
-            pooled=self.pooled,
             spam=model.labels.index(model.positive) if model.positive else None,
-            min_probability=model.min_probability if given is None else given,
-            recipe=model.command_line,
-            subject=subject,
-            skipped=skipped,
-            in_training=in_training,
             cutoffs=cutoffs_of(model),
         )
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.errors import CheckError, DataError, DgmError
-from dgm_cli.evaluation.collector import Described, Extras, ResultCollector, WarningLog
-from dgm_cli.evaluation.results import Evaluation, cross_validation_note
-from dgm_cli.labels import label_key, listed
+from dgm_cli.errors import CheckError, DataError, DgmError, UsageError
+from dgm_cli.evaluation.collector import Collector, Described, Extras, WarningLog
+from dgm_cli.evaluation.label_sets import collector_for
+from dgm_cli.evaluation.results import ClassResults, Results, Tested
+from dgm_cli.labels import listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
@@ -36,7 +37,7 @@ def evaluate(
     seed: int = 0,
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
-) -> Evaluation:
+) -> Results:
     """Test on labelled documents, or on this number of folds of the store.
 
     It keeps the `mistakes` most confident mistakes, or all if that is None.
@@ -55,7 +56,7 @@ def evaluate(
         evaluation = cross_validate(model, store, tested_on, seed, extras, workers, reporter)
     else:
         evaluation = _test_on_documents(model, tested_on, store, extras, workers, reporter)
-    if note := cross_validation_note(evaluation):
+    if note := evaluation.cross_validation_note:
         reporter.note(note)
     if report:
         write_report(evaluation, model, report)
@@ -63,62 +64,40 @@ def evaluate(
     return evaluation
 
 
-def require_accuracy(evaluation: Evaluation, minimum: float | None) -> None:
+def require_accuracy(evaluation: Results, minimum: float | None) -> None:
     if minimum is not None and evaluation.accuracy < minimum:
         raise CheckError(
-            f"accuracy is {evaluation.accuracy:.2%} ({evaluation.confusion.correct:,} of "
+            f"accuracy is {evaluation.accuracy:.2%} ({evaluation.correct:,} of "
             f"{evaluation.documents:,}), below --min-accuracy {100 * minimum:g}%. "
             "See the mistakes with --errors."
         )
 
 
 class _TestedBatch(NamedTuple):
-    collector: ResultCollector
-    untrained: list[str]  # labels that the model never learned, as this batch numbered them
+    collector: Collector
     digests: Array
     unlabelled: int
 
 
-class _LabelNumbers:
-    """Numbers labels as the model does, in any letter case, and then those it never learned."""
-
-    def __init__(self, trained: Sequence[str]) -> None:
-        self._numbers = {label_key(label): number for number, label in enumerate(trained)}
-        self.labels = list(trained)
-
-    def number(self, label: str) -> int:
-        number = self._numbers.setdefault(label_key(label), len(self.labels))
-        if number == len(self.labels):
-            self.labels.append(label)
-        return number
-
-
 def _test_on_documents(
     model: Model, inputs: Inputs, store: Path, extras: Extras, workers: Workers, reporter: Reporter
-) -> Evaluation:
+) -> Results:
     """The store is only searched for the test documents, to warn if they were trained on."""
-    reader = Reader(read_as_trained(inputs, model).read_with(needs_labels=True), workers, reporter)
+    reader = Reader(_with_labels_as_trained(inputs, model), workers, reporter)
     stores = [store, Path(model.base.path)] if model.base else [store]
     stored = _training_digests(stores)
-    collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
-    trained = len(model.labels)
-    unlabelled = in_training = 0
+    collector, unlabelled, in_training = collector_for(model, extras), 0, 0
     for batch in reader.run(ModelTask(model, partial(_test_batch, extras=extras))):
-        # Each batch numbered the unknown labels for itself. Give them common numbers.
-        numbers = np.array([*range(trained), *map(classes.number, batch.untrained)])
-        for outcomes in batch.collector.outcomes:
-            outcomes.truths[:] = numbers[outcomes.truths]
         collector.merge(batch.collector)
         unlabelled += batch.unlabelled
         in_training += 0 if stored is None else int(in_sorted(batch.digests, stored).sum())
 
     paths = ("standard input" if s.path == STDIN else s.path for s in inputs.sources)
     subject = listed(list(dict.fromkeys(paths))) or "the list of files"
-    if not collector.outcomes:
+    if not collector.documents:
         raise _nothing_to_test(subject, unlabelled)
-    skipped, untrained = unlabelled + len(reader.skipped), classes.labels[trained:]
-    overlap = None if stored is None else in_training
-    evaluation = collector.evaluation(model, untrained, subject, skipped, overlap)
+    skipped, overlap = unlabelled + len(reader.skipped), None if stored is None else in_training
+    evaluation = collector.results(model, Tested(subject, skipped, overlap))
 
     warnings = WarningLog(reporter)
     if unlabelled:
@@ -136,26 +115,38 @@ def _test_on_documents(
 
 def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _TestedBatch:
     tested = [document for document in documents if document.label is not None]
-    collector, classes = ResultCollector(extras), _LabelNumbers(model.labels)
-    truths = np.array([classes.number(document.label or "") for document in tested])
+    collector = collector_for(model, extras)
 
     def describe(start: int, row: int) -> Described:
         document = tested[start + row]
         cells = ", ".join(f"{column}={value}" for column, value in document.cells)
-        label = classes.labels[truths[start + row]]
         heading = (document.sender, document.subject) if document.form is Form.MAIL else None
-        return Described(document.id, label, document.full_text or cells, heading)
+        return Described(document.id, document.full_text or cells, heading)
 
     if tested:
         _, rows = features_of(model, tested)
         step = rows_at_a_time(model)
         for start in range(0, len(tested), step):
-            part, part_truths = rows.slice(start, start + step), truths[start : start + step]
-            scores = model.classifier.scores(part)
-            collector.add(model, scores, part_truths, partial(describe, start))
+            truths = collector.truths_of(
+                [each.label or "" for each in tested[start : start + step]]
+            )
+            scores = model.classifier.scores(rows.slice(start, start + step))
+            collector.add(model, scores, truths, partial(describe, start))
     digests = np.array([document.digest for document in tested], np.int64)
-    untrained = classes.labels[len(model.labels) :]
-    return _TestedBatch(collector, untrained, digests, len(documents) - len(tested))
+    return _TestedBatch(collector, digests, len(documents) - len(tested))
+
+
+def _with_labels_as_trained(inputs: Inputs, model: Model) -> Inputs:
+    separator = inputs.options.label_separator
+    if model.multi_label:
+        separator = separator or model.multi_label.separator
+        inputs = inputs.read_with(multi_label=True, label_separator=separator)
+    elif separator:
+        raise UsageError(
+            "--label-separator is for a multi-label model, and this one gives one label a "
+            "document. Leave it out, or tokenize with it and train again."
+        )
+    return read_as_trained(inputs, model).read_with(needs_labels=True)
 
 
 def _training_digests(stores: Sequence[Path]) -> Array | None:
@@ -176,18 +167,17 @@ def _nothing_to_test(subject: str, unlabelled: int) -> DataError:
     )
 
 
-def _warn_of_labels(evaluation: Evaluation, warnings: WarningLog) -> None:
-    classes = evaluation.confusion.classes
+def _warn_of_labels(evaluation: Results, warnings: WarningLog) -> None:
+    classes = evaluation.classes
     if evaluation.untrained:
-        documents = counted(
-            sum(classes[label].support for label in evaluation.untrained), "document"
-        )
+        missed = sum(classes[label].support for label in evaluation.untrained)
+        documents = counted(missed, "document" if isinstance(evaluation, ClassResults) else "label")
         warnings.warn(
             f"the model never learned {listed(list(map(repr, evaluation.untrained)))}: {documents} "
             f"counted as wrong, and left out of the log loss. It knows {listed(evaluation.labels)}."
         )
     present = [label for label in evaluation.labels if label in classes and classes[label].support]
-    if len(present) == 1:
+    if len(present) == 1 and isinstance(evaluation, ClassResults):
         lacking = ", and there is no ROC" if len(evaluation.labels) == 2 else ""
         warnings.warn(
             f"of the model's labels only {present[0]!r} was tested, so precision and F1 say "

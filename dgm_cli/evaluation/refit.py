@@ -16,8 +16,9 @@ from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import CheckError, DataError, UsageError
-from dgm_cli.evaluation.collector import Described, Extras, ResultCollector, WarningLog, snippet
-from dgm_cli.evaluation.results import Evaluation, Mistake
+from dgm_cli.evaluation.collector import Described, Extras, WarningLog, snippet
+from dgm_cli.evaluation.label_sets import collector_for
+from dgm_cli.evaluation.results import Mistake, Results, Tested
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.labels import listed, match_label
 from dgm_cli.model.decisions import positive_class, rows_at_a_time
@@ -28,8 +29,9 @@ from dgm_cli.store.base import open_with_base
 from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
 from dgm_cli.training.insight import heading_of
 from dgm_cli.training.own_choices import with_own_choices
-from dgm_cli.training.search import Trial
+from dgm_cli.training.search import LabelTrial, Trial
 from dgm_cli.training.thresholds import with_min_probability, with_spam_thresholds
+from dgm_cli.training.train import with_label_calibration
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels, spared_beside_base
 
 _MOST_CALIBRATING = 5_000  # documents; training calibrates on about as many
@@ -43,7 +45,7 @@ def cross_validate(
     extras: Extras,
     workers: Workers,
     reporter: Reporter,
-) -> Evaluation:
+) -> Results:
     warnings = WarningLog(reporter)
     base = Path(model.base.path) if model.base else None
     if base:
@@ -66,12 +68,10 @@ def cross_validate(
             if model.positive and not model.recipe.trust_labels:
                 held_out = _without_wrong_labels(held_out, validation, model, training)
 
-        collector = ResultCollector(extras)
-        for fold_model, rows in _fold_models(
-            model, held_out, validation.folds[held_out.rows], seed
-        ):
+        collector = collector_for(model, extras)
+        for fold_model, rows in _fold_models(model, held_out, validation, seed):
             part = held_out.take(rows)
-            collector.add(fold_model, part.scores, part.labels, partial(_by_position, model, part))
+            collector.add(fold_model, part.scores, part.labels, partial(_by_position, part))
         collector.mistakes = _with_names(collector.mistakes, training)
         split_copies = _count_split_copies(
             snapshot.documents.digests[training.labelled], validation.folds
@@ -79,20 +79,22 @@ def cross_validate(
         skipped = len(snapshot) - len(held_out)
 
     subject = f"{folds:,}-fold cross-validation on {store}" + (f" and {base}" if base else "")
-    found = collector.evaluation(model, (), subject, skipped, split_copies)
+    found = collector.results(model, Tested(subject, skipped, split_copies, folds))
+    if model.is_multi_label:  # each fold had a threshold of its own
+        found = replace(found, min_probability=extras.min_probability)
     if len(held_out) < len(training.classes):
         lone = [training.labels[n] for n in np.setdiff1d(training.classes, held_out.labels)]
         warnings.warn(
             f"{counted(len(lone), 'label')} with only one document could not be held out "
             f"({listed(lone)}); copies count as one. Counted as wrong, they would make the "
-            f"accuracy {found.confusion.correct / len(training.classes):.2%}."
+            f"accuracy {found.correct / len(training.classes):.2%}."
         )
     if split_copies:
         warnings.warn(
             f"{split_copies:,} of the {found.documents:,} documents had an exact copy among "
             "those trained on, which flatters the figures unless new documents repeat as often."
         )
-    return replace(found, folds=folds, caveats=warnings.messages)
+    return replace(found, caveats=warnings.messages)
 
 
 def _for_this_store(model: Model, training: TrainingSet, warnings: WarningLog) -> Model:
@@ -102,6 +104,14 @@ def _for_this_store(model: Model, training: TrainingSet, warnings: WarningLog) -
         raise DataError(
             f"the store {store} holds {training.form.noun}, and the model was trained on "
             f"{model.form.noun}. Name its own store with --store."
+        )
+    if training.is_multi_label != model.is_multi_label:
+        has, had = (
+            ("several labels", "one") if training.is_multi_label else ("one label", "several")
+        )
+        raise DataError(
+            f"the store {store} has {has} a document, and the model was trained on {had}. "
+            "Name its own store with --store, or train again."
         )
     if method.two_label_option and len(labels) != 2:
         raise DataError(
@@ -125,7 +135,7 @@ def _for_this_store(model: Model, training: TrainingSet, warnings: WarningLog) -
 
 def _check_class_sizes(training: TrainingSet, folds: int) -> None:
     sizes, store = np.bincount(training.classes), training.snapshot.path
-    foldable = int(sizes[sizes > 1].sum())
+    foldable = len(training) if training.is_multi_label else int(sizes[sizes > 1].sum())
     if not foldable:
         raise DataError(
             f"no label in the store {store} has two documents, so none can be held out. "
@@ -136,6 +146,8 @@ def _check_class_sizes(training: TrainingSet, folds: int) -> None:
             f"--cv {folds} needs a document for each fold, and the store {store} has "
             f"{foldable:,} to hold out. Give --cv {min(foldable, 5)}, or at most {foldable}."
         )
+    if training.is_multi_label:
+        return
     if small := [training.labels[n] for n in np.flatnonzero((sizes > 1) & (sizes < folds))]:
         training.reporter.note(
             f"With fewer than {folds:,} documents, some labels are tested in only some folds: "
@@ -173,18 +185,22 @@ def _without_wrong_labels(
 
 
 def _fold_models(
-    model: Model, held_out: HeldOut, folds: Array, seed: int
+    model: Model, held_out: HeldOut, validation: CrossValidation, seed: int
 ) -> Iterator[tuple[Model, Array]]:
     """Rows of `held_out`, with a model whose calibration and thresholds never saw their scores."""
-    recipe, step = model.recipe, rows_at_a_time(model)
+    recipe, step, folds = model.recipe, rows_at_a_time(model), validation.folds[held_out.rows]
     shuffled = np.random.default_rng(seed).permutation(len(folds))
     for fold in np.unique(folds):
         others = shuffled[folds[shuffled] != fold]
-        if recipe.calibrate:
-            sample = held_out.take(others[: min(_MOST_CALIBRATING, step)])
-            model = replace(model, calibration=Trial.of(recipe, sample).calibration)
-        if model.positive or recipe.min_precision:
-            model = _with_thresholds(model, held_out.take(others))
+        sample = held_out.take(others[: min(_MOST_CALIBRATING, step)])
+        if model.is_multi_label:
+            sizes = validation.dataset.take(validation.folds != fold).class_sizes
+            model = _with_label_threshold(model, LabelTrial.of_labels(recipe, sample, sizes))
+        else:
+            if recipe.calibrate:
+                model = replace(model, calibration=Trial.of(recipe, sample).calibration)
+            if model.positive or recipe.min_precision:
+                model = _with_thresholds(model, held_out.take(others))
         rows = np.flatnonzero(folds == fold)
         yield from ((model, rows[start : start + step]) for start in range(0, len(rows), step))
 
@@ -197,9 +213,16 @@ def _with_thresholds(model: Model, held_out: HeldOut) -> Model:
         return replace(model, min_probability=math.inf)
 
 
-def _by_position(model: Model, part: HeldOut, row: int) -> Described:
+def _with_label_threshold(model: Model, trial: LabelTrial) -> Model:
+    try:
+        return with_label_calibration(model, trial)
+    except CheckError:  # likewise
+        return replace(model, min_probability=math.inf)
+
+
+def _by_position(part: HeldOut, row: int) -> Described:
     """A position stands for the id until we know which mistakes are worth reading the store for."""
-    return Described(str(part.rows[row]), model.labels[part.labels[row]])
+    return Described(str(part.rows[row]))
 
 
 def _with_names(mistakes: list[Mistake], training: TrainingSet) -> list[Mistake]:

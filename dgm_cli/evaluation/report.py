@@ -9,9 +9,9 @@ from importlib import import_module, resources
 from pathlib import Path
 
 from dgm_cli.errors import StorageError, UsageError
-from dgm_cli.evaluation.results import Evaluation, cross_validation_note, headlines, percent
+from dgm_cli.evaluation.results import ClassResults, Results, percent
 from dgm_cli.files import replacing
-from dgm_cli.metrics import CALIBRATION_BINS, Confusion
+from dgm_cli.metrics import CALIBRATION_BINS, ClassFigures, Confusion, most_missed
 from dgm_cli.model.describe import describe_model
 from dgm_cli.model.model import Model
 from dgm_cli.records import counted
@@ -23,6 +23,7 @@ _MAX_UPRIGHT = 8  # with more labels, the matrix's column headings are turned on
 _MAX_FULL_SIZE = 24  # with more, its cells shrink
 _MOST_CONFUSED = 12
 _LEGEND_PRECISIONS = (0.9, 0.95, 0.99)
+_NO_LABEL = "(none)"
 _HEAD = (
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -52,7 +53,7 @@ def check_can_write_report(path: Path) -> None:
         )
 
 
-def write_report(evaluation: Evaluation, model: Model, path: Path) -> None:
+def write_report(evaluation: Results, model: Model, path: Path) -> None:
     content = _page(evaluation, describe_model(model, _FEATURES_PER_CLASS)["strongest"])
     with replacing(path) as stream:
         stream.write(content.encode())
@@ -76,20 +77,25 @@ def _escaped(text: str) -> str:
     return html.escape(re.sub(unsafe, lambda match: ascii(match[0])[1:-1], text))
 
 
-def _page(evaluation: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> str:
+def _page(evaluation: Results, strongest: Mapping[str, Mapping[str, float]]) -> str:
     """`strongest` has the weights of each label's top features."""
     style = resources.files(__package__).joinpath("report.css").read_text("utf-8")
-    title = tag("title", f"Evaluation: {evaluation.subject}")
+    title = tag("title", f"Evaluation: {evaluation.tested.subject}")
     tiles = (
         tag("div", tag("dt", name), tag("dd.value", value), tag("dd", detail))
-        for name, value, detail in headlines(evaluation)
+        for name, value, detail in evaluation.headlines()
     )
+    by_label = _classes(evaluation.classes)
+    if isinstance(evaluation, ClassResults):
+        figures, by_label = _figures(evaluation), tag("div.pair", _confusion(evaluation), by_label)
+    else:
+        figures = _label_set_figures(evaluation)
     body = tag(
         "body",
         _header(evaluation),
         tag("dl.tiles", *tiles),
-        _section("Curves", "", tag("div.plots", *_figures(evaluation))),
-        tag("div.pair", _confusion(evaluation), _classes(evaluation.confusion)),
+        _section("Curves", "", tag("div.plots", *figures)),
+        by_label,
         _mistakes(evaluation),
         _features(evaluation, strongest),
     )
@@ -97,7 +103,7 @@ def _page(evaluation: Evaluation, strongest: Mapping[str, Mapping[str, float]]) 
     return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _header(evaluation: Evaluation) -> Markup:
+def _header(evaluation: Results) -> Markup:
     return tag(
         "header",
         tag("h1", "Evaluation"),
@@ -105,15 +111,15 @@ def _header(evaluation: Evaluation) -> Markup:
             "p.subject",
             tag("b", counted(evaluation.documents, "document")),
             ": ",
-            evaluation.subject,
+            evaluation.tested.subject,
         ),
         tag("code", evaluation.recipe),
-        *(tag("p.note", note) for note in filter(None, [cross_validation_note(evaluation)])),
+        *(tag("p.note", note) for note in filter(None, [evaluation.cross_validation_note])),
         *(tag("p.caveat", caveat[0].upper() + caveat[1:]) for caveat in evaluation.caveats),
     )
 
 
-def _figures(evaluation: Evaluation) -> Iterator[Markup]:
+def _figures(evaluation: ClassResults) -> Iterator[Markup]:
     from dgm_cli.evaluation import plots  # needs matplotlib, which is optional
 
     coloured = zip(evaluation.score_counts.items(), plots.COLOURS, strict=False)
@@ -138,13 +144,31 @@ def _figures(evaluation: Evaluation) -> Iterator[Markup]:
         yield _figure("Precision and recall", "with average precision", plot, means)
     else:
         yield tag("p.note", "ROC and precision-recall curves need documents of both labels.")
-    key = _legend_entry(plots.BLUE, f"{CALIBRATION_BINS} bins, sized by documents", "")
-    plot = plots.reliability_plot(evaluation.reliability)
-    yield _figure("Reliability", "ideally on the diagonal", plot, [key])
+    yield _reliability_figure(evaluation, "documents")
     yield _coverage_figure(evaluation)
 
 
-def _coverage_figure(evaluation: Evaluation) -> Markup:
+def _label_set_figures(evaluation: Results) -> Iterator[Markup]:
+    """No ROC, which the many labels that plainly do not apply would push into its corner."""
+    from dgm_cli.evaluation import plots
+
+    if pooled := evaluation.pooled_score_counts:
+        curve = plots.Curve("all labels pooled", plots.BLUE, pooled)
+        key = _legend_entry(curve.colour, curve.name, f"{pooled.average_precision:.4f}")
+        plot = plots.precision_recall_plot([curve])
+        yield _figure("Precision and recall", "with average precision", plot, [key])
+    yield _reliability_figure(evaluation, "labels")
+
+
+def _reliability_figure(evaluation: Results, sized_by: str) -> Markup:
+    from dgm_cli.evaluation import plots
+
+    key = _legend_entry(plots.BLUE, f"{CALIBRATION_BINS} bins, sized by {sized_by}", "")
+    plot = plots.reliability_plot(evaluation.reliability)
+    return _figure("Reliability", "ideally on the diagonal", plot, [key])
+
+
+def _coverage_figure(evaluation: ClassResults) -> Markup:
     from dgm_cli.evaluation import plots
 
     curve, chosen = evaluation.coverage_curve, None
@@ -173,7 +197,7 @@ def _legend_entry(colour: str, name: str, figure: str) -> Markup:
     return tag("li", tag("i", style=f"background:{colour}"), _name(name), tag("span", figure))
 
 
-def _confusion(evaluation: Evaluation) -> Markup:
+def _confusion(evaluation: ClassResults) -> Markup:
     confusion = evaluation.confusion
     size, parts = len(confusion.labels), []
     note = f"{size:,} labels are too many for a matrix."
@@ -209,8 +233,8 @@ def _cell(truth: str, predicted: str, count: int, total: int) -> Markup:
     return tag(kind, f"{count:,}", style=f"--depth:{depth:.2f}", title=title)
 
 
-def _classes(confusion: Confusion) -> Markup:
-    shown, total = confusion.most_missed(_MAX_CLASSES), len(confusion.labels)
+def _classes(classes: Mapping[str, ClassFigures]) -> Markup:
+    shown, total = most_missed(classes, _MAX_CLASSES), len(classes)
     rows = [
         (
             tag("td", _name(label)),
@@ -228,9 +252,9 @@ def _classes(confusion: Confusion) -> Markup:
     return _section("Labels", note, _table("classes", headings, rows))
 
 
-def _features(evaluation: Evaluation, strongest: Mapping[str, Mapping[str, float]]) -> Markup:
+def _features(evaluation: Results, strongest: Mapping[str, Mapping[str, float]]) -> Markup:
     labels = list(strongest if len(strongest) <= _MAX_CLASSES else ())
-    labels = labels or list(evaluation.confusion.most_missed(_MAX_CLASSES))
+    labels = labels or list(most_missed(evaluation.classes, _MAX_CLASSES))
     cards = [_card(label, strongest[label]) for label in labels if strongest.get(label)]
     note = "What one unit of a typical feature adds to a label’s score, in the saved model."
     return _section("Top features", note if cards else "None stands out.", tag("div.cards", *cards))
@@ -245,14 +269,14 @@ def _card(label: str, weights: Mapping[str, float]) -> Markup:
     return tag("div", tag("h3", _name(label)), tag("ol", *items))
 
 
-def _mistakes(evaluation: Evaluation) -> Markup:
-    total = evaluation.documents - evaluation.confusion.correct
+def _mistakes(evaluation: Results) -> Markup:
+    total = evaluation.documents - evaluation.correct
     if not evaluation.mistakes:
         return _section("Worst errors", f"{counted(total, 'mistake')}.")
     rows = [
         (
-            tag("td", _name(mistake.label)),
-            tag("td", _name(mistake.predicted)),
+            tag("td", _name(mistake.label or _NO_LABEL)),
+            tag("td", _name(mistake.predicted or _NO_LABEL)),
             tag("td.number", percent(mistake.probability)),
             tag("td.document", tag("p", mistake.text, dir="auto"), tag("code", mistake.id)),
         )

@@ -1,7 +1,8 @@
 """An evaluation's results: each document's outcome, the figures, and their wording."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from dgm_cli.arrays.types import Array
 from dgm_cli.metrics import (
     CALIBRATION_BINS,
+    ClassFigures,
     Confusion,
     CoverageCurve,
     Reliability,
@@ -34,6 +36,7 @@ class Mistake(NamedTuple):
     text: str
     score: float  # of the predicted label, which breaks ties between probabilities of 1
     heading: tuple[str, str] | None = None  # a mail's sender and subject
+    difference: str = ""  # of several labels: those missed and those added, in words
 
 
 def most_confident(mistakes: Iterable[Mistake], count: int | None) -> list[Mistake]:
@@ -85,23 +88,96 @@ class Coverage(NamedTuple):
     covered_accuracy: float | None
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    labels: tuple[str, ...]  # the model's
-    untrained: tuple[str, ...]  # labels that only the tested documents have
-    outcomes: Outcomes
-    mistakes: list[Mistake]  # the most confident first
-    curve_classes: tuple[int, ...]  # the classes of the columns of `outcomes.scores`
-    pooled: Array | None  # `pooled_counts`, if they were asked for
-    spam: int | None  # a spam model's positive class
-    min_probability: float | None
-    recipe: str  # as a command line
-    subject: str  # what was tested
+class Headline(NamedTuple):
+    """A main figure in words, the same on the terminal and in the report."""
+
+    name: str
+    value: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Tested:
+    """What a model was tested on."""
+
+    subject: str
     skipped: int  # documents with no label, unreadable, or that no fold could hold out
     in_training: int | None  # tested documents that were also trained on; None without a store
-    cutoffs: Cutoffs | None = None  # of a spam model; in cross-validation each fold has its own
     folds: int | None = None
-    caveats: tuple[str, ...] = ()  # the warnings, which the report repeats
+
+
+@dataclass(frozen=True, eq=False)
+class Results(ABC):
+    """What every evaluation has, whether a document has one label or several."""
+
+    labels: tuple[str, ...]  # the model's
+    untrained: tuple[str, ...]  # labels that only the tested documents have
+    mistakes: list[Mistake]  # the most confident first
+    pooled: Array | None  # `pooled_counts`, if they were asked for
+    min_probability: float | None
+    recipe: str  # as a command line
+    tested: Tested
+    caveats: tuple[str, ...] = field(default=(), kw_only=True)  # warnings, for the report
+
+    @property
+    @abstractmethod
+    def documents(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def correct(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def classes(self) -> dict[str, ClassFigures]:
+        """Those that some document has or was given."""
+
+    @property
+    @abstractmethod
+    def reliability(self) -> Reliability: ...
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def headlines(self) -> Iterator[Headline]: ...
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.documents
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        return wilson_interval(self.correct, self.documents)
+
+    @property
+    def macro_f1(self) -> float | None:
+        return float(np.mean([each.f1 for each in self.classes.values()])) if self.classes else None
+
+    @property
+    def pooled_score_counts(self) -> ScoreCounts | None:
+        return None if self.pooled is None else ScoreCounts.of_counts(*self.pooled)
+
+    @property
+    def cross_validation_note(self) -> str | None:
+        """How cross-validation got its figures."""
+        if not self.tested.folds:
+            return None
+        return (
+            "Features and classifier were refitted without each fold. Any calibration and "
+            "thresholds came from the other folds' held-out scores. The recipe's options were "
+            "not chosen anew."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassResults(Results):
+    """For one label a document."""
+
+    outcomes: Outcomes
+    curve_classes: tuple[int, ...]  # the classes of the columns of `outcomes.scores`
+    spam: int | None  # a spam model's positive class
+    cutoffs: Cutoffs | None  # of a spam model; in cross-validation each fold has its own
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -113,12 +189,12 @@ class Evaluation:
         return len(self.outcomes)
 
     @property
-    def accuracy(self) -> float:
-        return self.confusion.correct / self.documents
+    def correct(self) -> int:
+        return self.confusion.correct
 
     @property
-    def accuracy_interval(self) -> tuple[float, float]:
-        return wilson_interval(self.confusion.correct, self.documents)
+    def classes(self) -> dict[str, ClassFigures]:
+        return self.confusion.classes
 
     @property
     def log_loss(self) -> float | None:
@@ -137,10 +213,6 @@ class Evaluation:
             for column, number in enumerate(self.curve_classes)
         }
         return {label: counts for label, counts in by_label.items() if counts}
-
-    @property
-    def pooled_score_counts(self) -> ScoreCounts | None:
-        return None if self.pooled is None else ScoreCounts.of_counts(*self.pooled)
 
     @property
     def roc_auc(self) -> float | None:
@@ -183,15 +255,15 @@ class Evaluation:
             "accuracy": self.accuracy,
             "accuracy_low": low,
             "accuracy_high": high,
-            "macro_f1": self.confusion.macro_f1,
+            "macro_f1": self.macro_f1,
             "log_loss": self.log_loss,
             "calibration_error": self.reliability.expected_error,
-            "skipped": self.skipped,
+            "skipped": self.tested.skipped,
             "untrained": int(np.count_nonzero(~self._is_trained)),
-            "in_training": self.in_training,
+            "in_training": self.tested.in_training,
         }
-        if self.folds:
-            facts["folds"] = self.folds
+        if self.tested.folds:
+            facts["folds"] = self.tested.folds
         if len(self.labels) == 2:
             facts["roc_auc"] = self.roc_auc
         if self.spam_figures:
@@ -201,6 +273,28 @@ class Evaluation:
         facts["classes"] = {label: own._asdict() for label, own in self.confusion.classes.items()}
         facts["confusion"] = self._confusion_by_name()
         return facts | (self.cutoffs._asdict() if self.cutoffs else {})
+
+    def headlines(self) -> Iterator[Headline]:
+        low, high = map(percent, self.accuracy_interval)
+        yield Headline("Accuracy", percent(self.accuracy), f"95% interval {low} to {high}")
+        labels = counted(len(self.confusion.labels), "label")
+        yield Headline("Macro F1", percent(self.macro_f1), f"mean over {labels}")
+        yield Headline("Log loss", decimal(self.log_loss), "nats per document")
+        error = decimal(self.reliability.expected_error)
+        yield Headline("Calibration error", error, f"top label, {CALIBRATION_BINS} equal bins")
+        if self.spam_figures:
+            yield from _spam_headlines(self.spam_figures)
+        elif len(self.labels) == 2:
+            yield Headline("ROC area", decimal(self.roc_auc), "0.5 is chance")
+        if cutoffs := self.cutoffs:
+            yield Headline("Spam from", cutoffs.spam_from, "probability of spam")
+            yield Headline("Ham above", cutoffs.ham_above, "probability of ham")
+        if self.coverage:
+            minimum, coverage, accuracy = self.coverage
+            yield Headline(
+                "Coverage", percent(coverage), f"have a probability of {minimum:.10g} or more"
+            )
+            yield Headline("Covered accuracy", percent(accuracy), "of those documents")
 
     @property
     def _is_trained(self) -> Array:
@@ -222,48 +316,6 @@ class Evaluation:
         return rows
 
 
-class Headline(NamedTuple):
-    """A main figure in words, the same on the terminal and in the report."""
-
-    name: str
-    value: str
-    detail: str
-
-
-def headlines(evaluation: Evaluation) -> Iterator[Headline]:
-    low, high = map(percent, evaluation.accuracy_interval)
-    yield Headline("Accuracy", percent(evaluation.accuracy), f"95% interval {low} to {high}")
-    labels = counted(len(evaluation.confusion.labels), "label")
-    yield Headline("Macro F1", percent(evaluation.confusion.macro_f1), f"mean over {labels}")
-    yield Headline("Log loss", _decimal(evaluation.log_loss), "nats per document")
-    error = _decimal(evaluation.reliability.expected_error)
-    yield Headline("Calibration error", error, f"top label, {CALIBRATION_BINS} equal bins")
-    if evaluation.spam_figures:
-        yield from _spam_headlines(evaluation.spam_figures)
-    elif len(evaluation.labels) == 2:
-        yield Headline("ROC area", _decimal(evaluation.roc_auc), "0.5 is chance")
-    if cutoffs := evaluation.cutoffs:
-        yield Headline("Spam from", cutoffs.spam_from, "probability of spam")
-        yield Headline("Ham above", cutoffs.ham_above, "probability of ham")
-    if evaluation.coverage:
-        minimum, coverage, accuracy = evaluation.coverage
-        yield Headline(
-            "Coverage", percent(coverage), f"have a probability of {minimum:.10g} or more"
-        )
-        yield Headline("Covered accuracy", percent(accuracy), "of those documents")
-
-
-def cross_validation_note(evaluation: Evaluation) -> str | None:
-    """How cross-validation got its figures."""
-    if not evaluation.folds:
-        return None
-    fitted = "Any calibration" + (" and the spam thresholds" if evaluation.spam_figures else "")
-    return (
-        f"Features and classifier were refitted without each fold. {fitted} came from the other "
-        "folds' held-out scores. The recipe's options were not chosen anew."
-    )
-
-
 def percent(share: float | None, decimals: int = 2) -> str:
     """Only exactly 0 shows as 0%, and only exactly 1 as 100%."""
     if share is None:
@@ -272,7 +324,7 @@ def percent(share: float | None, decimals: int = 2) -> str:
     return f"{min(max(share, least), 1 - least) if 0 < share < 1 else share:.{decimals}%}"
 
 
-def _decimal(value: float | None) -> str:
+def decimal(value: float | None) -> str:
     return _UNDEFINED if value is None else f"{value:.4f}"
 
 

@@ -1,5 +1,6 @@
 """Whether a store takes several labels a document, and when it may begin to."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import MissingError, UsageError
-from dgm_cli.records import counted
+from dgm_cli.labels import listed
+from dgm_cli.records import Reporter, counted
+from dgm_cli.sources.label_cells import joining_separator
 from dgm_cli.sources.options import Inputs
 from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.manifest import Manifest, read_manifest
@@ -41,4 +44,15 @@ def require_all_read_anew(store: Path, before: DocumentTable, seen: Array) -> No
             f"the store {store} has one label a document, and these sources lack "
             f"{counted(missed, 'document')} of it, so nothing was changed. Use a new store with "
             f"--store, or give all the sources of {quote(str(store))} again with --multi-label."
+        )
+
+
+def warn_of_joined_labels(in_use: Sequence[str], old: Sequence[str], reporter: Reporter) -> None:
+    """A few rows do not show that their labels are joined. Beside the store's labels they may."""
+    separator = joining_separator(dict.fromkeys(in_use, 1))
+    new = sorted(set(in_use) - set(old))
+    if separator and (joined := [repr(label) for label in new if separator in label]):
+        reporter.warn(
+            f"took each of {listed(joined)} as one label. If such cells hold several, tokenize "
+            f"again with --label-separator {quote(separator)}."
         )

@@ -17,7 +17,7 @@ from dgm_cli.ingestion.corrections import Confirmations, Relabelling
 from dgm_cli.ingestion.correspondents import Correspondents, ReceivedMail
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.misread import MisreadMail
-from dgm_cli.ingestion.multi_label import require_all_read_anew
+from dgm_cli.ingestion.multi_label import require_all_read_anew, warn_of_joined_labels
 from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.oversights import MislabelledJunk, warn_of_junk
 from dgm_cli.ingestion.summary import RunSummary
@@ -210,6 +210,9 @@ class Update:
         forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
         self.summary.forms |= {FORMS[number] for number in forms.tolist()}
         self.summary.labels = self._labels_in_use(documents)
+        if self._used and self.inputs.options.multi_label is not False:
+            old = self._labels_in_use(self._before)
+            warn_of_joined_labels(self.summary.labels, old, self.reporter)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:

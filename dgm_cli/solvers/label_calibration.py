@@ -22,7 +22,7 @@ from dgm_cli.arrays.types import Array, require
 # f bends at the scores that so many (document, label) pairs reach, for each one that is true.
 _KNOT_RANKS = (8.0, 2.5, 1.2, 0.7)
 _TRUE_PAIRS_A_WEIGHT = 15  # with fewer, a simpler curve is fitted
-_MOST_EASY_PAIRS = 50_000  # of those below the first knot; the rest are stood for by a sample
+_MOST_EASY_PAIRS = 10_000  # of those below the first knot; the rest are stood for by a sample
 _RIDGE = 1e-3
 _STEPS = 50
 _LARGEST = 1e30

@@ -3,7 +3,7 @@
 import shutil
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from dgm_cli.cli.escaping import printable
 from dgm_cli.cli.messages import warn
@@ -20,8 +20,8 @@ from dgm_cli.cli.terminal import (
     truncate,
 )
 from dgm_cli.cli.views.mail_lines import MailLine, MailTable, likeliest_label
-from dgm_cli.evaluation.results import Evaluation, Mistake, headlines, percent
-from dgm_cli.metrics import Confusion
+from dgm_cli.evaluation.results import ClassResults, Mistake, Results, percent
+from dgm_cli.metrics import ClassFigures, Confusion, most_missed
 from dgm_cli.records import counted
 
 _MISTAKE_FIELDS = ("id", "label", "predicted", "probability", "text")
@@ -38,7 +38,7 @@ _RIGHT_COLOUR, _WRONG_COLOUR = "38;5;32", "38;5;166"
 _MIN_NAME_WIDTH, _MAX_NAME_WIDTH = 10, 24
 
 
-def print_evaluation(evaluation: Evaluation, output: Output, with_mistakes: bool) -> None:
+def print_evaluation(evaluation: Results, output: Output, with_mistakes: bool) -> None:
     mistakes = [mistake[: len(_MISTAKE_FIELDS)] for mistake in evaluation.mistakes]
     if output.chosen is Format.TABLE:
         if output.header:
@@ -59,20 +59,21 @@ def print_evaluation(evaluation: Evaluation, output: Output, with_mistakes: bool
         output.write(("name", "value", *more), [*figures, *(("error", *row) for row in mistakes)])
 
 
-def _summary(evaluation: Evaluation) -> Iterator[str]:
+def _summary(evaluation: Results) -> Iterator[str]:
     columns = shutil.get_terminal_size().columns
     yield styled(
-        f"{counted(evaluation.documents, 'document')}: {printable(evaluation.subject)}", BOLD
+        f"{counted(evaluation.documents, 'document')}: {printable(evaluation.tested.subject)}", BOLD
     )
     yield ""
-    yield from align_columns(list(headlines(evaluation)), "<><")
-    yield from _classes(evaluation.confusion)
-    yield from _confusion(evaluation, columns)
+    yield from align_columns(list(evaluation.headlines()), "<><")
+    yield from _classes(evaluation.classes)
+    if isinstance(evaluation, ClassResults):
+        yield from _confusion(evaluation, columns)
 
 
-def _classes(confusion: Confusion) -> Iterator[str]:
-    total = len(confusion.labels)
-    shown = confusion.most_missed(total if total <= _MAX_CLASSES else _WORST_CLASSES)
+def _classes(classes: Mapping[str, ClassFigures]) -> Iterator[str]:
+    total = len(classes)
+    shown = most_missed(classes, total if total <= _MAX_CLASSES else _WORST_CLASSES)
     rows = [
         (_label(label), *(percent(share, 1) for share in shares), f"{support:,}")
         for label, (*shares, support) in shown.items()
@@ -83,7 +84,7 @@ def _classes(confusion: Confusion) -> Iterator[str]:
         yield styled(note, FAINT)
 
 
-def _confusion(evaluation: Evaluation, columns: int) -> Iterator[str]:
+def _confusion(evaluation: ClassResults, columns: int) -> Iterator[str]:
     matrix = ConfusionMatrixView(evaluation.confusion, columns)
     if matrix.fits:
         predicted = "likeliest label (not verdict)" if evaluation.spam_figures else "predicted"
@@ -95,14 +96,15 @@ def _confusion(evaluation: Evaluation, columns: int) -> Iterator[str]:
         yield from _table(("Most confused", "Taken for", "Times"), rows, "<<>")
 
 
-def _mistakes(evaluation: Evaluation, is_for_person: bool) -> Iterator[str]:
-    total = evaluation.documents - evaluation.confusion.correct
+def _mistakes(evaluation: Results, is_for_person: bool) -> Iterator[str]:
+    total = evaluation.documents - evaluation.correct
     yield ""
     if not total:
         yield "No mistakes."
         return
     yield styled("Most confident mistakes", BOLD) + f"  {len(evaluation.mistakes):,} of {total:,}"
     is_mail = is_for_person and any(mistake.heading for mistake in evaluation.mistakes)
+    is_mail &= isinstance(evaluation, ClassResults)
     yield from (_mistaken_mail if is_mail else _mistaken_documents)(evaluation.mistakes)
 
 
@@ -119,15 +121,18 @@ def _mistaken_mail(mistakes: Sequence[Mistake]) -> Iterator[str]:
 
 def _mistaken_documents(mistakes: Sequence[Mistake]) -> Iterator[str]:
     columns = shutil.get_terminal_size().columns
-    rows = [
-        (percent(each.probability), f"{_label(each.label)} taken for {_label(each.predicted)}")
-        for each in mistakes
-    ]
+    rows = [(percent(each.probability), _what_went_wrong(each)) for each in mistakes]
     width = max(len(probability) for probability, _ in rows)
     for (probability, what), mistake in zip(rows, mistakes, strict=True):
         yield f"{probability:>{width}}  {what}  {printable(mistake.id)}"
         if mistake.text:
             yield " " * (width + 2) + styled(truncate(mistake.text, columns - width - 2), FAINT)
+
+
+def _what_went_wrong(mistake: Mistake) -> str:
+    if mistake.difference:
+        return printable(mistake.difference)
+    return f"{_label(mistake.label)} taken for {_label(mistake.predicted)}"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], sides: str) -> list[str]:
