@@ -5,7 +5,17 @@ import os
 import sys
 from pathlib import Path
 
-from tests.benchmarks import additions, mail, models, scale, sharing, speed, text, untidy
+from tests.benchmarks import (
+    additions,
+    mail,
+    models,
+    multi_label,
+    scale,
+    sharing,
+    speed,
+    text,
+    untidy,
+)
 from tests.benchmarks.bench import Bench, PeerMissingError
 from tests.benchmarks.measure import StepError, warm_programs
 from tests.benchmarks.report import describe_machine, say
@@ -14,7 +24,7 @@ from tests.driver import ROOT
 
 BENCHMARKS = {
     name: benchmark
-    for module in (text, mail, untidy, sharing, models, speed, scale, additions)
+    for module in (text, multi_label, mail, untidy, sharing, models, speed, scale, additions)
     for name, benchmark in module.PARTS.items()
 }
 

@@ -47,5 +47,18 @@ def fasttext(folder, work):
     return Job([Step(train), Step([program, "predict", work / "model.bin", work / "test"])])
 
 
+def fasttext_one_against_all(train, test, work):
+    """For several labels a line, with its tutorial's options. It prints 20 labels' probabilities."""
+    program = require("fasttext")
+    for name, path in (("train", train), ("test", test)):
+        pieces = (re.split(r"(__label__\S+)", line) for line in lines_of(path))
+        lines = (f"{' '.join(each[1::2])} {_spaced(' '.join(each[::2]))}\n" for each in pieces)
+        (work / name).write_text("".join(lines), "utf-8")
+    options = ["-epoch", 25, "-lr", 0.5, "-wordNgrams", 2, "-bucket", 200_000, "-dim", 50]
+    options += ["-loss", "one-vs-all", "-thread", joblib.cpu_count()]
+    fit = [program, "supervised", "-input", work / "train", "-output", work / "model", *options]
+    return Job([Step(fit), Step([program, "predict-prob", work / "model.bin", work / "test", 20])])
+
+
 def _spaced(text):
     return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
