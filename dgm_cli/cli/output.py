@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -9,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, TextIO
 
 from dgm_cli.cli.escaping import json_line, printable, spreadsheet_text, tsv_text
 from dgm_cli.cli.messages import ConsoleReporter, warn
@@ -21,6 +22,7 @@ Row = Sequence[Any]
 
 _GAP = "  "
 _MAX_BAR = 30  # columns
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 class Format(StrEnum):
@@ -59,23 +61,10 @@ class Output:
         self.stream(columns, [list(rows)], bars=bars)
 
     def stream(
-        self,
-        columns: Sequence[str],
-        batches: Iterable[Sequence[Row]],
-        *,
-        bars: str | None = None,
-        for_excel: bool = False,
+        self, columns: Sequence[str], batches: Iterable[Sequence[Row]], *, bars: str | None = None
     ) -> None:
-        """Print each batch of rows as it arrives. Stop when the pipe's reader has gone."""
-        as_sheet = for_excel and self.format in (None, Format.CSV)
-        writer = ExcelWriter(columns) if as_sheet else self._writer(columns, bars)
-        with until_reader_leaves():
-            for rows in batches:
-                if sys.stdout.isatty():
-                    ConsoleReporter.stop_progress()
-                writer.write(rows)
-                sys.stdout.flush()
-            writer.write([])  # the header, if there was no batch
+        """Print each batch of rows as it arrives."""
+        print_rows(self._writer(columns, bars), batches)
 
     def write_facts(self, facts: Mapping[str, Any]) -> None:
         """Print one JSON object, or else names and values, with dots in the nested names."""
@@ -94,6 +83,12 @@ class Output:
         return TsvWriter(columns if self.header else ())
 
 
+def print_rows(writer: "RowWriter", batches: Iterable[Sequence[Row]]) -> None:
+    """Stops when the pipe's reader has gone."""
+    with until_reader_leaves():
+        writer.write_all(batches, sys.stdout)
+
+
 def flatten_facts(facts: Mapping[str, Any], prefix: str = "") -> Iterable[Row]:
     for name, value in facts.items():
         if isinstance(value, Mapping):
@@ -107,10 +102,20 @@ class RowWriter(ABC):
 
     def __init__(self, columns: Sequence[str]) -> None:
         self._header: list[Row] = [columns] if columns else []
+        self._to_terminal = False
 
-    def write(self, rows: Sequence[Row]) -> None:
+    def write_all(self, batches: Iterable[Sequence[Row]], stream: TextIO) -> None:
+        self._to_terminal = stream.isatty()
+        for rows in batches:
+            if self._to_terminal:
+                ConsoleReporter.stop_progress()
+            stream.write(self._text(rows))
+            stream.flush()
+        stream.write(self._text([]))  # the header, if there was no batch
+
+    def _text(self, rows: Sequence[Row]) -> str:
         header, self._header = self._header, []
-        sys.stdout.write("".join(map(self._line, [*header, *rows])))
+        return "".join(map(self._line, [*header, *rows]))
 
     @abstractmethod
     def _line(self, row: Row) -> str: ...
@@ -127,14 +132,14 @@ class TableWriter(RowWriter):
         self._bar_column = columns.index(bars) if bars else None
         self._longest_bar = 0.0
 
-    def write(self, rows: Sequence[Row]) -> None:
+    def _text(self, rows: Sequence[Row]) -> str:
         for number, values in enumerate(zip(*rows, strict=True)):
             widest = max(display_width(readable(value)) for value in values)
             self._widths[number] = max(self._widths[number], widest)
             self._numeric[number] = not any(isinstance(v, str | list | Mapping) for v in values)
             if number == self._bar_column:
                 self._longest_bar = max((abs(v) for v in values if math.isfinite(v)), default=0)
-        super().write(rows)
+        return super()._text(rows)
 
     def _line(self, row: Row) -> str:
         cells = []
@@ -152,28 +157,28 @@ class TableWriter(RowWriter):
 
 class TsvWriter(RowWriter):
     def _line(self, row: Row) -> str:
-        return "\t".join([tsv_text(_as_text(value)) for value in row]) + "\n"
+        return "\t".join([tsv_text(as_text(value)) for value in row]) + "\n"
 
 
 class CsvWriter(RowWriter):
     _line_end = "\n"
 
-    def __init__(self, columns: Sequence[str]) -> None:
+    def __init__(self, columns: Sequence[str], delimiter: str = ",", guards: bool = True) -> None:
         super().__init__(columns)
-        self._to_terminal = sys.stdout.isatty()
+        self._delimiter, self._guards = delimiter, guards
+        # Where Excel's separator is a semicolon or a tab, an unquoted one would start a new cell.
+        self._needs_quotes = re.compile(f'[,;\t"\r\n{re.escape(delimiter)}]').search
 
     def _line(self, row: Row) -> str:
-        return ",".join(map(self._cell, row)) + self._line_end
+        return self._delimiter.join(map(self._cell, row)) + self._line_end
 
     def _cell(self, value: Any) -> str:
-        text = _as_text(value)
-        if isinstance(value, int | float):
-            return text
-        text = spreadsheet_text(printable(text) if self._to_terminal else text)
-        # Where Excel's separator is a semicolon or a tab, an unquoted one would start a new cell.
-        if any(special in text for special in ',;\t"\r\n'):
-            return '"' + text.replace('"', '""') + '"'
-        return text
+        text = as_text(value)
+        if self._to_terminal:
+            text = printable(text)
+        if self._guards and not isinstance(value, int | float):
+            text = spreadsheet_text(text)
+        return '"' + text.replace('"', '""') + '"' if self._needs_quotes(text) else text
 
 
 class ExcelWriter(CsvWriter):
@@ -181,24 +186,34 @@ class ExcelWriter(CsvWriter):
 
     _line_end = "\r\n"
 
-    def write(self, rows: Sequence[Row]) -> None:
-        if self._header and not self._to_terminal:
-            sys.stdout.write("\ufeff")
-        super().write(rows)
+    def _text(self, rows: Sequence[Row]) -> str:
+        mark = "\ufeff" if self._header and not self._to_terminal else ""
+        return mark + super()._text(rows)
+
+
+class QuotedTsvWriter(CsvWriter):
+    """TSV as dgm, pandas and spreadsheets read it. None of them would undo a backslash."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        super().__init__(columns, "\t", guards=False)
+        self._needs_quotes = re.compile('^"|[\t\r\n]').search
 
 
 class JsonWriter(RowWriter):
     def __init__(self, columns: Sequence[str]) -> None:
         super().__init__(())
-        self._columns = _unique_keys(columns)
-        self._encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+        self._columns = unique_keys(columns)
 
     def _line(self, row: Row) -> str:
-        record = dict(zip(self._columns, row, strict=True))
-        try:
-            return json_line(self._encode(record)) + "\n"
-        except ValueError:
-            return json_line(self._encode(_finite(record))) + "\n"
+        return json_line(json_object(self._columns, row)) + "\n"
+
+
+def json_object(keys: Iterable[str], values: Iterable[Any]) -> str:
+    record = dict(zip(keys, values, strict=True))
+    try:
+        return _encode(record)
+    except ValueError:
+        return _encode(_finite(record))
 
 
 def readable(value: Any) -> str:
@@ -207,10 +222,10 @@ def readable(value: Any) -> str:
         return f"{value:.2e}" if 0 < abs(value) < 0.00005 else f"{value:,.4f}"
     if isinstance(value, Mapping):
         return ", ".join(f"{printable(name)} {readable(item)}" for name, item in value.items())
-    return f"{value:,}" if type(value) is int else printable(_as_text(value))
+    return f"{value:,}" if type(value) is int else printable(as_text(value))
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float):
@@ -218,13 +233,13 @@ def _as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, Mapping):
-        return ", ".join(f"{name} {_as_text(item)}" for name, item in value.items())
+        return ", ".join(f"{name} {as_text(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):
-        return " ".join(map(_as_text, value))
+        return " ".join(map(as_text, value))
     return "" if value is None else str(value)
 
 
-def _unique_keys(columns: Sequence[str]) -> list[str]:
+def unique_keys(columns: Sequence[str]) -> list[str]:
     """A sheet's headings may repeat, and an object's keys may not."""
     taken, times = set(columns), Counter[str]()
     names = []

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from typing import IO, cast
+from typing import IO, Any, NamedTuple, cast
 
 from dgm_cli.records import SourceFile
 from dgm_cli.sources.batches import Batch
@@ -19,6 +19,12 @@ from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Row
 from dgm_cli.sources.sheets import read_rows
 from dgm_cli.sources.streams import ByteStream
+
+
+class WorkbookRow(NamedTuple):
+    """The `Original.record` of a row."""
+
+    values: list[Any]  # None for an empty cell
 
 
 def read_workbook(

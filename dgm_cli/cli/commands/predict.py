@@ -23,18 +23,18 @@ def run(
     \b
       dgm predict ~/Maildir --only spam
       echo "cheap pills" | dgm predict --explain
-      dgm predict survey.xlsx --keep-columns > labelled.csv
+      dgm predict survey.xlsx --keep-columns --output labelled.xlsx
     """
     from dgm_cli.model.decisions import find_verdict
     from dgm_cli.model.model import load_model
     from dgm_cli.model.predict import PredictOptions, predict, senders_for
 
-    inputs = reading.inputs().read_with(identifies=False, keep_columns=shown.keep_columns)
+    inputs = shown.output.inputs(reading, location.path).read_with(identifies=False)
     model = load_model(location.path, reporter)
     verdicts = frozenset(find_verdict(verdict, model) for verdict in only)
     options = PredictOptions(
         min_probability=min_probability,
-        only=frozenset() if shown.keep_columns else verdicts,
+        only=frozenset() if shown.output.keep_columns else verdicts,
         top=min(shown.top or len(model.labels), len(model.labels)),
         scores=shown.has_scores,
         explain=shown.explain,
@@ -49,4 +49,5 @@ def run(
             margins=bool(model.insight.margins),
             rules=options.senders is not None,
             only=verdicts,
+            multi_label=model.is_multi_label,
         )

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from dgm_cli.cli.escaping import printable, tsv_text
 from dgm_cli.cli.messages import ConsoleReporter, warn
 from dgm_cli.cli.output import Format, Output, Row
+from dgm_cli.cli.record_output import RecordOutput
 from dgm_cli.cli.terminal import BOLD, CYAN, FAINT, RED, align_columns, bar, styled, truncate
 from dgm_cli.cli.views.mail_lines import MailLine, likeliest_label, mail_heading, print_mail_lines
-from dgm_cli.errors import DataError, UsageError
+from dgm_cli.cli.writers.entries import AddedColumns, Entry, original_or_id
+from dgm_cli.errors import UsageError
 from dgm_cli.options import COUNT_OR_ZERO, FLAG, option
-from dgm_cli.records import Original
 
 if TYPE_CHECKING:
     from dgm_cli.model.explain import Explanation
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
     from dgm_cli.store.senders import Ruling
 
 _PREDICTED_COLUMNS = ("predicted_label", "predicted_probability", "predicted_verdict")
+_PREDICTED_LABELS = "predicted_labels"
 _EXTRA_COLUMNS = (
-    r"(label|probability)_\d+|explanation|(functional|geometric)_margin|bias|scores\..+"
+    r"(label|probability)_[\d_]+|(explanation|(functional|geometric)_margin|bias|scores)(_\d+)?"
+    r"|scores\..+"
 )
 _WORDS_SHOWN = 8  # JSON has them all
 _INFINITE = 1e290  # above this, an amount is part of a score that was clipped from infinity
@@ -36,26 +39,30 @@ _WORD_WIDTH, _BAR_WIDTH = 36, 24
 class PredictionOutput:
     help_panel = Output.help_panel
 
-    output: Output
+    output: RecordOutput
     top: int = option(1, COUNT_OR_ZERO, "Give the K likeliest labels; 0 for all.", "K")
     explain: bool = option(False, FLAG, "Add the words that decided.")
     with_text: bool = option(False, FLAG, "Add the document's text.")
     ids: bool = option(False, FLAG, "Print only ids, one on each line.")
     print0: bool = option(False, FLAG, "Print only ids, for `xargs -0`.")
-    keep_columns: bool = option(False, FLAG, "Give a sheet back with predictions beside its rows.")
 
     def __post_init__(self) -> None:
-        has_more = self.top != 1 or self.explain or self.with_text or self.keep_columns
+        has_more = self.top != 1 or self.explain or self.with_text or self.output.keep_columns
         if (self.ids or self.print0) and has_more:
             raise UsageError(
                 "--ids and --print0 print nothing but ids. Leave out the other columns."
             )
-        if (self.ids or self.print0) and self.output.header:
+        if (self.ids or self.print0) and (self.output.file or self.output.verbatim):
+            raise UsageError(
+                "--ids and --print0 print a plain list, so --output and --verbatim cannot apply. "
+                "Use `> FILE`."
+            )
+        if (self.ids or self.print0) and self.output.printed.header:
             warn("--header has no effect with --ids or --print0, which print nothing but ids.")
 
     @cached_property
     def has_scores(self) -> bool:
-        return self.output.chosen is Format.JSONL
+        return self.output.format == Format.JSONL
 
     def write(
         self,
@@ -64,6 +71,7 @@ class PredictionOutput:
         margins: bool,
         rules: bool,
         only: Set[str],
+        multi_label: bool,
     ) -> None:
         """Print the `top` likeliest labels. With `margins`, an explanation has the SVM's margins.
         With `rules`, one in JSON has a field for the sender rule.
@@ -71,12 +79,12 @@ class PredictionOutput:
         `only` filters a sheet's rows by verdict. That is done here, not while predicting, because
         the sheet's header comes with its first row, whatever that row's verdict.
         """
-        extra_columns = self._extra_columns(top, margins)
+        extra_columns = self._extra_columns(top, margins, multi_label)
         if self.ids or self.print0:
             self._write_ids(batches)
-        elif self.keep_columns:
-            self._write_sheet(batches, extra_columns, only)
-        elif self.explain and self.output.chosen is Format.TABLE:
+        elif self.output.keep_columns:
+            self._give_back(batches, extra_columns, only)
+        elif self.explain and self.output.format == Format.TABLE:
             self._write_charts(batches)
         elif self.output.is_for_person and not extra_columns:
             self._write_for_person(batches)
@@ -84,13 +92,17 @@ class PredictionOutput:
             self._write_rows(batches, extra_columns, rules and self.explain and self.has_scores)
 
     def _write_rows(
-        self, batches: Iterable[list["DocumentPrediction"]], extra_columns: list[str], rules: bool
+        self,
+        batches: Iterable[list["DocumentPrediction"]],
+        extra_columns: dict[str, type],
+        rules: bool,
     ) -> None:
         def row_of(prediction: "DocumentPrediction") -> Row:
             row = (*prediction[:4], *self._extras(prediction))
             return (*row, prediction.ruling and prediction.ruling.explanation) if rules else row
 
-        columns = ["id", "label", "probability", "verdict", *extra_columns] + ["rule"] * rules
+        columns = {"id": str, "label": str, "probability": float, "verdict": str} | extra_columns
+        columns |= {"rule": str} if rules else {}
         self.output.stream(columns, (list(map(row_of, batch)) for batch in batches))
 
     def _write_for_person(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
@@ -102,19 +114,26 @@ class PredictionOutput:
             lines = (list(map(_mail_line, batch)) for batch in batches)
             print_mail_lines(("verdict", "probability"), lines)
         else:
-            self._write_rows(batches, [], rules=False)
+            self._write_rows(batches, {}, rules=False)
 
-    def _extra_columns(self, top: int, margins: bool) -> list[str]:
-        ranks = range(2, top + 1)
-        columns = ["scores"] * self.has_scores
-        columns += [f"{name}_{rank}" for rank in ranks for name in ("label", "probability")]
+    def _extra_columns(self, top: int, margins: bool, multi_label: bool) -> dict[str, type]:
+        columns: dict[str, type] = {"scores": dict} if self.has_scores else {}
+        if multi_label and self.output.holds_lists:
+            columns[_PREDICTED_LABELS if self.output.keep_columns else "labels"] = list
+        for rank in range(2, top + 1):
+            columns |= {f"label_{rank}": str, f"probability_{rank}": float}
         if self.explain:
-            columns += ["explanation"] + ["bias"] * self.has_scores
-            columns += ["functional_margin", "geometric_margin"] * margins
-        return columns + ["text"] * self.with_text
+            columns |= (
+                {"explanation": dict, "bias": float} if self.has_scores else {"explanation": str}
+            )
+        if self.explain and margins:
+            columns |= {"functional_margin": float, "geometric_margin": float}
+        return columns | {"text": str} if self.with_text else columns
 
     def _extras(self, prediction: "DocumentPrediction") -> list[Any]:
         extras: list[Any] = [prediction.scores] * self.has_scores
+        if prediction.labels is not None and self.output.holds_lists:
+            extras.append(list(prediction.labels))
         for pair in prediction.runners_up:
             extras += pair
         if prediction.explanation:
@@ -147,58 +166,34 @@ class PredictionOutput:
                 sys.stdout.writelines(tsv_text(id) + "\n" for id in ids)
             sys.stdout.flush()
 
-    def _write_sheet(
+    def _give_back(
         self,
         batches: Iterable[list["DocumentPrediction"]],
-        extra_columns: list[str],
+        extra_columns: dict[str, type],
         only: Set[str],
     ) -> None:
-        batches = filter(None, batches)
-        if (first := next(iter(batches), None)) is None:
-            return
-        header, _, first_path, *_ = _original(first[0])
-        kept = _input_columns(header)
+        def entry_of(prediction: "DocumentPrediction") -> Entry:
+            original = original_or_id(prediction.original, prediction.id)
+            if only and not (original.is_read and prediction.has_verdict(only)):
+                return original, None
+            return original, [*prediction[1:4], *self._extras(prediction)]
 
-        def row_of(prediction: "DocumentPrediction") -> Row:
-            own_header, cells, path, is_read, *_ = _original(prediction)
-            if own_header != header:
-                raise DataError(
-                    f"{path} has other columns than {first_path}. "
-                    "Give --keep-columns one sheet at a time."
-                )
-            padded = [*cells, *[""] * (len(header) - len(cells))]
-            added = [*prediction[1:4], *self._extras(prediction)]
-            return [*(padded[n] for n in kept), *(added if is_read else [None] * len(added))]
-
-        def is_wanted(prediction: "DocumentPrediction") -> bool:
-            original = _original(prediction)
-            if only:
-                return original.is_read and prediction.verdict in only
-            return bool(original.cells)
-
-        columns = [*(header[number] for number in kept), *_PREDICTED_COLUMNS, *extra_columns]
-        rows = (
-            [row_of(each) for each in batch if is_wanted(each)] for batch in chain([first], batches)
-        )
-        self.output.stream(columns, rows, for_excel=True)
+        columns = dict(zip(_PREDICTED_COLUMNS, (str, float, str), strict=True)) | extra_columns
+        entries = (list(map(entry_of, batch)) for batch in batches)
+        self.output.give_back(AddedColumns(columns, _earlier_predictions), entries)
 
 
-def _input_columns(header: Sequence[str]) -> list[int]:
-    """All but the columns that an earlier `--keep-columns` added, which are replaced."""
+def _earlier_predictions(header: Sequence[str]) -> list[int]:
+    """The columns that an earlier `--keep-columns` added."""
     ours_from = (
         header.index(_PREDICTED_COLUMNS[0]) if _PREDICTED_COLUMNS[0] in header else len(header)
     )
     return [
         number
         for number, name in enumerate(header)
-        if name not in _PREDICTED_COLUMNS
-        and not (number > ours_from and re.fullmatch(_EXTRA_COLUMNS, name))
+        if name in (*_PREDICTED_COLUMNS, _PREDICTED_LABELS)
+        or (number > ours_from and re.fullmatch(_EXTRA_COLUMNS, name))
     ]
-
-
-def _original(prediction: "DocumentPrediction") -> Original:
-    """A document that is not a row of a sheet gets one column, its id."""
-    return prediction.original or Original(("id",), (prediction.id,), prediction.id)
 
 
 def _mail_line(prediction: "DocumentPrediction") -> MailLine:

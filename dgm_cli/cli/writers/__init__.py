@@ -1,0 +1,1 @@
+"""Writing a command's rows, or the input's records with columns added, in each format."""
