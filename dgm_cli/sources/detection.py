@@ -20,12 +20,15 @@ _BY_SUFFIX = {
     ".json": InputFormat.JSON,
     ".xlsx": InputFormat.XLSX,
     ".xlsm": InputFormat.XLSX,
+    ".parquet": InputFormat.PARQUET,
+    ".pq": InputFormat.PARQUET,
     ".libsvm": InputFormat.LIBSVM,
     ".eml": InputFormat.MAIL,
     ".emlx": InputFormat.MAIL,
     ".mbox": InputFormat.MBOX,
 }
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_PARQUET = re.compile(rb"(?s)PAR1.{0,7}[\0-\x08\x15]")  # a text may open with PAR1 too
 _SAMPLE_LINES = 200
 _CELL_ENDS = str.maketrans(dict.fromkeys('\t,;|"', "\n"))
 
@@ -52,6 +55,8 @@ def format_of_bytes(file: SourceFile, head: bytes, options: ReadOptions) -> Inpu
         return options.input_format
     if file.maildir:
         return InputFormat.MAIL
+    if _PARQUET.match(head):
+        return InputFormat.PARQUET
     ending = suffix(file.path)
     if ending in _OTHER_WORKBOOKS and head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise FileFault("is a kind of workbook that dgm does not read. Save it as .xlsx or CSV.")

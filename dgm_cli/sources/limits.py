@@ -4,6 +4,7 @@ MIB = 1 << 20
 RECORD_LIMIT = 64 * MIB  # a line, a row, a JSON value or a text file
 COLUMN_LIMIT = 100_000
 WORKBOOK_LIMIT = 1024 * MIB  # the file, what it unpacks to, and the shared text of a sheet
+SPOOL_LIMIT = 8192 * MIB  # Parquet or a zip that must first be copied out of a pipe or unpacked
 # Bytes or characters. If memory runs out on a smaller document, that is not the document's fault.
 LARGE_DOCUMENT = MIB // 4
 OUT_OF_MEMORY = "is too large for the memory that dgm may use. Allow it more, or leave this out."

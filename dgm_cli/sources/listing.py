@@ -22,6 +22,7 @@ _IGNORED_NAME = re.compile(
     | .*\.(?:sw[op]|bak|orig|rej|tmp|msf)
     | [,\#][0-9]+                             # mail that MH has deleted
     | thumbs\.db | desktop\.ini | __macosx | icon\r
+    | (?-i: _SUCCESS | _(?:common_)?metadata | _(?:started|committed)_[0-9]+ )  # beside Parquet
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )

@@ -30,6 +30,7 @@ class InputFormat(StrEnum):
     JSONL = "jsonl"
     JSON = "json"
     XLSX = "xlsx"
+    PARQUET = "parquet"
     FASTTEXT = "fasttext"
     LIBSVM = "libsvm"
     TEXT = "text"
@@ -52,6 +53,7 @@ _OPTIONS_OF: dict[InputFormat, tuple[str, ...]] = {
     InputFormat.CSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
     InputFormat.TSV: (*_COLUMN_OPTIONS, "encoding", "column_names", "delimiter"),
     InputFormat.XLSX: (*_COLUMN_OPTIONS, "column_names", "sheet"),
+    InputFormat.PARQUET: _COLUMN_OPTIONS,
 }
 
 

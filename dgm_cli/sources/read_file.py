@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from itertools import chain, islice
 
-from dgm_cli.errors import DataError, StorageError
+from dgm_cli.errors import DataError, StorageError, UsageError
 from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
 from dgm_cli.sources.batches import Batch, notice, ready, text_digest
 from dgm_cli.sources.decoding import Note, decode, refuse_binary
@@ -141,6 +142,11 @@ def _read_stream(
         from dgm_cli.sources.workbook import read_workbook
 
         yield from read_workbook(stream, file._replace(input_format=input_format), options, note)
+    elif input_format is InputFormat.PARQUET:
+        _require_pyarrow(file)
+        from dgm_cli.sources.parquet import read_parquet
+
+        yield from read_parquet(stream, file._replace(input_format=input_format), options, note)
     else:
         aligned = answers_each_line(file, options)
         if options.encoding is None and not aligned:
@@ -150,6 +156,16 @@ def _read_stream(
         input_format = input_format or format_of_text(file, first, options)
         file = file._replace(input_format=input_format)
         yield from _read_text(chain([first], pieces), input_format, file, options, note)
+
+
+def _require_pyarrow(file: SourceFile) -> None:
+    try:
+        import_module("pyarrow.parquet")
+    except ImportError as error:
+        raise UsageError(
+            f"{file.path}: Parquet needs pyarrow ({error}). "
+            "In dgm's clone, run `pip install '.[parquet]'`, or the same with pipx or uv."
+        ) from None
 
 
 def _read_text(

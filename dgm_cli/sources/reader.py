@@ -50,7 +50,7 @@ _FULL_BYTES = 4 * MIB
 _LEAST_RECORD_BYTES = _FULL_BYTES // BATCH_RECORDS  # a record counts this much, however short
 _SMALL_FILE = 256 << 10
 _COMPRESSION_RATIO = 16  # few files unpack to more than this many times their size
-_COMPRESSED = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm")
+_COMPRESSED = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
 
 
 class Reader:

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
 from dgm_cli.compression import DamagedError, is_compressed, plain_blocks
+from dgm_cli.errors import StorageError
 from dgm_cli.records import STDIN, SourceFile
-from dgm_cli.sources.limits import MIB, FileFault
+from dgm_cli.sources.limits import MIB, SPOOL_LIMIT, FileFault
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -23,10 +24,15 @@ class ByteStream(io.RawIOBase):
     """Bytes in blocks. `head`, the first block, can be looked at without being used up."""
 
     def __init__(
-        self, head: bytes, next_block: Callable[[], bytes], pipe: "OpenFile | None" = None
+        self,
+        head: bytes,
+        next_block: Callable[[], bytes],
+        pipe: "OpenFile | None" = None,
+        descriptor: int | None = None,
     ) -> None:
         self.head = head
         self.pipe = pipe  # if the next block may be long in coming
+        self._descriptor = descriptor  # if the bytes are those of a file on disk
         self._next_block = next_block
         self._unread = memoryview(head)
 
@@ -43,6 +49,20 @@ class ByteStream(io.RawIOBase):
             if content.tell() > limit:
                 return None
         return content.getvalue()
+
+    @contextmanager
+    def whole_file(self) -> Iterator[BinaryIO]:
+        """For a format whose index is at its end. What is not on disk goes to a temporary file."""
+        if self._descriptor is not None:
+            with open(self._descriptor, "rb", closefd=False) as file:
+                yield file
+            return
+        import tempfile
+
+        with tempfile.TemporaryFile(buffering=0) as copy:
+            for block in self.blocks():
+                _spool(block, copy)
+            yield copy
 
     def readable(self) -> bool:
         return True
@@ -71,7 +91,7 @@ class OpenFile:
         if self._size is None:
             stream = ByteStream(self._pipe_head(patience), self._pipe_block, pipe=self)
         else:
-            stream = ByteStream(self._file_block(), self._file_block)
+            stream = ByteStream(self._file_block(), self._file_block, descriptor=self._descriptor)
         return _decompressed(stream) if is_compressed(stream.head) else stream
 
     def is_idle(self, seconds: float) -> bool:
@@ -130,6 +150,22 @@ def opened(file: SourceFile) -> Iterator[OpenFile]:
 def unpacked(file: BinaryIO) -> BinaryIO:
     """What a file that has not been read yet holds, decompressed if need be."""
     return io.BufferedReader(OpenFile(file.fileno(), None).stream(patience=0.0))
+
+
+def _spool(block: bytes, copy: BinaryIO) -> None:
+    if copy.tell() + len(block) > SPOOL_LIMIT:
+        raise FileFault(
+            f"is over the limit of {SPOOL_LIMIT >> 30} GiB for a temporary copy. "
+            "Save it as a file of its own, and name that."
+        )
+    try:
+        while block:
+            block = block[copy.write(block) :]
+    except OSError as error:
+        raise StorageError(
+            f"cannot make a temporary copy of the input: {error.strerror}. "
+            "Set TMPDIR to a folder with more room, or name the file itself."
+        ) from error
 
 
 def _decompressed(packed: ByteStream) -> ByteStream:
