@@ -1,264 +1,261 @@
-"""Rows from JSON Lines and from JSON arrays, both streamed."""
+"""JSON records as the rows of a sheet, whose columns are their keys."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from dgm_cli.records import SourceFile, Unreadable
-from dgm_cli.sources.batches import BATCH_CELLS, Batch, ready
-from dgm_cli.sources.decoding import Note, whole_lines
-from dgm_cli.sources.headers import text_names
-from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, oversized
-from dgm_cli.sources.names import column_name, valid_text
-from dgm_cli.sources.options import ReadOptions
-from dgm_cli.sources.rows import BadRow, Place, Row, Sheet
-from dgm_cli.sources.sheets import batches_of, describe_sheet
-
-# Numbers stay as they were written. NaN, which pandas writes for a missing value, is blank.
-_DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
+from dgm_cli.labels import listed
+from dgm_cli.records import Document, Form, Layout, Original, Record, SourceFile, Unreadable
+from dgm_cli.sources.batches import BATCH_CELLS, BATCH_RECORDS, Batch, ready
+from dgm_cli.sources.decoding import Note
+from dgm_cli.sources.headers import LABEL_NAMES, text_names
+from dgm_cli.sources.json_exports import (
+    find_label_paths,
+    find_text_path,
+    is_declined,
+    is_not_annotated_yet,
+    is_studio_task,
+    nested_paths,
+    text_length,
 )
-_COMMENT = r"(?://|```)[^\n]*+"
-_OPENING = re.compile(rf"(?:\s++|{_COMMENT})*+")
-_BETWEEN = re.compile(rf"(?:[\s,]++|{_COMMENT}\n)*+")
-_DEEPEST_KEY = 4
-_KEY_LIMIT = 2_000  # every row gets a cell for every key
-_OUTER_KEY_LIMIT = 10_000  # characters, which the name of every key inside repeats
-
-
-class _InvalidLine(NamedTuple):
-    reason: str
-    line: str
-
-
-_Value = tuple[Place, Any]
+from dgm_cli.sources.json_keys import KeyColumns
+from dgm_cli.sources.json_paths import labels_at, reach, text_at
+from dgm_cli.sources.json_text import JsonRecord
+from dgm_cli.sources.json_values import InvalidLine, Value, first_object, read_values
+from dgm_cli.sources.limits import FileFault
+from dgm_cli.sources.names import column_name
+from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.rows import Row, Sheet
+from dgm_cli.sources.sheets import batches_of, describe_sheet
 
 
 def read_json(
     pieces: Iterable[str], file: SourceFile, options: ReadOptions, note: Note
 ) -> Iterator[Batch]:
-    keys = _KeyColumns()
+    keys = KeyColumns(text_names(options).union(_asked(options)) if options.keep_columns else None)
     sheet: Sheet | None = None
-    for rows in _rows(_values(iter(pieces), options), keys):
-        sample = [cells for _, cells in rows if not isinstance(cells, str)]
-        if not keys.names and sheet is None:
-            faults = [
-                Unreadable(f"{file.path}:{p}", c, file) for p, c in rows if isinstance(c, str)
-            ]
-            yield ready(*faults)
-            continue
-        if sheet is None:
-            sheet = describe_sheet([*keys.header], [*keys.names], sample, None, file, options, note)
-        elif late := keys.names[len(sheet.names) :]:
-            if options.wants_table or options.keep_columns:
-                note(f"left out the key {late[0]!r}, which the first objects lack. Add it to them.")
-            elif sheet.layout.label_column is None:  # the labelled rows may come last
-                settled = replace(options, text_columns=sheet.layout.text_columns)
-                sheet = describe_sheet(
-                    [*keys.header], [*keys.names], sample, None, file, settled, note
-                )
-        yield from batches_of(sheet, rows)
+    for values in read_values(iter(pieces), partial(_rows_key, options, note)):
+        for part in _parts(values, keys):
+            if keys.names:
+                sheet = part.revised(sheet, note) if sheet else part.described(file, options, note)
+                part.complete(sheet, note)
+            yield from _batches(part, sheet, file, options)
 
 
 def first_keys(text: str) -> list[str] | None:
     """The keys of the object that opens the text, or its array; None if none does."""
-    start = _skip(_OPENING, text, 0)
-    start = _skip(_OPENING, text, start + text.startswith("[", start))
-    if not text.startswith("{", start):
+    if (record := first_object(text)) is None:
         return None
-    keys = _KeyColumns()
-    try:
-        keys.cells(_DECODER.raw_decode(text, start)[0])
-    except (ValueError, RecursionError):
-        return None
-    return keys.names
+    keys = KeyColumns()
+    keys.cells(record)
+    return keys.names + ["text"] * is_studio_task(record)  # which is how a format is recognised
 
 
-class _KeyColumns:
-    """The keys met so far, as the columns of a sheet. A nested key is `outer.inner`."""
+class _Part:
+    """Some records, and their rows. A row has plain keys' values until a path is followed."""
 
-    def __init__(self) -> None:
-        self.header: list[str] = []
-        self.names: list[str] = []
-        self._by_key: dict[str, int] = {}
-        self._by_name: dict[str, int] = {}
+    def __init__(self, values: Sequence[Value], rows: list[Row], keys: KeyColumns) -> None:
+        self.values, self.rows, self.keys = values, rows, keys
+        self._cells = [cells for _, cells in rows if not isinstance(cells, str)]
+        self._records = [
+            value if isinstance(value, dict) else {}
+            for (_, value, _), (_, cells) in zip(values, rows, strict=True)
+            if not isinstance(cells, str)
+        ]
 
-    def cells(self, value: Any) -> list[str] | str:
-        if isinstance(value, _InvalidLine):
-            return BadRow.of(value.reason, [valid_text(value.line)])
-        if isinstance(value, str):
-            value = {"text": value}
-        if not isinstance(value, dict):
-            reason = 'is not a JSON object. Write it as {"label": ..., "text": ...}.'
-            return BadRow.of(reason, [_cell(value)])
-        cells = [""] * len(self.names)
-        self._fill(cells, value, "", 1)
-        return cells
+    def described(self, file: SourceFile, options: ReadOptions, note: Note) -> Sheet:
+        """Plain keys come first, as in any sheet. Paths are tried where those give nothing."""
+        self._follow_asked(options)
+        plain, chosen = len(self.keys.names), options
+        if not self._has_label(file, options) and (label := self._label_path(options, note)):
+            chosen = replace(options, label_column=label)
+        try:
+            sheet = self._with_text(file, chosen, note)
+        except FileFault as fault:
+            if paths := nested_paths(self._records, self.keys.names[:plain]):
+                raise FileFault(
+                    f"{fault} Its lists hold {listed(list(map(repr, paths)))}."
+                ) from None
+            raise
+        return replace(sheet, options=options)
 
-    def _fill(self, cells: list[str], members: dict[str, Any], prefix: str, depth: int) -> None:
-        for key, value in members.items():
-            if isinstance(value, dict):
-                if len(key) > _OUTER_KEY_LIMIT:
-                    raise FileFault(
-                        f"has an object under a key of more than {_OUTER_KEY_LIMIT:,} characters. "
-                        "Shorten the key."
-                    )
-                if depth < _DEEPEST_KEY:
-                    self._fill(cells, value, f"{prefix}{key}.", depth + 1)
-                continue
-            index = self._by_key.get(prefix + key)
-            if index is None:
-                index = self._add(prefix + key)
-                cells += [""] * (len(self.names) - len(cells))
-            cells[index] = valid_text(value) if isinstance(value, str) else _cell(value)
+    def revised(self, sheet: Sheet, note: Note) -> Sheet:
+        """The sheet once these later records are known too. The labelled ones may come last."""
+        options, late = sheet.options, self.keys.names[len(sheet.names) :]
+        if options.keep_columns:
+            return sheet
+        if late and options.wants_table:
+            note(f"left out the key {late[0]!r}, which the first objects lack. Add it to them.")
+        elif sheet.layout.label_column is None and not options.wants_table:
+            settled = replace(options, text_columns=sheet.layout.text_columns)
+            if late or (options.needs_labels and find_label_paths(self._records)):
+                return replace(self.described(sheet.file, settled, note), options=options)
+        return sheet
 
-    def _add(self, key: str) -> int:
-        if len(self._by_key) >= _KEY_LIMIT:
-            raise FileFault(f"has more than {_KEY_LIMIT:,} different keys. Keep only those needed.")
-        name = column_name(valid_text(key))
-        index = self._by_key[key] = self._by_name.setdefault(name, len(self.names))
-        if index == len(self.names):
-            self.header.append(valid_text(key))
-            self.names.append(name)
+    def complete(self, sheet: Sheet, note: Note) -> None:
+        """Fill the cells of the text and the label that no plain value has filled."""
+        for name in sheet.layout.text_columns:
+            self._follow(name)
+        if not (sheet.options.needs_labels and (label := sheet.layout.label_column)):
+            return
+        index = self._follow(label, is_label=True)
+        for record, cells in zip(self._records, self._cells, strict=True):
+            if "answer" in record and label != "answer" and is_declined(record):
+                cells[index] = ""
+                note("left the examples that were rejected or ignored unlabelled.")
+
+    def _follow(self, path: str, *, is_label: bool = False) -> int:
+        index = self.keys.column(path)
+        is_path = self.keys.is_path(index)
+        for record, cells in zip(self._records, self._cells, strict=True):
+            if index >= len(cells):
+                cells += [""] * (index + 1 - len(cells))
+            if record and (not cells[index] or (is_label and is_path)):
+                cells[index] = (labels_at if is_label else text_at)(record, path)
         return index
 
+    def _follow_asked(self, options: ReadOptions) -> None:
+        label = options.label_column or (options.trained_layout or Layout()).label_column
+        for name in _asked(options):
+            is_label = name == column_name(label or "")
+            if not name.isdecimal() and (
+                any(reach(record, name) for record in self._records)
+                or (is_label and is_not_annotated_yet(self._records, name))
+            ):
+                self._follow(name, is_label=is_label)
 
-def _rows(parts: Iterable[list[_Value]], keys: _KeyColumns) -> Iterator[list[Row]]:
-    for values in parts:
+    def _is_filled(self, name: str) -> bool:
+        index = self.keys.names.index(name)
+        return any(index < len(cells) and cells[index] for cells in self._cells)
+
+    def _has_label(self, file: SourceFile, options: ReadOptions) -> bool:
+        """Whether an option, a folder's name or a plain key gives the label."""
+        if options.label_column or options.wants_table or file.label != file.source.label:
+            return True
+        trained = (options.trained_layout or Layout()).label_column
+        known = {trained}.union(*LABEL_NAMES).difference(map(column_name, options.named_columns))
+        return any(self._is_filled(name) for name in self.keys.names if name in known)
+
+    def _label_path(self, options: ReadOptions, note: Note) -> str | None:
+        taken = set(map(column_name, options.named_columns))
+        paths = [path for path in find_label_paths(self._records) if path not in taken]
+        if not paths:
+            return None
+        self._follow(paths[0], is_label=True)
+        if options.needs_labels:
+            others = f"another, such as {paths[1]!r}" if len(paths) > 1 else "another"
+            note(f"took {paths[0]!r} as the label. --label-column names {others}.")
+        return paths[0]
+
+    def _with_text(self, file: SourceFile, options: ReadOptions, note: Note) -> Sheet:
+        is_settled = options.text_columns or options.wants_table
+        path = None if is_settled else find_text_path(self._records)
+        if path is None:
+            return self._sheet(file, options, note)
+        with suppress(FileFault):
+            found = self._sheet(file, options, lambda message: None).layout.text_columns
+            if any(map(self._is_filled, found)) and not is_studio_task(self._records[0]):
+                own = sum(text_length(self._records, name) for name in found)
+                if options.needs_labels and own < text_length(self._records, path):
+                    note(f"read {found[0]!r} but not {path!r}. --text-column names either.")
+                return self._sheet(file, options, note)
+        if any(name in text_names(options) and self._is_filled(name) for name in self.keys.names):
+            return self._sheet(file, options, note)  # it may refuse to choose between two such
+        self._follow(path)
+        note(f"read {path!r} as the text. --text-column names another.")
+        return self._sheet(file, replace(options, text_columns=(path,)), note)
+
+    def _sheet(self, file: SourceFile, options: ReadOptions, note: Note) -> Sheet:
+        header, names = [*self.keys.header], [*self.keys.names]
+        return describe_sheet(header, names, self._cells, None, file, options, note)
+
+
+def _parts(values: Sequence[Value], keys: KeyColumns) -> Iterator[_Part]:
+    start = 0
+    while start < len(values):
         rows: list[Row] = []
-        for place, value in values:
-            if len(rows) * len(keys.names) > BATCH_CELLS:
-                yield rows
-                rows = []
+        for number in range(start, len(values)):
+            place, value, _ = values[number]
             rows.append((place, keys.cells(value)))
-        yield rows
-
-
-def _cell(value: Any) -> str:
-    """A JSON value as the text of a cell. A list becomes one line for each item."""
-    items = value if isinstance(value, list) else [value]
-    words = (str(i).lower() if isinstance(i, bool) else i for i in items)
-    return valid_text("\n".join(word for word in words if isinstance(word, str)))
-
-
-def _values(pieces: Iterator[str], options: ReadOptions) -> Iterator[list[_Value]]:
-    first = next(pieces, "")
-    start = _skip(_OPENING, first, 0)
-    opening_lines = first[start:].split("\n", 3)[:3]
-    spread_out = opening_lines[0].rstrip().endswith(("{", "[", ",", ":")) and not any(
-        line.startswith("{") and line.rstrip().endswith("}") for line in opening_lines[1:]
-    )
-    pieces = chain([first], pieces)
-    in_array = first.startswith("[", start)
-    parts = _streamed_values(pieces) if in_array or spread_out else _values_by_line(pieces)
-    wanted = text_names(options)
-    for part in parts:
-        if len(part) == 1 and not in_array:
-            part = _unwrapped(*part[0], wanted)
-        yield part
-
-
-def _unwrapped(place: Place, value: Any, wanted: set[str]) -> list[_Value]:
-    """The rows of an export such as `{"count": 2, "data": [{...}, {...}]}`."""
-    if isinstance(value, dict) and wanted.isdisjoint(map(column_name, value)):
-        lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if len(lists) == 1:
-            return [(f"{place}#{n}" if n > 1 else place, v) for n, v in enumerate(lists[0], 1)]
-    return [(place, value)]
-
-
-def _values_by_line(pieces: Iterable[str]) -> Iterator[list[_Value]]:
-    number = 0
-    for lines in whole_lines(pieces):
-        values: list[_Value] = []
-        for line in map(str.strip, lines):
-            number += 1
-            if line and not line.startswith(("//", "```")):
-                values.append((number, _parse_line(line)))
-        yield values
-
-
-def _parse_line(line: str) -> Any:
-    """A comma may trail the object, or its last member."""
-    line = line.removesuffix(",")
-    if line.endswith((",}", ", }")):
-        line = line[: line.rindex(",")] + "}"
-    try:
-        return _DECODER.decode(line)
-    except (json.JSONDecodeError, RecursionError) as error:
-        return _InvalidLine(_explain(error), line)
-
-
-def _streamed_values(pieces: Iterator[str]) -> Iterator[list[_Value]]:
-    """The values of arrays, or values that follow one another, each with its line number.
-
-    The standard library parses each value. ijson gives no line numbers, and refuses `NaN`.
-    """
-    text, line, on_line = "", 1, 0
-    in_array = ended = False
-    while not ended:
-        text, ended = _extend(text, pieces, line)
-        values: list[_Value] = []
-        position = 0
-        while True:
-            start = _skip(_OPENING if ended and not in_array else _BETWEEN, text, position)
-            if breaks := text.count("\n", position, start):
-                line, on_line = line + breaks, 0
-            position = start
-            if position == len(text):
+            if len(rows) * len(keys.names) > BATCH_CELLS:
                 break
-            if text[position] == ("]" if in_array else "["):
-                in_array, position = not in_array, position + 1
-                continue
-            try:
-                value, end = _DECODER.raw_decode(text, position)
-            except (json.JSONDecodeError, RecursionError) as error:
-                if not ended and _may_be_cut_short(error, text):
-                    break
-                yield values
-                raise FileFault(_explain(error), line) from None
-            if end == len(text) and not ended and text[-1] not in '}]"':
-                break
-            on_line += 1
-            values.append((f"{line}#{on_line}" if on_line > 1 else line, value))
-            if breaks := text.count("\n", position, end):
-                line, on_line = line + breaks, 0
-            position = end
-        text = text[position:]
-        yield values
-    if in_array:
-        raise FileFault("its JSON array is never closed, so it may be cut short. Export it again.")
+        yield _Part(values[start : start + len(rows)], rows, keys)
+        start += len(rows)
 
 
-def _extend(text: str, pieces: Iterator[str], line: int) -> tuple[str, bool]:
-    """Add more text, and say whether that was the end. Doubling keeps reparsing linear."""
-    if len(text) > RECORD_LIMIT:
-        raise oversized("the JSON value", line)
-    parts, size = [text], len(text)
-    for piece in pieces:
-        parts.append(piece)
-        size += len(piece)
-        if size >= min(2 * len(text), RECORD_LIMIT + 1):
-            return "".join(parts), False
-    return "".join(parts), True
+def _asked(options: ReadOptions) -> list[str]:
+    """The columns that the options, the store or the model name."""
+    trained = options.trained_layout or Layout()
+    names = (*options.named_columns, trained.label_column, trained.id_column, *trained.text_columns)
+    return [column_name(name) for name in (*names, *trained.attribute_columns) if name]
 
 
-def _may_be_cut_short(error: Exception, text: str) -> bool:
-    return isinstance(error, json.JSONDecodeError) and (
-        error.msg.startswith("Unterminated") or "\n" not in text[error.pos :].rstrip()
-    )
+def _rows_key(options: ReadOptions, note: Note, lone: dict[str, Any]) -> str | None:
+    """The key of an object's one list of objects, unless the object is a record itself."""
+    lists = [k for k, v in lone.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(lists) != 1 or not text_names(options).isdisjoint(map(column_name, lone)):
+        return None
+    inner = {lists[0]: lone[lists[0]]}
+    if is_studio_task(lone) or any(reach(inner, name) for name in text_names(options)):
+        return None
+    if options.keep_columns:
+        note(f"gave back the records under {lists[0]!r}, without the object around them.")
+    return lists[0]
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        why = error.msg.removesuffix(" at").removesuffix(" starting")
-        return f"is not valid JSON ({why[0].lower()}{why[1:]}). Mend or remove it."
-    return "is JSON nested too deeply to read. Flatten it."
+def _batches(
+    part: _Part, sheet: Sheet | None, file: SourceFile, options: ReadOptions
+) -> Iterator[Batch]:
+    if not options.keep_columns:
+        yield from batches_of(sheet, part.rows) if sheet else [ready(*_faults(part.rows, file))]
+        return
+    first_key = sheet.header[0] if sheet else "text"
+    for start in range(0, len(part.rows), BATCH_RECORDS):
+        rows = part.rows[start : start + BATCH_RECORDS]
+        kept = _as_written(part.values[start : start + BATCH_RECORDS], first_key)
+        yield Batch(partial(_given_back, sheet, rows, kept, file), len(rows))
 
 
-def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
-    match = pattern.match(text, position)
-    return match.end() if match else position
+def _faults(rows: Iterable[Row], file: SourceFile) -> list[Unreadable]:
+    return [Unreadable(f"{file.path}:{p}", why, file) for p, why in rows if isinstance(why, str)]
+
+
+def _as_written(values: Iterable[Value], first_key: str) -> list[JsonRecord]:
+    """What is not an object becomes the only value of one."""
+    records = []
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for _, value, text in values:
+        if isinstance(value, dict):
+            keys = tuple(value)
+        else:
+            keys = ("text" if isinstance(value, str) else first_key,)
+            written = (
+                json.dumps(text, ensure_ascii=False) if isinstance(value, InvalidLine) else text
+            )
+            text = f"{{{json.dumps(keys[0], ensure_ascii=False)}: {written}}}"
+        records.append(JsonRecord(text, shared.setdefault(keys, keys)))
+    return records
+
+
+def _given_back(
+    sheet: Sheet | None, rows: Sequence[Row], kept: Sequence[JsonRecord], file: SourceFile
+) -> list[Record]:
+    """A document for every row. One that cannot be read has an empty one, to keep its place."""
+    if sheet:
+        # A sheet drops blank rows and repeated headers. A cell past the last column keeps them.
+        blanks = [""] * len(sheet.names)
+        records = sheet.records(
+            [(p, c if isinstance(c, str) else [*c, *blanks[len(c) :], "-"]) for p, c in rows]
+        )
+    else:
+        records = [*_faults(rows, file), *(Document(file.path, Form.ROW, file, 0) for _ in rows)]
+    documents = (record for record in records if isinstance(record, Document))
+    for document, (place, _), record in zip(documents, rows, kept, strict=True):
+        is_read = bool(document.original and document.original.is_read)
+        document.original = Original(
+            record.keys[:1] or ("text",), (record.text,), file.path, is_read, place, record=record
+        )
+    return records

@@ -1,7 +1,7 @@
 """The process that measures a workbook, limits its own memory to suit, and loads it.
 
-`workbook.py` starts it. Its input is the workbook and the options. Its output is notes and lists of
-rows, then an error or None. Each is a pickle.
+`workbook.py` starts it. Its input is the workbook and the options. Its output is notes, the sheet's
+position and lists of rows, then an error or None. Each is a pickle.
 """
 
 import datetime
@@ -14,7 +14,7 @@ import zipfile
 import zlib
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -42,6 +42,7 @@ from dgm_cli.sources.numbers import format_number
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Row
 from dgm_cli.sources.sheets import HEADER_SAMPLE
+from dgm_cli.sources.workbook import SheetPosition, TypedCell
 
 _SEARCHED_CELL_LIMIT = 100_000_000
 _PART_SIZE = 4 * MIB  # characters and cells
@@ -79,7 +80,8 @@ def main() -> None:
     try:
         content, options = pickle.load(sys.stdin.buffer)
         if (sheet := _load_sheet(content, options, _send)) is not None:
-            for part in _parts(_rows(sheet)):
+            _send(SheetPosition(sheet.name, sheet.start[1] + 1 if sheet.start else 1))
+            for part in _parts(_rows(sheet, _typed_cell if options.keep_columns else _cell)):
                 _send(part)
     except Exception as error:  # noqa: BLE001
         _send(error)
@@ -87,7 +89,7 @@ def main() -> None:
         _send(None)
 
 
-def _send(reply: list[Row] | str | Exception | None) -> None:
+def _send(reply: SheetPosition | list[Row] | str | Exception | None) -> None:
     pickle.dump(reply, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
@@ -135,7 +137,7 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions, note: Note) -> C
                     f"has sheets that span more than {_SEARCHED_CELL_LIMIT:,} cells together. "
                     "Name one with --sheet."
                 )
-            if sample := filled_rows(islice(_rows(sheet), HEADER_SAMPLE)):
+            if sample := filled_rows(islice(_rows(sheet, _cell), HEADER_SAMPLE)):
                 filled += 1
                 score = (find_named_header(sample, options)[1], sheet.width > 1)
                 if score > most:
@@ -145,13 +147,13 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions, note: Note) -> C
     return best
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, cell: Callable[[object], str]) -> Iterator[Row]:
     if sheet.start is None:
         return
     for number, values in enumerate(sheet.iter_rows(), 1):
         if values.count("") == len(values):  # far quicker, for the gap before a stray cell
             continue
-        cells = [value if isinstance(value, str) else _cell(value) for value in values]
+        cells = [value if isinstance(value, str) else cell(value) for value in values]
         if sum(map(len, cells)) > RECORD_LIMIT:
             raise oversized("the row", number)
         yield number, cells
@@ -179,6 +181,14 @@ def _cell(value: object) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return str(value)
+
+
+def _typed_cell(value: object) -> str:
+    cell = TypedCell(_cell(value))
+    # Excel has only floats, and shows a whole one as a whole number.
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    cell.value = int(cell) if is_whole else value
+    return cell
 
 
 def _measure_workbook(content: bytes) -> _WorkbookSize:

@@ -5,7 +5,7 @@ from typing import Any
 
 from dgm_cli.records import Original
 from dgm_cli.sources.json_text import JsonRecord
-from dgm_cli.sources.workbook import WorkbookRow
+from dgm_cli.sources.workbook import TypedCell, WorkbookRow
 
 _DEEPEST_COLUMN = 4
 
@@ -31,7 +31,8 @@ class Fields:
         if is_from_parquet(original):
             return self._of_parquet(*record)
         if isinstance(record, WorkbookRow) and self._as_typed:
-            return tuple(header), [*record.values, *[None] * len(header)][: len(header)]
+            typed = [cell.value if isinstance(cell, TypedCell) else cell or None for cell in cells]
+            return tuple(header), typed + [None] * (len(header) - len(cells))
         return tuple(header), [*cells, *[""] * (len(header) - len(cells))]
 
     def _of_parquet(self, batch: Any, index: int | None) -> tuple[tuple[str, ...], Sequence[Any]]:

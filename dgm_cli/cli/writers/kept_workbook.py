@@ -21,8 +21,8 @@ from dgm_cli.cli.output import Row
 from dgm_cli.cli.writers.entries import AddedColumns, Entries, Entry
 from dgm_cli.cli.writers.flat_table import peek, whole_table
 from dgm_cli.cli.writers.sheet_xml import SheetXml
-from dgm_cli.cli.writers.workbook_cells import MOST_COLUMNS, too_large
-from dgm_cli.errors import DataError, UsageError
+from dgm_cli.cli.writers.workbook_cells import MOST_COLUMNS, check_suffix, too_large
+from dgm_cli.errors import DataError
 from dgm_cli.records import Original
 from dgm_cli.sources.workbook import SourceSheet, WorkbookRow
 
@@ -46,14 +46,8 @@ def write_workbook_back(
         )
     from dgm_cli.cli.writers.new_workbook import write_workbook
 
-    refuse_macro_name(path)
     with whole_table(added, entries, path.parent, as_typed=True) as table:
         write_workbook(stream, path, table.columns, table.batches)
-
-
-def refuse_macro_name(path: Path) -> None:
-    if path.suffix.lower() == ".xlsm":
-        raise UsageError(f"--output {path} would have no macros, so Excel needs it to be an .xlsx.")
 
 
 def _obstacle(first: Original, rows: list[Entry]) -> str | None:
@@ -83,10 +77,7 @@ def _write_edited(
                 f"{first.path} is not laid out as Excel saves a workbook, so dgm cannot add to it. "
                 "Save it again, or write CSV."
             ) from None
-        if not has_macros:
-            refuse_macro_name(path)
-        elif path.suffix.lower() != ".xlsm":
-            raise UsageError(f"{first.path} may hold macros, so Excel needs --output to be .xlsm.")
+        check_suffix(path, has_macros)
         values = {int(row.place or 0): own for row, own in added.wanted(rows) if row.place}
         earlier = _earlier_columns(first, source, added)
         columns = _place(added, earlier, sheet, path)
@@ -122,7 +113,7 @@ def _place(
 def _header_row(first: Original, source: SourceSheet, values: Mapping[int, Row]) -> int | None:
     """The row that holds the column names, if the sheet has any."""
     top = min(values, default=float("inf"))
-    above = [(number, cells) for number, cells in source.opening_rows if number < top]
+    above = [(int(place), cells) for place, cells in source.opening_rows if int(place) < top]
     names = set(filter(None, first.header))
     shared = {number: len(names.intersection(cells)) for number, cells in above}
     return max(filter(shared.get, shared), key=shared.__getitem__, default=None)

@@ -13,7 +13,13 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
 from dgm_cli.cli.output import Row, as_text
-from dgm_cli.cli.writers.workbook_cells import MOST_COLUMNS, MOST_ROWS, cell_text, too_large
+from dgm_cli.cli.writers.workbook_cells import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    cell_text,
+    check_suffix,
+    too_large,
+)
 from dgm_cli.sources.json_text import Number
 
 _EXACT_DIGITS = 15  # Excel turns any further digits of an id into zeros
@@ -24,12 +30,12 @@ def write_workbook(
     path: Path,
     columns: Sequence[str],
     batches: Iterable[Sequence[Row]],
-    title: str | None = None,
 ) -> None:
+    check_suffix(path, has_macros=False)
     if len(columns) > MOST_COLUMNS:
         raise too_large(path, f"a sheet holds {MOST_COLUMNS:,} columns, and this output")
     book = Workbook(write_only=True)
-    with closing(book.create_sheet(title)) as sheet:
+    with closing(book.create_sheet()) as sheet:
         sheet.freeze_panes = "A2"
         for number, row in enumerate(chain([columns], chain.from_iterable(batches)), 1):
             if number > MOST_ROWS:

@@ -99,7 +99,9 @@ class SheetXml:
         if isinstance(value, int | float) and math.isfinite(value):
             return _element(prefix, b"c", attributes, _element(prefix, b"v", b"", b"%r" % value))
         text = escape(cell_text(as_text(value), self._path, row), quote=False).encode()
-        inline = _element(prefix, b"is", b"", _element(prefix, b"t", b' xml:space="preserve"', text))
+        inline = _element(
+            prefix, b"is", b"", _element(prefix, b"t", b' xml:space="preserve"', text)
+        )
         return _element(prefix, b"c", attributes + b' t="inlineStr"', inline)
 
 

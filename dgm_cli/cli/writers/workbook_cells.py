@@ -1,9 +1,9 @@
-"""What a cell of an xlsx workbook can hold."""
+"""What Excel accepts in a workbook."""
 
 import re
 from pathlib import Path
 
-from dgm_cli.errors import DataError
+from dgm_cli.errors import DataError, UsageError
 from dgm_cli.sources.names import valid_text
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
@@ -17,6 +17,14 @@ def cell_text(text: str, path: Path, row: int) -> str:
     if 2 * len(text) > _LONGEST_TEXT and len(text.encode("utf-16-le")) > 2 * _LONGEST_TEXT:
         raise too_large(path, f"a cell holds {_LONGEST_TEXT:,} characters, and row {row:,}")
     return text
+
+
+def check_suffix(path: Path, has_macros: bool) -> None:
+    suffix, kind = (".xlsm", "allows macros") if has_macros else (".xlsx", "has no macros")
+    if path.suffix.lower() != suffix:
+        raise UsageError(
+            f"--output {path}: the workbook {kind}, so Excel opens it only as {suffix}. Name it so."
+        )
 
 
 def too_large(path: Path, limit: str) -> DataError:
