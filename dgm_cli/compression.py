@@ -11,14 +11,14 @@ from functools import partial
 
 from dgm_cli.errors import DataError
 
-COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
 
 _BLOCK = 1 << 20
 _SIGNATURE = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)"
     rb"|(?P<bzip2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))"
     rb"|(?P<xz>\xfd7zXZ\0)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"  # pzstd opens with a frame to skip
     rb"|(?P<lz4>Dovecot-LZ4\x0d\x2a\x9b\xc5)"
 )
 _LONGEST_SIGNATURE = 15  # that of LZ4
@@ -88,7 +88,9 @@ def _library_reader(
         from compression import zstd
     else:
         from backports import zstd
-    return zstd.ZstdFile(source), zstd.ZstdError
+    # Corpora are often packed with `zstd --long=31`, which the library refuses by default.
+    window = zstd.DecompressionParameter.window_log_max
+    return zstd.ZstdFile(source, options={window: window.bounds()[1]}), zstd.ZstdError
 
 
 def _lz4_chunks(source: io.BufferedIOBase) -> Iterator[bytes]:

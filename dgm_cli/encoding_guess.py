@@ -1,6 +1,7 @@
-"""Which encoding some bytes are in when nothing says so, for files and mail alike."""
+"""Which encoding or binary format some bytes are in when nothing says so."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 WESTERN = "cp1252"
@@ -25,20 +26,38 @@ def guess_encoding(data: bytes) -> Guess:
     sample = _LONG_ASCII.sub(rb"\1 \2", data)[:_SAMPLE_BYTES]
     # A cell that was cut to length may end in half a character, and chardet would rule its
     # encoding out. `P` is a valid second half in the double-byte encodings.
-    sample = _CELL_END.sub(b"P", sample)
+    return _guess(_CELL_END.sub(b"P", sample), (*_SINGLE_BYTE, *DOUBLE_BYTE, *UTF_16), WESTERN)
+
+
+def guess_names_encoding(paths: Iterable[bytes]) -> str:
+    """The same for the paths in a zip archive, which Windows writes in the code pages of DOS."""
+    names = dict.fromkeys(name for path in paths for name in path.split(b"/") if not name.isascii())
+    sample = b" ".join(name.rpartition(b".")[0] or name for name in names)[:_SAMPLE_BYTES]
+    return _guess(sample, ("cp850", "cp866", *DOUBLE_BYTE), "cp850").encoding
+
+
+def media_type(head: bytes) -> str | None:
+    """The binary format that these bytes open, such as `image/png`, if chardet knows it."""
+    import chardet
+
+    found = chardet.detect(head[:4096])["mime_type"] or "text/plain"
+    return None if found.startswith("text/") or found == "application/octet-stream" else found
+
+
+def _guess(sample: bytes, encodings: Sequence[str], western: str) -> Guess:
     # Given only a `£` or an `à`, chardet often answers Cyrillic. Zero bytes may be UTF-16.
     if len({byte for byte in sample if byte > 127}) < _FEWEST_DISTINCT_BYTES and 0 not in sample:
-        return Guess(WESTERN, is_sure=False)
+        return Guess(western, is_sure=False)
 
     import chardet  # slow to load, and UTF-8 never needs it
 
     found = chardet.detect(
         sample,
-        include_encodings=(*_SINGLE_BYTE, *DOUBLE_BYTE, *UTF_16),
-        no_match_encoding=WESTERN,
+        include_encodings=encodings,
+        no_match_encoding=western,
         compat_names=False,
     )
-    return Guess(found["encoding"] or WESTERN, found["confidence"] >= chardet.MINIMUM_THRESHOLD)
+    return Guess(found["encoding"] or western, found["confidence"] >= chardet.MINIMUM_THRESHOLD)
 
 
 def is_mostly_utf8(data: bytes, least: int = 0) -> bool:

@@ -18,9 +18,23 @@ class Batch(NamedTuple):
     length: int  # about how many records it holds
 
 
+class Caution(Notice):
+    """A notice that the results may be wrong, so `--quiet` does not hide it."""
+
+    __slots__ = ()
+
+
 def ready(*records: Record) -> Batch:
     """A batch of records that need no more work."""
     return Batch(partial(list, records), len(records))
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    return Batch(partial(_finish_all, batches), sum(batch.length for batch in batches))
+
+
+def _finish_all(batches: Sequence[Batch]) -> Iterator[Record]:
+    return (record for batch in batches for record in batch.finish())
 
 
 def notice(file: SourceFile, message: str) -> Notice:

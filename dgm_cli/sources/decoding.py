@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from dgm_cli.encoding_guess import UTF_16, WESTERN, Guess, guess_encoding, is_mostly_utf8
+from dgm_cli.sources.binary_formats import describe_binary
 from dgm_cli.sources.limits import RECORD_LIMIT, FileFault, NotTextFault, oversized
 from dgm_cli.sources.names import valid_text
 from dgm_cli.sources.streams import BLOCK, ByteStream
 
 _BINARY_MARKS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_PDF = re.compile(rb"(?s)%PDF-[0-9].{1,1024}?\s[0-9]+ 0 obj")  # which may be all ASCII
 _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
 _SAMPLE_LINES = 50  # lines that are not ASCII, to guess an encoding from
 _LOOKAHEAD_BLOCKS = 16  # how far a file is searched for those lines
@@ -23,7 +26,18 @@ Note = Callable[[str], None]
 
 def refuse_binary(head: bytes) -> None:
     if _is_binary(head):
-        raise NotTextFault("is a binary file. Convert it to text, or name its --encoding.")
+        reason = describe_binary(head) or "is a binary file of no known format. Convert it to text."
+        raise NotTextFault(reason)
+    refuse_known_binary(head)
+
+
+def refuse_known_binary(head: bytes) -> None:
+    """For bytes that are to be read as text, however odd, unless they are surely something else."""
+    sample = head[:8192]
+    has_controls = len(sample.translate(None, _CONTROLS)) < len(sample)
+    is_suspect = (has_controls and not head.startswith(_BYTE_ORDER_MARKS)) or _PDF.match(head)
+    if is_suspect and (reason := describe_binary(head)):
+        raise NotTextFault(reason)
 
 
 def decode(

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 
-from dgm_cli.compression import COMPRESSED_SUFFIXES
+from dgm_cli.compression import COMPRESSED_SUFFIXES, is_compressed
 from dgm_cli.records import STDIN, Form, SourceFile
 from dgm_cli.sources.limits import FileFault
-from dgm_cli.sources.listing import is_named
+from dgm_cli.sources.listing import Member, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
 
 _BY_SUFFIX = {
@@ -29,6 +29,7 @@ _BY_SUFFIX = {
 }
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _PARQUET = re.compile(rb"(?s)PAR1.{0,7}[\0-\x08\x15]")  # a text may open with PAR1 too
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # the second has no members
 _SAMPLE_LINES = 200
 _CELL_ENDS = str.maketrans(dict.fromkeys('\t,;|"', "\n"))
 
@@ -42,6 +43,16 @@ def suffix(path: str) -> str:
 def is_named_as_sheet(path: str) -> bool:
     without_columns = (None, InputFormat.MAIL, InputFormat.MBOX, InputFormat.LIBSVM)
     return _BY_SUFFIX.get(suffix(path)) not in without_columns
+
+
+def is_archive(file: SourceFile, head: bytes) -> bool:
+    """Whether it is a zip, or is named as one, and is not named as a workbook."""
+    if file.maildir or isinstance(file.source, Member):  # a zip can be made to hold itself
+        return False
+    ending = suffix(file.path)
+    if ending in _OTHER_WORKBOOKS or _BY_SUFFIX.get(ending) is InputFormat.XLSX:
+        return False
+    return head.startswith(_ZIP) or (ending == ".zip" and not is_compressed(head))
 
 
 def answers_each_line(file: SourceFile, options: ReadOptions) -> bool:
@@ -60,8 +71,8 @@ def format_of_bytes(file: SourceFile, head: bytes, options: ReadOptions) -> Inpu
     ending = suffix(file.path)
     if ending in _OTHER_WORKBOOKS and head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise FileFault("is a kind of workbook that dgm does not read. Save it as .xlsx or CSV.")
-    if head.startswith(b"PK\x03\x04") and is_named(file):
-        return InputFormat.XLSX
+    if head.startswith(b"PK\x03\x04") and is_named(file) and not isinstance(file.source, Member):
+        return InputFormat.XLSX  # any other zip has been opened as an archive by now
     named = _BY_SUFFIX.get(ending)
     if b":" in head[:4096]:  # all mail has one, and other text is spared these imports
         from dgm_cli.sources.mail import looks_like_emlx, looks_like_mail
@@ -94,6 +105,14 @@ def format_of_text(file: SourceFile, text: str, options: ReadOptions) -> InputFo
     else:
         by_line = options.lines
     return InputFormat.LINES if by_line else InputFormat.TEXT
+
+
+def opens_with_json_object(text: str) -> bool:
+    if not text[:1024].lstrip().startswith(("{", "[")):
+        return False
+    from dgm_cli.sources.json_rows import first_keys
+
+    return bool(first_keys(text))
 
 
 def is_label_tab_text(lines: Sequence[str]) -> bool:

@@ -8,6 +8,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
@@ -15,7 +16,7 @@ from dgm_cli.errors import MissingError, StorageError, UsageError
 from dgm_cli.records import STDIN, Source, SourceFile, Unreadable
 from dgm_cli.sources.names import label_name
 
-_MAIL_FOLDERS = ("cur", "new")
+MAIL_FOLDERS = ("cur", "new")
 _IGNORED_NAME = re.compile(
     r"""
       \..* | .*~ | \#.*\# | ~\$.*             # hidden files; editors' backups and locks
@@ -28,7 +29,8 @@ _IGNORED_NAME = re.compile(
 )
 APPLE_MAILBOX = re.compile(r"(?i)\.(?:imap)?mbox/*\Z")
 # What Apple Mail keeps in a mailbox beside the mail.
-_APPLE_BOOKKEEPING = re.compile(r"Attachments|table_of_contents|.*\.(?:plist|emlxpart)")
+APPLE_BOOKKEEPING = re.compile(r"Attachments|table_of_contents|.*\.(?:plist|emlxpart)")
+_ARCHIVE_IN_PATH = re.compile(r"(?i)\.zip/")
 Listed = SourceFile | Unreadable
 
 _UNCOMPRESSED_FILES = 100_000
@@ -45,6 +47,15 @@ class AppleMailbox(Source):
     """A directory `NAME.mbox`, without the mailboxes inside it, which are other folders."""
 
     __slots__ = ()
+
+
+class Member(Source):
+    """The source of a file in a zip archive. It equals the archive's, and says where to look."""
+
+    location: str  # of the archive
+    entry: Any  # its `ZipInfo`
+    is_archive_named: bool
+    is_alone: bool  # an archive of one file stands for that file
 
 
 class FileList:
@@ -88,8 +99,8 @@ def parse_sources(
 
 
 def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
-    """The files of a source, in an order that depends only on their names."""
-    path = source.path
+    """The files of a source, in an order that depends only on their names. A zip is one file."""
+    path, _ = split_at_archive(source.path)
     if path == STDIN:
         yield _file_without_size(path, source, source.label)
         return
@@ -116,7 +127,18 @@ def list_files(source: Source) -> Iterator[SourceFile | Unreadable]:
 
 def is_named(file: SourceFile) -> bool:
     """Whether the user wrote this very file, rather than a folder or a list that holds it."""
-    return file.path == file.source.path and not isinstance(file.source, _SourceFromList)
+    if isinstance(file.source, Member):
+        return file.source.is_archive_named and file.source.is_alone
+    is_given = file.path == file.source.path or file.source.path.startswith(f"{file.path}/")
+    return is_given and not isinstance(file.source, _SourceFromList)
+
+
+def split_at_archive(path: str) -> tuple[str, str]:
+    """`data.zip/train` is `train` in `data.zip`. Any other path has nothing inside it."""
+    for found in _ARCHIVE_IN_PATH.finditer(path):
+        if os.path.isfile(archive := path[: found.end() - 1]):
+            return archive, path[found.end() :]
+    return path, ""
 
 
 def is_ignored(name: str) -> bool:
@@ -137,7 +159,7 @@ def is_maildir(path: str) -> bool:
 
 
 def _parse_source(argument: str) -> Source:
-    if argument == STDIN or os.path.lexists(argument):
+    if argument == STDIN or os.path.lexists(split_at_archive(argument)[0]):
         source = Source(argument)
     elif "=" in argument and not _maildir_of(os.path.dirname(argument)):
         written, _, path = argument.partition("=")
@@ -149,7 +171,7 @@ def _parse_source(argument: str) -> Source:
         source = Source(os.path.expanduser(argument))
     if source.path != STDIN:
         try:
-            os.stat(source.path)
+            os.stat(split_at_archive(source.path)[0])
         except OSError as error:
             if " " in argument and not re.search(r"/|\.\w+$", argument):
                 raise MissingError(
@@ -186,7 +208,7 @@ def _listed_sources(files_from: str, null: bool) -> list[Source]:
 def _maildir_of(folder: str) -> str | None:
     """The Maildir whose cur/ or new/ this folder is."""
     parent, name = os.path.split(folder.rstrip("/"))
-    if name not in _MAIL_FOLDERS:
+    if name not in MAIL_FOLDERS:
         return None
     parent = parent or os.curdir
     other = os.path.join(parent, "new" if name == "cur" else "cur")
@@ -260,7 +282,7 @@ def _walk(source: Source) -> Iterator[SourceFile | Unreadable]:
                 if depth == 1:
                     label = label or label_name(os.path.basename(path))
                 if is_maildir(path):
-                    for name in _MAIL_FOLDERS:
+                    for name in MAIL_FOLDERS:
                         yield from _mails(os.path.join(path, name), source, label, path)
                 else:
                     in_mailbox = in_mailbox or APPLE_MAILBOX.search(path) is not None
@@ -278,7 +300,7 @@ def _names_to_walk(folder: str, source: Source, in_apple_mailbox: bool) -> list[
     if isinstance(source, AppleMailbox):
         names = [name for name in names if not APPLE_MAILBOX.search(name)]
     if in_apple_mailbox:
-        names = [name for name in names if not _APPLE_BOOKKEEPING.fullmatch(name)]
+        names = [name for name in names if not APPLE_BOOKKEEPING.fullmatch(name)]
     return names
 
 

@@ -20,6 +20,7 @@ _DELIMITER_NAMES = {
     "pipe": "|",
     "space": " ",
 }
+_SEPARATOR_NAMES = {**_DELIMITER_NAMES, "newline": "\n", "\\n": "\n"}
 
 
 class InputFormat(StrEnum):
@@ -97,7 +98,7 @@ class ReadOptions:
     )
     sheet: str | None = option(None, TEXT, "Which sheet of a workbook to read.", "NAME")
     label_separator: str | None = option(
-        None, TEXT, "Splits a cell into several labels, such as ';'.", "SEP"
+        None, TEXT, "Splits a cell into several labels, such as ';' or space.", "SEP"
     )
     multi_label: bool | None = (
         None  # False takes a label as it is written; None looks out for lists
@@ -108,6 +109,8 @@ class ReadOptions:
             _check_encoding(self.encoding)
         if self.delimiter is not None:
             object.__setattr__(self, "delimiter", _parse_delimiter(self.delimiter))
+        if self.label_separator is not None:
+            object.__setattr__(self, "label_separator", _parse_separator(self.label_separator))
         if self.table and self.text_columns:
             raise UsageError(
                 "--table makes every column an attribute, so none is the text. "
@@ -198,6 +201,12 @@ def _parse_delimiter(given: str) -> str:
             f"--delimiter {given!r} cannot separate cells. Give one character, such as ';', or tab."
         )
     return delimiter
+
+
+def _parse_separator(given: str) -> str:
+    if not given:
+        raise UsageError("--label-separator is empty. Give what joins the labels, such as ';'.")
+    return _SEPARATOR_NAMES.get(given.lower(), given)
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,14 @@ class _Table:
             group = self._file.metadata.row_group(number)
             rows = BLOCK * group.num_rows // max(group.total_byte_size, 1)
             size = max(1, min(rows, _MOST_ROWS_AT_ONCE, BATCH_CELLS // max(group.num_columns, 1)))
+            left = group.num_rows
             for batch in self._file.iter_batches(size, [number], fields, use_threads=False):
+                left -= len(batch)
                 for name, value in self._partitions.items():
                     batch = batch.append_column(name, pa.array([value] * len(batch), pa.string()))
                 yield batch
+            if left:
+                raise pa.ArrowInvalid("it has fewer rows than its footer says")
 
 
 def _read_table(
@@ -167,7 +171,7 @@ def _class_names(schema: pa.Schema, column: Column, trained: Sequence[str]) -> t
         for key in chain([column.field], column.keys):
             feature = feature[key]
             while isinstance(feature, list) or "feature" in feature:  # the two forms of a list
-                feature = feature[0 if isinstance(feature, list) else "feature"]
+                feature = feature[0] if isinstance(feature, list) else feature["feature"]
         names = tuple(label_name(str(name)) or "" for name in feature["names"])
         known = set(map(label_key, trained))
         numbers = tuple(map(str, range(len(names))))

@@ -1,26 +1,21 @@
-"""Reading one file: detect its format, hand it to that format's reader, and report its faults."""
+"""Reading one file: open it, cut it into batches, and report its notes and faults."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from itertools import chain, islice
 
-from dgm_cli.errors import DataError, StorageError, UsageError
-from dgm_cli.records import Document, Form, Record, SourceFile, Unreadable
-from dgm_cli.sources.batches import Batch, notice, ready, text_digest
-from dgm_cli.sources.decoding import Note, decode, refuse_binary
-from dgm_cli.sources.detection import (
-    answers_each_line,
-    format_of_bytes,
-    format_of_text,
-    is_label_tab_text,
-)
+from dgm_cli.records import Document, Record, SourceFile, Unreadable
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, joined, notice, ready
+from dgm_cli.sources.detection import format_of_bytes, is_archive, is_named_as_sheet
+from dgm_cli.sources.faults import out_of_memory, skipped
+from dgm_cli.sources.formats import read_stream
 from dgm_cli.sources.label_cells import with_labels_read
-from dgm_cli.sources.limits import MIB, OUT_OF_MEMORY, RECORD_LIMIT, FileFault, NotTextFault
-from dgm_cli.sources.listing import find_renamed, is_named
+from dgm_cli.sources.limits import MIB, FileFault
+from dgm_cli.sources.listing import Listed, find_renamed, is_named
 from dgm_cli.sources.options import InputFormat, ReadOptions
 from dgm_cli.sources.streams import BLOCK, ByteStream, opened
+from dgm_cli.sources.survey import with_strays_marked
 
 _MOST_BATCHES_OF_A_SMALL_FILE = 100
 _MOST_TEXT_OF_A_SMALL_FILE = 128 * MIB
@@ -33,30 +28,76 @@ _PATIENCE = {False: 0.05, True: 2.0}
 
 def read_file(file: SourceFile, options: ReadOptions) -> Iterator[tuple[Batch, int]]:
     """Each batch, with how many bytes have been taken from the file so far."""
-    notes: dict[str, bool] = {}  # whether each has been passed on
     try:
         with opened(file) as handle:
             stream = handle.stream(_PATIENCE[options.needs_labels])
-            if file.choose_settings:
-                file = file._replace(
-                    settings=file.choose_settings(stream.head), choose_settings=None
-                )
-            options = options.completed_by(file.settings)
-            batches = _read_stream(stream, file, options, partial(_add_note, notes))
-            for batch in chain(batches, [ready()]):
-                for message in [message for message, told in notes.items() if not told]:
-                    notes[message] = True
-                    yield ready(notice(file, message)), handle.taken
-                yield Batch(partial(_finish, batch, file, options), batch.length), handle.taken
+            read = _read_zip if is_named(file) and is_archive(file, stream.head) else _read_opened
+            for batch in read(stream, file, options):
+                yield batch, handle.taken
     except FileNotFoundError as error:
         if file.maildir is None:
-            yield ready(_skipped(error, file)), 0
+            yield ready(skipped(error, file)), 0
         elif renamed := find_renamed(file.path, file.maildir):
             yield from read_file(file._replace(path=renamed[0]), options)
     except (FileFault, OSError) as error:
-        yield Batch(partial(_fail, error, file), 1), 0
+        yield Batch(partial(_fail, error, _picklable(file)), 1), 0
     except MemoryError:
-        yield Batch(partial(out_of_memory, file), 1), 0
+        yield Batch(partial(out_of_memory, _picklable(file)), 1), 0
+
+
+def _read_opened(stream: ByteStream, file: SourceFile, options: ReadOptions) -> Iterator[Batch]:
+    if file.choose_settings:
+        file = file._replace(settings=file.choose_settings(stream.head), choose_settings=None)
+    options = options.completed_by(file.settings)
+    notes: dict[str, bool] = {}  # whether each has been passed on
+    for batch in chain(read_stream(stream, file, options, partial(_add_note, notes)), [ready()]):
+        for message in [message for message, told in notes.items() if not told]:
+            notes[message] = True
+            yield ready(notice(file, message))
+        yield Batch(partial(_finish, batch, file, options), batch.length)
+
+
+def _read_zip(stream: ByteStream, file: SourceFile, options: ReadOptions) -> Iterator[Batch]:
+    """A zip that listing could not look into, such as one in a pipe, or a workbook."""
+    from dgm_cli.sources.archives import members_of
+    from dgm_cli.sources.zip_files import close_archive
+
+    notes: list[str] = []
+    with stream.whole_file() as content:
+        try:
+            members = members_of(file, f"/dev/fd/{content.fileno()}", notes.append)
+            if members is None:
+                yield from _read_opened(ByteStream.of_file(content), file, options)
+            else:
+                yield ready(*(notice(file, message) for message in notes))
+                yield from _read_members(with_strays_marked(iter(members), options), file, options)
+        finally:
+            close_archive()
+
+
+def _read_members(
+    members: Iterable[Listed], archive: SourceFile, options: ReadOptions
+) -> Iterator[Batch]:
+    """Small files share a batch, since each batch of a pipe is processed on its own."""
+    held: list[Batch] = []
+    size = 0
+    for member in members:
+        if isinstance(member, Unreadable):
+            held.append(ready(member))
+            continue
+        if is_named(member) or is_named_as_sheet(member.path):
+            member = member._replace(choose_settings=archive.choose_settings)
+        size += member.size or 0
+        for batch, _ in read_file(member._replace(settings=archive.settings), options):
+            held.append(batch)
+            if batch.length > 1 or size >= BLOCK or len(held) >= BATCH_RECORDS // 4:
+                yield joined(held)
+                held, size = [], 0
+    yield joined(held)
+
+
+def _picklable(file: SourceFile) -> SourceFile:
+    return file._replace(choose_settings=None)
 
 
 def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Iterator[Record]:
@@ -72,13 +113,6 @@ def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Itera
         yield from [mail] if mail else _read_whole_file(file, options)
 
 
-def out_of_memory(file: SourceFile) -> list[Unreadable]:
-    """As with other faults, a file in a folder is skipped, and one that was named is an error."""
-    if is_named(file) and not file.maildir:
-        raise StorageError(f"{file.path}: {OUT_OF_MEMORY}")
-    return [Unreadable(file.path, OUT_OF_MEMORY, file)]
-
-
 def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
     """For a file that is small on disk, though it may be compressed without saying so."""
     records: list[Record] = []
@@ -88,7 +122,7 @@ def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:
             fault = FileFault(
                 "unpacks to a great deal. End its name in .gz, .bz2, .xz or .zst to read it."
             )
-            return [_skipped(fault, file)]
+            return [skipped(fault, file)]
         for record in batch.finish():
             records.append(record)
             characters += len(record.text) if isinstance(record, Document) else 0
@@ -103,121 +137,20 @@ def _finish(batch: Batch, file: SourceFile, options: ReadOptions) -> list[Record
     try:
         return with_labels_read(list(batch.finish()), options)
     except FileFault as fault:
-        return [_skipped(fault, file)]
+        return [skipped(fault, file)]
     except MemoryError:
         return [*out_of_memory(file)]
 
 
 def _fail(error: FileFault | OSError, file: SourceFile) -> list[Record]:
     """Fail in a batch of its own, so that the records before the fault still arrive."""
-    return [_skipped(error, file)]
-
-
-def _skipped(error: FileFault | OSError, file: SourceFile) -> Unreadable:
-    """A file in a folder or a list is skipped. One that the user named stops the command."""
-    if isinstance(error, OSError):
-        reason = f"cannot be read: {error.strerror or error}. Check it and its permissions."
-        if is_named(file) and not file.maildir:
-            raise StorageError(f"{file.path} {reason}") from error
-        return Unreadable(file.path, reason, file)
-    place = file.path if error.line is None else f"{file.path}:{error.line}"
-    if is_named(file) and not file.maildir and not isinstance(error, NotTextFault):
-        raise DataError(f"{place}: {error}") from error
-    return Unreadable(place, str(error), file)
-
-
-def _read_stream(
-    stream: ByteStream, file: SourceFile, options: ReadOptions, note: Note
-) -> Iterator[Batch]:
-    input_format = format_of_bytes(file, stream.head, options)
-    if input_format is InputFormat.MAIL:
-        from dgm_cli.sources.mail_files import read_mail_file
-
-        yield from read_mail_file(stream, file, options, note)
-    elif input_format is InputFormat.MBOX:
-        from dgm_cli.sources.mail_files import read_mbox
-
-        yield from read_mbox(stream, file, options, note)
-    elif input_format is InputFormat.XLSX:
-        from dgm_cli.sources.workbook import read_workbook
-
-        yield from read_workbook(stream, file._replace(input_format=input_format), options, note)
-    elif input_format is InputFormat.PARQUET:
-        _require_pyarrow(file)
-        from dgm_cli.sources.parquet import read_parquet
-
-        yield from read_parquet(stream, file._replace(input_format=input_format), options, note)
-    else:
-        aligned = answers_each_line(file, options)
-        if options.encoding is None and not aligned:
-            refuse_binary(stream.head)
-        pieces = decode(stream, options.encoding, note, prefer_feeds=aligned)
-        first = next(pieces, "")
-        input_format = input_format or format_of_text(file, first, options)
-        file = file._replace(input_format=input_format)
-        yield from _read_text(chain([first], pieces), input_format, file, options, note)
-
-
-def _require_pyarrow(file: SourceFile) -> None:
-    try:
-        import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise UsageError(
-            f"{file.path}: Parquet needs pyarrow ({error}). "
-            "In dgm's clone, run `pip install '.[parquet]'`, or the same with pipx or uv."
-        ) from None
-
-
-def _read_text(
-    pieces: Iterator[str],
-    input_format: InputFormat,
-    file: SourceFile,
-    options: ReadOptions,
-    note: Note,
-) -> Iterator[Batch]:
-    if input_format in (InputFormat.CSV, InputFormat.TSV):
-        from dgm_cli.sources.delimited import read_delimited
-
-        return read_delimited(
-            pieces, "\t" if input_format is InputFormat.TSV else ",", file, options, note
-        )
-    if input_format in (InputFormat.JSON, InputFormat.JSONL):
-        from dgm_cli.sources.json_rows import read_json
-
-        return read_json(pieces, file, options, note)
-    if input_format is InputFormat.TEXT and not options.lines:
-        return _read_document(pieces, file, options, note)
-    from dgm_cli.sources.lines import read_lines
-
-    return read_lines(pieces, input_format, file, options)
-
-
-def _read_document(
-    pieces: Iterator[str], file: SourceFile, options: ReadOptions, note: Note
-) -> Iterator[Batch]:
-    parts, size = [], 0
-    for piece in pieces:
-        parts.append(piece)
-        size += len(piece)
-        if size > RECORD_LIMIT:
-            raise FileFault(
-                f"is over the limit of {RECORD_LIMIT // MIB} MiB for one document. "
-                "Split it, or add --lines."
-            )
-    text = "".join(parts)
-    if options.needs_labels and file.label is None and is_named(file) and not options.input_format:
-        lines = text[:BLOCK].splitlines()
-        if len(lines) > 1 and is_label_tab_text(lines):
-            note("read as one document. If each line is LABEL<TAB>TEXT, add --input-format tsv.")
-    yield ready(Document(file.path, Form.FILE, file, text_digest(text), file.label, text))
+    return [skipped(error, file)]
 
 
 def first_documents(file: SourceFile, options: ReadOptions, head: bytes | None) -> list[Document]:
     """A sample, to see whether these options suit the file. Empty if they cannot read it."""
     with suppress(FileFault, OSError), _start_of(file, head) as stream:
-        for batch in islice(
-            _read_stream(stream, file, options, lambda note: None), _SAMPLE_BATCHES
-        ):
+        for batch in islice(read_stream(stream, file, options, lambda note: None), _SAMPLE_BATCHES):
             if documents := [record for record in batch.finish() if isinstance(record, Document)]:
                 return documents[:_SAMPLE_DOCUMENTS]
     return []

@@ -28,12 +28,14 @@ from dgm_cli.records import (
     Unreadable,
     counted,
 )
-from dgm_cli.sources.batches import BATCH_RECORDS, Batch, placeholder, ready
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, placeholder, ready
+from dgm_cli.sources.faults import out_of_memory
 from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
-from dgm_cli.sources.listing import FileList, Listed, list_files
+from dgm_cli.sources.listing import FileList, Listed, Member
 from dgm_cli.sources.options import Inputs, ReadOptions
-from dgm_cli.sources.read_file import out_of_memory, read_file, read_whole_files
+from dgm_cli.sources.read_file import read_file, read_whole_files
 from dgm_cli.sources.streams import BLOCK
+from dgm_cli.sources.survey import files_of
 
 Result = TypeVar("Result")
 Task = Callable[[list[Document]], Result]
@@ -50,7 +52,7 @@ _FULL_BYTES = 4 * MIB
 _LEAST_RECORD_BYTES = _FULL_BYTES // BATCH_RECORDS  # a record counts this much, however short
 _SMALL_FILE = 256 << 10
 _COMPRESSION_RATIO = 16  # few files unpack to more than this many times their size
-_COMPRESSED = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
+_COMPRESSED = (*COMPRESSED_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq", ".zip")
 
 
 class Reader:
@@ -66,15 +68,15 @@ class Reader:
         self.skipped: list[Unreadable] = []
 
     def files(self) -> Iterator[Listed]:
-        for file in chain.from_iterable(map(list_files, self._inputs.sources)):
-            self._listed += _is_outside_maildir(file)
-            yield file
+        for source in self._inputs.sources:
+            for file in files_of(source, self._inputs.options, self._notice):
+                self._listed += _is_outside_maildir(file)
+                yield file
 
     def run(self, task: Task[Result], files: Iterable[Listed] | None = None) -> Iterator[Result]:
         """The task's result for each batch of documents. The task must be picklable."""
         listed = FileList(self.files() if files is None else files)
         formats: set[str] = set()
-        earlier = len(self.skipped)
         workers = self._workers_for(listed)
         batches = worker_batches(
             _with_base(listed) if workers.cluster else listed, self._inputs.options
@@ -82,7 +84,7 @@ class Reader:
         process = partial(_or_hand_back, _process_on_cluster if workers.cluster else _process, task)
         # Batches of large files carry their text; those of small ones carry only paths.
         bulky = (listed.size or 0) > _LARGE_FILE * listed.count
-        with self._reporter.progress(READING, listed.size) as advance:
+        with self._summing_up(), self._reporter.progress(READING, listed.size) as advance:
             for outcome in workers.map(process, batches, bulky=bulky):
                 if isinstance(outcome, _HandedBack):
                     self._warn_not_shared(outcome.missing)
@@ -92,7 +94,6 @@ class Reader:
                 self._report(remarks)
                 advance(size)
                 yield from results
-        self._sum_up(self.skipped[earlier:])
         unused = self._inputs.options.unused_by(formats) if formats else []
         # A file that the caller left out, such as an unchanged sheet, may well use them.
         if unused and self._listed == sum(map(_is_outside_maildir, listed)):
@@ -123,7 +124,9 @@ class Reader:
 
     def _report(self, remarks: Iterable[Unreadable | Notice]) -> None:
         for remark in remarks:
-            if isinstance(remark, Notice):
+            if isinstance(remark, Caution):
+                self._reporter.warn(remark.message)
+            elif isinstance(remark, Notice):
                 self._notice(remark.message)
             elif self._inputs.strict:
                 raise DataError(f"{remark.id}: {remark.reason} Without --strict it is skipped.")
@@ -131,6 +134,15 @@ class Reader:
                 if not remark.is_summed_up:
                     self._reporter.warn(f"skipped {remark.id}: {remark.reason}")
                 self.skipped.append(remark)
+
+    @contextmanager
+    def _summing_up(self) -> Iterator[None]:
+        """Also when the run ends early, as the skipped rows may be the reason that it does."""
+        earlier = len(self.skipped)
+        try:
+            yield
+        finally:
+            self._sum_up(self.skipped[earlier:])
 
     def _sum_up(self, skipped: Iterable[Unreadable]) -> None:
         ids: defaultdict[str, list[str]] = defaultdict(list)
@@ -192,7 +204,7 @@ def _single_batches(
 
 def _is_small(file: SourceFile | Unreadable) -> bool:
     """Whether a worker can be left to open the file and read it all at once."""
-    if isinstance(file, Unreadable) or file.size is None:
+    if isinstance(file, Unreadable) or file.size is None or isinstance(file.source, Member):
         return False
     return bool(file.maildir) or (
         file.size <= _SMALL_FILE and not file.path.lower().endswith(_COMPRESSED)

@@ -4,6 +4,7 @@ import io
 import os
 import select
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
@@ -12,6 +13,7 @@ from dgm_cli.compression import DamagedError, is_compressed, plain_blocks
 from dgm_cli.errors import StorageError
 from dgm_cli.records import STDIN, SourceFile
 from dgm_cli.sources.limits import MIB, SPOOL_LIMIT, FileFault
+from dgm_cli.sources.listing import Member
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -63,6 +65,13 @@ class ByteStream(io.RawIOBase):
             for block in self.blocks():
                 _spool(block, copy)
             yield copy
+
+    @staticmethod
+    def of_file(file: BinaryIO) -> "ByteStream":
+        """From its start."""
+        size = os.lseek(file.fileno(), 0, os.SEEK_END)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        return OpenFile(file.fileno(), size).stream(patience=0.0)
 
     def readable(self) -> bool:
         return True
@@ -138,8 +147,35 @@ class OpenFile:
         return head
 
 
+class OpenMember:
+    """A file in a zip archive, and how many bytes have been unpacked from it."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.taken = 0
+        self._blocks = blocks
+
+    def stream(self, patience: float) -> ByteStream:
+        stream = ByteStream(self._block(), self._block)
+        return _decompressed(stream) if is_compressed(stream.head) else stream
+
+    def _block(self) -> bytes:
+        block = next(self._blocks, b"")
+        self.taken += len(block)
+        return block
+
+
 @contextmanager
-def opened(file: SourceFile) -> Iterator[OpenFile]:
+def opened(file: SourceFile) -> Iterator[OpenFile | OpenMember]:
+    if isinstance(file.source, Member):
+        from dgm_cli.sources.zip_files import member_blocks
+
+        blocks = member_blocks(file.source.location, file.source.entry, BLOCK)
+        try:
+            yield OpenMember(blocks)
+        except FileFault:
+            deque(blocks, maxlen=0)  # if damage is the cause, the checksum at the end shows it
+            raise
+        return
     descriptor = os.dup(0) if file.path == STDIN else os.open(file.location, os.O_RDONLY)
     try:
         yield OpenFile(descriptor, file.size)

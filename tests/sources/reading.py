@@ -3,20 +3,22 @@
 import pickle
 
 from dgm_cli.records import Document, Notice, Unreadable
-from dgm_cli.sources.listing import list_files, parse_sources
+from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.reader import worker_batches
+from dgm_cli.sources.survey import files_of
 
 
 class Reading:
     def __init__(self, *arguments, **options):
         sources = parse_sources([str(argument) for argument in arguments])
-        files = (file for source in sources for file in list_files(source))
-        self.batches = list(worker_batches(files, ReadOptions(**{"needs_labels": True, **options})))
+        options, notes = ReadOptions(**{"needs_labels": True, **options}), []
+        files = (file for source in sources for file in files_of(source, options, notes.append))
+        self.batches = list(worker_batches(files, options))
         records = [r for p in self.batches for r in pickle.loads(pickle.dumps(p)).records()]
         self.documents = [r for r in records if isinstance(r, Document)]
         self.skipped = [r for r in records if isinstance(r, Unreadable)]
-        self.notes = "\n".join(r.message for r in records if isinstance(r, Notice))
+        self.notes = "\n".join(notes + [r.message for r in records if isinstance(r, Notice)])
 
     @property
     def pairs(self):
