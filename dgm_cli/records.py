@@ -135,6 +135,7 @@ class Analysis:
     chinese: Chinese = Chinese.WORDS
     vocabulary: frozenset[str] | None = None  # the fixed dictionary, in base forms
     pretokenized: bool = False
+    strip_html: bool | None = field(default=None, metadata=_OMIT_NONE)  # None, never False
     version: Literal[1] = 1  # of the rules in `analysis` and `kernels.scanner`
     # The libraries' versions are not options, so two analyses that differ only here are equal.
     stemmer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
@@ -149,6 +150,7 @@ class Analysis:
         facts = {
             "chinese": None if self.pretokenized else str(self.chinese),
             "pretokenized": self.pretokenized,
+            "strip_html": self.strip_html,
             "stop_words": len(self.stop_words),
             "lemmatize": self.lemmatize,
             "stem": self.stem,

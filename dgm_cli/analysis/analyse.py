@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from dgm_cli.analysis.base_forms import base_forms
-from dgm_cli.analysis.normalise import normalise, space_chinese
+from dgm_cli.analysis.normalise import normalise, space_chinese, strip_html
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, UNKNOWN_WORD, TermKind, Vocabulary
 from dgm_cli.kernels.scanner import BY_SPACE, BY_WORD, WHOLE, scan
 from dgm_cli.kernels.sparse import renumber
-from dgm_cli.records import Analysis, Document
+from dgm_cli.records import Analysis, Document, Form
 
 Piece = tuple[int, str, str]  # how to cut, the terms' prefix, the text
 
@@ -22,7 +22,10 @@ def analyse(documents: Iterable[Document], analysis: Analysis) -> Corpus:
     for document in documents:
         if document.subject:
             pieces.append(_prose("subject:", document.subject, analysis))
-        pieces.append(_prose("", document.text, analysis))
+        text = document.text
+        if analysis.strip_html and document.form is not Form.MAIL:  # whose HTML is read already
+            text = strip_html(text)
+        pieces.append(_prose("", text, analysis))
         for name, value in document.fields:
             pieces.append((BY_SPACE, f"{name}:", normalise(value)))
         for column, value in document.cells:
@@ -32,6 +35,8 @@ def analyse(documents: Iterable[Document], analysis: Analysis) -> Corpus:
 
 
 def analyse_texts(texts: Iterable[str], analysis: Analysis) -> Corpus:
+    if analysis.strip_html:
+        texts = map(strip_html, texts)
     pieces = [_prose("", text, analysis) for text in texts]
     return _corpus(pieces, list(range(len(pieces) + 1)), analysis)
 

@@ -24,6 +24,16 @@ def normalise(text: str) -> str:
     return composed(folded, "NFKC").replace("i\u0307", "i")
 
 
+def strip_html(text: str) -> str:
+    """The text of a piece of HTML. A `<` that is never closed, as in `a<b`, stays."""
+    if "<" not in text and "&" not in text:
+        return text
+    from dgm_cli.mime.markup import read_html
+
+    end = text.rfind(">") + 1
+    return read_html(text[:end] + text[end:].replace("<", "&lt;"), with_styles=False).text
+
+
 def space_chinese(text: str, unit: Chinese) -> str:
     """Put spaces between Chinese words, or characters."""
     if is_latin1(text):

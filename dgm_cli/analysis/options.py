@@ -35,6 +35,7 @@ class AnalysisOptions:
     chinese: Chinese | None = option(None, Choice(Chinese), "How to cut Chinese. Default: words.")
     vocabulary: Path | None = option(None, ReadableFile(), "Words outside this list become <unk>.")
     pretokenized: bool = option(False, FLAG, "Split at white space and keep each token as it is.")
+    strip_html: bool = option(False, FLAG, "Read text as HTML: drop tags, decode entities.")
 
     def settle(self, existing: Analysis | None, read_text: Callable[[Path], str]) -> Analysis:
         """The `existing` analysis, or the default one, with these options."""
@@ -45,6 +46,7 @@ class AnalysisOptions:
             lemmatize=lemmatizer_language(self.lemmatize) if self.lemmatize else base.lemmatize,
             chinese=self.chinese or base.chinese,
             pretokenized=self.pretokenized or base.pretokenized,
+            strip_html=self.strip_html or base.strip_html,
         )
         if self.stop_words:
             words = _listed_words(map(read_text, _stop_word_files(self.stop_words)), analysis)
