@@ -191,6 +191,8 @@ class Document:
     original: Original | None = None  # when asked for
     date: float | None = None  # when a mail arrived
     filtered_as: str | None = None  # the verdict that `dgm filter` left in a mail's header
+    # Its `digest` and `key` as dgm 1.0 read it, if that was otherwise. A store may know it by them.
+    formerly: tuple[int, str | None] | None = None
 
     @property
     def full_text(self) -> str:
@@ -210,6 +212,7 @@ class Notice(NamedTuple):
     """Something a reader decided that the user should know, such as a guessed encoding."""
 
     message: str
+    is_warning: bool = False  # whether it needs the user, so that `--quiet` shows it too
 
 
 Record = Document | Unreadable | Notice

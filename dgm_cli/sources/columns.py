@@ -7,15 +7,17 @@ from itertools import chain
 
 from dgm_cli.labels import label_key
 from dgm_cli.records import Layout, SourceFile, counted
+from dgm_cli.sources.column_sample import NEARLY_ALL, ColumnSample
 from dgm_cli.sources.decoding import Note
 from dgm_cli.sources.headers import ID_NAMES, LABEL_NAMES, TEXT_NAMES, is_positional
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import column_name
-from dgm_cli.sources.numbers import looks_numeric
 from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.own_output import added_columns
+from dgm_cli.sources.run_on import spare_columns
+from dgm_cli.sources.titles import lone_title, title_and_body
 
 _FEWEST_TO_JUDGE = 20  # labelled rows
-_NEARLY_ALL = 0.9
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -51,8 +53,8 @@ class ColumnChooser:
         note: Note,
     ) -> None:
         self._names = names
-        self._positions = {name: index for index, name in enumerate(names)}
-        self._sample = sample
+        self._sample = ColumnSample(names, sample)
+        self._spare = names[spare_columns(names, sample) or slice(0)]
         self._options = options
         self._trained = options.trained_layout or Layout()
         self._uses_label = options.needs_labels and file.source.label is None
@@ -71,17 +73,26 @@ class ColumnChooser:
             texts = tuple(filter(self._take, trained.text_columns))
         key = key or self._take(trained.id_column) or self._take_known(ID_NAMES, "--id-column")
         label = label or self._take(trained.label_column) or self._take_known_label()
+        self._set_aside_added_columns()
         guessed = False
         if options.wants_table:
             attributes = attributes or self._remaining_attributes(label)
         elif not texts:
             texts, guessed_label = self._find_text(label)
             label, guessed = label or guessed_label, bool(guessed_label)
-            if trained.text_columns and not texts[0].isdecimal() and not is_positional(trained):
-                self._note(f"has no column {trained.text_columns[0]!r}; read {texts[0]!r} instead.")
+            self._note_other_text(trained, texts)
+            self._note_left_out(texts, label)
         if self._uses_label:
             self._check_label(label, guessed)
         return Layout(label, None if options.ignores_ids else key, texts, attributes)
+
+    def _set_aside_added_columns(self) -> None:
+        """The `text` that `--with-text` adds is as good as the column that it repeats."""
+        added = set(added_columns(self._names))
+        if not self._options.wants_table:
+            added.discard("text")
+            added.update(self._spare)
+        self._free = [name for name in self._free if name not in added]
 
     def _trained_layout(self) -> Layout:
         """The model's columns, swapped if two unnamed ones come in the other order here."""
@@ -92,10 +103,12 @@ class ColumnChooser:
         label, text = roles
         labels = set(map(label_key, self._options.trained_labels))
         as_trained, swapped = (
-            sum(label_key(value) in labels for value in self._values(name)[:_FEWEST_TO_JUDGE])
+            sum(
+                label_key(value) in labels for value in self._sample.values(name)[:_FEWEST_TO_JUDGE]
+            )
             for name in roles
         )
-        if swapped > as_trained or (not as_trained and self._is_clearly_text(label, text)):
+        if swapped > as_trained or (not as_trained and self._sample.is_clearly_text(label, text)):
             self._note_roles(text, label)
             return replace(trained, label_column=text, text_columns=(label,))
         return trained
@@ -162,53 +175,82 @@ class ColumnChooser:
             )
         if not self._free:
             raise FileFault(f"has no column to be an attribute. {self._its_columns()}")
-        if "" in self._names and self._values(""):
+        if "" in self._names and self._sample.values(""):
             self._note("left out a column that has no name. Name it to make it an attribute.")
         return tuple(self._free)
 
     def _find_text(self, label: str | None) -> tuple[tuple[str, ...], str | None]:
         """The text columns, and the label column if it was guessed along with them."""
-        # If the model joins several columns, one of them alone would give other predictions.
+        # If the user joined several columns, one of them alone would give other predictions.
         trained = self._trained.text_columns
-        if len(trained) > 1 and (missing := [n for n in trained if n not in self._names]):
+        has_title = title_and_body(trained) == trained
+        missing = [name for name in trained if name not in self._names]
+        if len(trained) > 1 and missing and not has_title:
             raise FileFault(
                 f"lacks {_first_few(missing)}, which the model reads. "
                 f"Add it, or name the text with --text-column. {self._its_columns()}"
             )
-        if text := self._take_known(TEXT_NAMES, "--text-column"):
-            others = [name for name in self._free if any(name in group for group in TEXT_NAMES)]
-            if others and self._options.needs_labels:
-                self._note(
-                    f"read {text!r} but not {_first_few(others)}. Repeat --text-column for more."
-                )
+        # A model that has never seen a title is given none.
+        if (has_title or self._options.trained_form is None) and (both := self._title_and_body()):
+            return tuple(filter(self._take, both)), None
+        body = self._take(trained[1]) if has_title else None
+        if text := body or self._take_known(TEXT_NAMES, "--text-column"):
             return (text,), None
-        filled = [name for name in self._free if self._values(name)] or self._free
-        if len(filled) == 1 and not self._is_numeric(filled[0]):
+        filled = [name for name in self._free if self._sample.values(name)] or self._free
+        if len(filled) == 1 and not self._sample.is_numeric(filled[0]):
             return (filled[0],), None
         if len(filled) == 2 and label is None and (pair := self._label_and_text(*filled)):
             return (pair[1],), pair[0]
+        if text := self._take(lone_title(self._free)):
+            return (text,), None
         raise FileFault(
             "has no text column that dgm knows. Name it with --text-column, "
             f"or use --table for attributes. {self._its_columns()}"
         )
 
+    def _title_and_body(self) -> tuple[str, str] | None:
+        """Not a `subject` that is a participant's number, nor a count of `comments`."""
+        names = self._free
+        for _ in range(3):
+            pair = title_and_body(names)
+            numeric = set(filter(self._sample.is_numeric, pair or ()))
+            if not numeric:
+                return None if pair is None or f"{pair[1]} (2)" in names else pair
+            names = [name for name in names if name not in numeric]
+        return None
+
+    def _note_other_text(self, trained: Layout, texts: tuple[str, ...]) -> None:
+        read = " and ".join(map(repr, texts))
+        if not trained.text_columns:
+            if len(texts) > 1 and self._options.needs_labels:
+                self._note(f"read {read} together as the text. --text-column names others.")
+        elif not texts[0].isdecimal() and not is_positional(trained):
+            missing = [name for name in trained.text_columns if name not in texts]
+            self._note(f"has no column {_first_few(missing)}; read {read} instead.")
+
+    def _note_left_out(self, texts: tuple[str, ...], label: str | None) -> None:
+        if not self._options.needs_labels:
+            return
+        known = set(chain(*TEXT_NAMES))
+        unused = [name for name in self._free if name not in (*texts, label)]
+        others = [name for name in unused if name in known or self._sample.is_prose(name)]
+        if others:
+            self._note(
+                f"read {_first_few(texts)} but not {_first_few(others)}. "
+                "Repeat --text-column for more."
+            )
+        if not self._spare and "" in self._names and self._sample.is_prose(""):
+            self._note("left out a column of text that has no name. Name it to read it.")
+
     def _label_and_text(self, first: str, second: str) -> tuple[str, str] | None:
         """The label comes first, unless the first column is clearly the text."""
-        if self._is_clearly_text(first, second):
+        if self._sample.is_clearly_text(first, second):
             first, second = second, first
-        if self._is_numeric(second) and second != "2":
+        if self._sample.is_numeric(second) and second != "2":
             return None
         if (first, second) != ("1", "2"):
             self._note_roles(first, second)
         return first, second
-
-    def _is_clearly_text(self, name: str, other: str) -> bool:
-        length, other_length = self._mean_length(name), self._mean_length(other)
-        much_longer = length > max(8 if self._is_numeric(other) else 30, 2 * other_length)
-        more_varied = (
-            self._distinct_share(name) > _NEARLY_ALL and self._distinct_share(other) <= 0.5
-        )
-        return much_longer or (more_varied and length > other_length)
 
     def _note_roles(self, label: str, text: str) -> None:
         self._note(
@@ -223,8 +265,8 @@ class ColumnChooser:
                     f"has no label column. Name it with --label-column. {self._its_columns()}"
                 )
             return
-        values = self._values(label)
-        if len(values) >= _FEWEST_TO_JUDGE and self._distinct_share(label) > _NEARLY_ALL:
+        values = self._sample.values(label)
+        if len(values) >= _FEWEST_TO_JUDGE and self._sample.distinct_share(label) > NEARLY_ALL:
             warning = (
                 f"column {label!r} has {len(set(values)):,} distinct values in "
                 f"{len(values):,} rows, so it may not be the label. Name that with --label-column."
@@ -232,22 +274,6 @@ class ColumnChooser:
             if guessed:
                 raise FileFault(warning)
             self._note(warning)
-
-    def _values(self, name: str) -> list[str]:
-        index = self._positions[name]
-        return [value for row in self._sample if index < len(row) and (value := row[index].strip())]
-
-    def _is_numeric(self, name: str) -> bool:
-        values = self._values(name)
-        return bool(values) and all(map(looks_numeric, values))
-
-    def _mean_length(self, name: str) -> float:
-        values = self._values(name)
-        return sum(map(len, values)) / (len(values) or 1)
-
-    def _distinct_share(self, name: str) -> float:
-        values = self._values(name)
-        return len(set(values)) / (len(values) or 1)
 
     def _its_columns(self) -> str:
         return f"Its columns are {_first_few([name for name in self._names if name])}."

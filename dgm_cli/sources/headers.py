@@ -7,7 +7,9 @@ from dgm_cli.records import Layout
 from dgm_cli.sources.names import column_name
 from dgm_cli.sources.numbers import looks_numeric
 from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.own_output import is_own_header
 from dgm_cli.sources.rows import Row
+from dgm_cli.sources.titles import title_and_body
 
 # For each role, groups of names from the surest to the least sure.
 LABEL_NAMES = (
@@ -28,6 +30,8 @@ STANDARD_NAMES = {"label", "text", "id"}
 
 _TITLE_ROWS = 30
 _LONGEST_NAME = 200
+_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+_QUESTION_MARKS = ("?", "？")
 
 
 def filled_rows(rows: Iterable[Row]) -> list[list[str]]:
@@ -41,6 +45,9 @@ def text_names(options: ReadOptions) -> set[str]:
 
 def find_named_header(rows: Sequence[list[str]], options: ReadOptions) -> tuple[int | None, int]:
     """The row near the top with the most names that we know, and how many it has."""
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        if is_own_header(row):  # whatever the options, which are for the sheet that we were given
+            return index, len(row)
     if options.column_names is False:
         return None, 0
     asked = _column_names(*options.named_columns)
@@ -77,12 +84,9 @@ def first_full_row(rows: Sequence[list[str]]) -> int:
 
 def looks_like_header(rows: Sequence[list[str]], table: bool) -> bool:
     """Whether the first row, in which we know no name, is unlike the rows below it."""
-    first, *below = ([cell.strip() for cell in row] for row in rows)
-    columns = [
-        (cell, [row[i] for row in below if i < len(row) and row[i]])
-        for i, cell in enumerate(first)
-        if cell
-    ]
+    if has_headings(rows):
+        return True
+    columns = [(cell, rest) for cell, rest in columns_under(rows) if cell]
     over_numbers = [cell for cell, rest in columns if rest and all(map(looks_numeric, rest))]
     if any(not looks_numeric(cell) and any(map(str.isalpha, cell)) for cell in over_numbers):
         return table or not any(_is_wordy(cell) for cell, _ in columns)
@@ -94,6 +98,39 @@ def looks_like_header(rows: Sequence[list[str]], table: bool) -> bool:
         and any(len(rest) >= 4 and min(Counter(rest).values()) > 1 for _, rest in columns)
         and any(sum(map(len, rest)) > 2 * len(cell) * len(rest) for cell, rest in columns)
     )
+
+
+def has_headings(rows: Sequence[list[str]]) -> bool:
+    """Whether some cell of the first row can only be a heading, and none looks like data."""
+    columns = [(cell, rest) for cell, rest in columns_under(rows) if cell]
+    if len(columns) < 2 or any(looks_numeric(cell) or cell in rest for cell, rest in columns):
+        return False
+    names = [column_name(cell) for cell, _ in columns if not _is_wordy(cell)]
+    return any(is_heading(*column) for column in columns) or bool(title_and_body(names))
+
+
+def is_heading(cell: str, values: list[str]) -> bool:
+    """Words over dates, numbers or ids; or a question, or a name for labels, over labels."""
+    name = column_name(cell[:_LONGEST_NAME])
+    if holds_figures(values):
+        return any(map(str.isalpha, name)) and not _is_figure(name) and name not in _MISSING
+    if len(values) < 4 or 2 * len(set(values)) > len(values):
+        return False
+    if cell.endswith(_QUESTION_MARKS):
+        return not any(value.endswith(_QUESTION_MARKS) or _is_wordy(value) for value in values)
+    return name != "spam" and any(name in group for group in LABEL_NAMES)
+
+
+def holds_figures(values: list[str]) -> bool:
+    return len(values) > 1 and all(map(_is_figure, values))
+
+
+def columns_under(rows: Sequence[list[str]]) -> list[tuple[str, list[str]]]:
+    """Each cell of the first row, with the filled cells below it."""
+    first, *below = ([cell.strip() for cell in row] for row in rows)
+    return [
+        (cell, [row[i] for row in below if i < len(row) and row[i]]) for i, cell in enumerate(first)
+    ]
 
 
 def is_positional(layout: Layout | None) -> bool:
@@ -136,6 +173,11 @@ def _is_label_and_text(row: list[str], below: list[list[str]]) -> bool:
     pairs = [other for other in below if len(other) == 2] or [row]
     firsts, seconds = ("".join(column) for column in zip(*pairs, strict=True))
     return " " not in firsts and len(firsts) < len(seconds) and (len(pairs) > 1 or " " in seconds)
+
+
+def _is_figure(cell: str) -> bool:
+    """A number, a date, a time or a serial number: short, and at least a third digits."""
+    return len(cell) <= 40 and 0 < 2 * sum(map(str.isdigit, cell)) >= sum(map(str.isalpha, cell))
 
 
 def _is_wordy(cell: str) -> bool:

@@ -6,17 +6,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from dgm_cli.labels import label_set
-from dgm_cli.records import STDIN, Document, Form, Original, Record, SourceFile, Unreadable
-from dgm_cli.sources.batches import Batch, cells_digest, placeholder, slices, text_digest
+from dgm_cli.records import STDIN, Document, Form, Notice, Original, Record, SourceFile, Unreadable
+from dgm_cli.sources import fasttext
+from dgm_cli.sources.batches import (
+    Batch,
+    cells_digest,
+    notice,
+    placeholder,
+    ready,
+    slices,
+    text_digest,
+)
 from dgm_cli.sources.decoding import whole_lines
 from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import format_number
 from dgm_cli.sources.options import InputFormat, ReadOptions
 
-_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S+)")
 _NUMBER = r"[+-]?(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?"
 _PAIRS = rf"(?:\s*+[0-9]{{1,18}}:{_NUMBER}(?![^\s#]))*+"
 _LIBSVM = rf"\s*+(?:([^\s:#]++)(?!\S))?(?:\s*+qid:\S++)?({_PAIRS})\s*+(?:#.*)?"
+_SAMPLE_LINES = 1_000
 
 _LineReader = Callable[[str, str, SourceFile], Document | Unreadable]
 
@@ -24,17 +33,21 @@ _LineReader = Callable[[str, str, SourceFile], Document | Unreadable]
 def read_lines(
     pieces: Iterable[str], form: InputFormat, file: SourceFile, options: ReadOptions
 ) -> Iterator[Batch]:
-    read = {InputFormat.FASTTEXT: _fasttext, InputFormat.LIBSVM: _libsvm}.get(form, _plain)
+    read: _LineReader = _libsvm if form is InputFormat.LIBSVM else _plain
     number = 1
     for lines in whole_lines(pieces):
+        if form is InputFormat.FASTTEXT and number == 1:
+            read, remark = _fasttext_reader(lines[:_SAMPLE_LINES], file, options)
+            if remark:
+                yield ready(remark)
         for part in slices(lines):
             yield Batch(partial(_records, read, number, part, file, options), len(part))
             number += len(part)
 
 
 def is_fasttext(lines: Sequence[str]) -> bool:
-    labelled = sum(line.lstrip().startswith("__label__") for line in lines)
-    return labelled * 2 > len(lines) or (labelled > 0 and lines[0].startswith("__label__"))
+    labelled = sum(map(fasttext.has_label, lines))
+    return labelled * 2 > len(lines) or (labelled > 0 and lines[0].startswith(fasttext.PREFIX))
 
 
 def is_libsvm(lines: Sequence[str]) -> bool:
@@ -68,10 +81,28 @@ def _plain(line: str, id: str, file: SourceFile) -> Document:
     return Document(id, Form.ROW, file, text_digest(line), file.label, line)
 
 
-def _fasttext(line: str, id: str, file: SourceFile) -> Document | Unreadable:
-    parts = _FASTTEXT_LABEL.split(line)
-    text = "".join(parts[::2]).strip()
-    return _labelled(Document(id, Form.ROW, file, text_digest(text), text=text), parts[1::2])
+def _fasttext_reader(
+    sample: Sequence[str], file: SourceFile, options: ReadOptions
+) -> tuple[_LineReader, Notice | None]:
+    """The reader that suits the first lines, and what the user should know of them."""
+    if options.label_separator:
+        return partial(_fasttext, False), None
+    if fasttext.has_glued_text(sample):
+        message = "took each label to end at its comma or semicolon, where fastText wants a space."
+        return partial(_fasttext, True), notice(file, message)
+    is_learned = options.needs_labels and file.source.label is None
+    doubt = fasttext.doubt_about_labels(sample) if is_learned else None
+    remark = notice(file, doubt)._replace(is_warning=True) if doubt else None
+    return partial(_fasttext, False), remark
+
+
+def _fasttext(is_glued: bool, line: str, id: str, file: SourceFile) -> Document:
+    spaced = fasttext.spaced(line, after_labels=is_glued)
+    text, labels = fasttext.text_and_labels(spaced)
+    document = Document(id, Form.ROW, file, text_digest(text), text=text)
+    if spaced != line:
+        document.formerly = text_digest(fasttext.text_and_labels(line)[0]), None
+    return _labelled(document, labels)
 
 
 def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:

@@ -1,7 +1,7 @@
 """From the rows of a sheet whose columns are known to documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from dgm_cli.records import (
@@ -19,6 +19,8 @@ from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import detect_decimal_mark, is_ambiguous, looks_numeric, read_number
 from dgm_cli.sources.options import DecimalMark, ReadOptions
+from dgm_cli.sources.own_output import added_columns, unguarded
+from dgm_cli.sources.run_on import RunOn
 from dgm_cli.unicode import composed
 
 _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計"}
@@ -55,6 +57,8 @@ class Sheet:
     layout: Layout
     delimiter: str | None  # None if the file's format has numbers of its own, as JSON does
     decimal_mark: DecimalMark | None  # what the first rows showed
+    run_on: RunOn | None = None
+    is_guarded: bool = False  # whether dgm wrote it, with an apostrophe before each formula
 
     def records(self, rows: Sequence[Row]) -> list[Record]:
         notices: list[Record] = []
@@ -63,11 +67,9 @@ class Sheet:
         if not self.options.keep_columns and self._ends_in_totals(whole):
             fitted.remove(last := whole.pop())
             notices.append(notice(self.file, f"skipped the row of totals on line {last[0]}."))
-        if self.layout.attribute_columns:
-            documents = self._table_documents(whole, notices)
-        else:
-            documents = self._text_documents(whole)
-        self._add_labels_and_ids(documents, whole)
+        documents = self._documents(whole, notices)
+        if self.options.needs_labels:
+            self._add_former_identities(documents, whole)
 
         records: list[Record] = list(documents)
         if len(fitted) > len(whole):
@@ -84,23 +86,64 @@ class Sheet:
             records = kept
         return notices + records
 
-    def placeholder(self, cells: Sequence[str] = ()) -> Document:
+    def placeholder(self, cells: Sequence[str] = (), place: Place | None = None) -> Document:
         form = Form.TABLE if self.layout.attribute_columns else Form.ROW
-        return placeholder(self.file, form, self.header, cells)
+        document = placeholder(self.file, form, self.header, cells)
+        cells = unguarded(cells) if self.is_guarded else cells
+        document.original = Original(
+            self.header, cells, self.file.path, is_read=False, place=place, delimiter=self.delimiter
+        )
+        return document
+
+    def _documents(self, rows: Sequence[_FullRow], notices: list[Record]) -> list[Document]:
+        if self.is_guarded:
+            rows = [(place, unguarded(cells)) for place, cells in rows]
+        joined = self._with_run_on_text(rows, notices)
+        if self.layout.attribute_columns:
+            documents = self._table_documents(joined, notices)
+        else:
+            documents = self._text_documents(joined)
+        self._add_labels_and_ids(documents, joined)
+        self._add_originals(documents, rows)
+        return documents
+
+    def _add_former_identities(self, documents: list[Document], rows: Sequence[_FullRow]) -> None:
+        """dgm 1.0 kept the guard, dropped text that ran on, and took our columns as attributes."""
+        layout = self.layout
+        if layout.attribute_columns and (added := added_columns(self.names)):
+            columns = dict.fromkeys((*layout.attribute_columns, *added))
+            layout = replace(layout, attribute_columns=tuple(columns))
+        elif not (self.is_guarded or self.run_on):
+            return
+        literal = replace(self, layout=layout, is_guarded=False, run_on=None)
+        for document, former in zip(documents, literal._documents(rows, []), strict=True):
+            if (former.digest, former.key) != (document.digest, document.key):
+                document.formerly = former.digest, former.key
+
+    def _with_run_on_text(
+        self, rows: Sequence[_FullRow], notices: list[Record]
+    ) -> Sequence[_FullRow]:
+        if self.run_on is None:
+            return rows
+        joined = self.run_on.joined([cells for _, cells in rows], self.delimiter or ",")
+        if count := sum(new is not old for new, (_, old) in zip(joined, rows, strict=True)):
+            message = f"joined text that runs on into unnamed columns, in {counted(count, 'row')}."
+            notices.append(notice(self.file, message))
+        return [(place, cells) for (place, _), cells in zip(rows, joined, strict=True)]
 
     def _with_placeholders(self, records: list[Record], rows: Sequence[Row]) -> list[Record]:
         """Add a placeholder after each unreadable row. Surplus cells go into the last column."""
-        by_id = {f"{self.file.path}:{place}": cells for place, cells in rows}
+        by_id = {f"{self.file.path}:{row[0]}": row for row in rows}
         last = len(self.header) - 1
         result: list[Record] = []
         for record in records:
             result.append(record)
             if isinstance(record, Unreadable):
-                cells = by_id[record.id]
+                place, cells = by_id[record.id]
                 if isinstance(cells, str):
                     cells = cells.cells if isinstance(cells, BadRow) else []
                 rest = (self.delimiter or " ").join(cells[last:])
-                result.append(self.placeholder([*cells[:last], rest]))
+                result.append(self.placeholder([*cells[:last], rest], place))
         return result
 
     def _fit(self, rows: Sequence[Row]) -> list[_FullRow | Unreadable]:
@@ -243,7 +286,6 @@ class Sheet:
         )
 
     def _add_labels_and_ids(self, documents: Sequence[Document], rows: Sequence[_FullRow]) -> None:
-        """Add each row's own label and id, and the row itself if it is to be written back."""
         layout = self.layout
         pairs = [(document, cells) for document, (_, cells) in zip(documents, rows, strict=True)]
         if layout.label_column and self.file.source.label is None:
@@ -255,6 +297,8 @@ class Sheet:
             for document, cells in pairs:
                 if key := cells[index].strip():
                     document.id = document.key = key
+
+    def _add_originals(self, documents: Sequence[Document], rows: Sequence[_FullRow]) -> None:
         if self.options.keep_columns:
             for document, (place, cells) in zip(documents, rows, strict=True):
                 document.original = Original(

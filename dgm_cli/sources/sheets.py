@@ -2,24 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, islice
 
 from dgm_cli.records import SourceFile, counted
-from dgm_cli.sources.batches import BATCH_RECORDS, Batch, ready, slices
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, notice, ready, slices
 from dgm_cli.sources.columns import ColumnChooser, distinct_names, positional_names
 from dgm_cli.sources.decoding import Note
 from dgm_cli.sources.headers import (
     filled_rows,
     find_named_header,
     first_full_row,
+    has_headings,
     is_positional,
     looks_like_header,
 )
 from dgm_cli.sources.limits import COLUMN_LIMIT, FileFault
-from dgm_cli.sources.numbers import detect_decimal_mark, looks_numeric
-from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.numbers import detect_decimal_mark
+from dgm_cli.sources.options import InputFormat, ReadOptions
+from dgm_cli.sources.own_output import is_own_header, unguarded
 from dgm_cli.sources.rows import Row, Sheet
+from dgm_cli.sources.run_on import RunOn
+from dgm_cli.sources.subheaders import (
+    odd_first_label,
+    opens_with_subheader,
+    opens_with_units,
+    survey_header_rows,
+)
 
 HEADER_SAMPLE = 200  # rows
 
@@ -42,12 +52,19 @@ def read_rows(
         wants_label = options.needs_labels and file.label is None
         width = _usual_width(sample, delimiter, not (wants_label or options.describes_sheet))
         header = names = positional_names(width, options)
+        sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
+        yield from _doubt_first_row(sample, sheet)
     else:
+        # Our TSV escapes its cells in another way, and has no guard.
+        is_guarded = is_own_header(header) and file.input_format != InputFormat.TSV
+        header = unguarded(header) if is_guarded else header
         names = distinct_names(header)
-    sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
-    if options.needs_labels and header is not names and _opens_with_units(sample, sheet):
-        note("skipped the row of units below the column names.")
-        rows = [row for row in rows if row[1] is not sample[0]]
+        sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
+        sheet = replace(sheet, is_guarded=is_guarded)
+        for subheader in _subheaders(sample, sheet, note):
+            place, _ = rows.pop(_position(subheader, rows))
+            if options.keep_columns:
+                yield ready(sheet.placeholder(subheader, place))
     if options.keep_columns and not sample:
         yield ready(sheet.placeholder())
     for part in chain([rows], supply):
@@ -71,7 +88,9 @@ def describe_sheet(
         wanted = set(layout.attribute_columns)
         used = [name in wanted for name in names]
         mark = detect_decimal_mark(cell for row in sample[:1000] for cell in compress(row, used))
-    return Sheet(file, options, header, names, layout, delimiter, mark)
+    return Sheet(
+        file, options, header, names, layout, delimiter, mark, RunOn.find(names, sample, layout)
+    )
 
 
 def batches_of(sheet: Sheet, rows: Sequence[Row]) -> Iterator[Batch]:
@@ -84,11 +103,13 @@ def _split_header(
 ) -> tuple[list[str] | None, list[Row]]:
     sample = list(islice((cells for row in rows for cells in filled_rows([row])), HEADER_SAMPLE))
     start, _ = find_named_header(sample, options)
+    if start is None and options.column_names is False:
+        return None, rows
+    if start is None and options.column_names is None and is_positional(options.trained_layout):
+        return None, _without_header(rows, sample, note) if options.needs_labels else rows
+    if start is None and survey_header_rows(sample):
+        start = 0
     if start is None:
-        if options.column_names is False or (
-            options.column_names is None and is_positional(options.trained_layout)
-        ):
-            return None, rows
         start = first_full_row(sample)
         if not (options.column_names or looks_like_header(sample[start:], options.wants_table)):
             return None, rows
@@ -96,22 +117,50 @@ def _split_header(
             note("took the first row as column names. If it is data, add --no-column-names.")
     if start:
         note(f"skipped {counted(start, 'row')} above the column names.")
-    position = next(index for index, (_, cells) in enumerate(rows) if cells is sample[start])
-    return sample[start], rows[position + 1 :]
+    return sample[start], rows[_position(sample[start], rows) + 1 :]
 
 
-def _opens_with_units(sample: Sequence[list[str]], sheet: Sheet) -> bool:
-    """Whether a table's first row has no label, and words over every column of numbers."""
-    if len(sample) < 2 or not (sheet.layout.attribute_columns and sheet.layout.label_column):
-        return False
-    first, second = (
-        dict(zip(sheet.names, map(str.strip, row), strict=False)) for row in sample[:2]
+def _without_header(rows: list[Row], sample: list[list[str]], note: Note) -> list[Row]:
+    """For a store or a model that knows its columns by position, whatever they are called here."""
+    count = survey_header_rows(sample) or int(has_headings(sample))
+    if not count:
+        return rows
+    note(
+        f"skipped {counted(count, 'row')} of column names. If that is data, add --no-column-names."
     )
-    return (
-        first.get(sheet.layout.label_column, "") in ("", "-")
-        and not any(map(looks_numeric, first.values()))
-        and any(first.get(name) and looks_numeric(cell) for name, cell in second.items())
-    )
+    return rows[_position(sample[count - 1], rows) + 1 :]
+
+
+def _position(cells: list[str], rows: Sequence[Row]) -> int:
+    return next(index for index, row in enumerate(rows) if row[1] is cells)
+
+
+def _subheaders(sample: list[list[str]], sheet: Sheet, note: Note) -> list[list[str]]:
+    """The first rows, if they are more of the header. Only those that are sure go unpredicted."""
+    count = max(0, survey_header_rows([sheet.header, *sample[:2]]) - 1)
+    if sheet.options.needs_labels and not count:
+        if opens_with_units(sample, sheet.names, sheet.layout):
+            note("skipped the row of units below the column names.")
+            return sample[:1]
+        count = opens_with_subheader(sample[:HEADER_SAMPLE], sheet.names, sheet.layout)
+    if count:
+        note(f"skipped {counted(count, 'more row')} of the header, below the column names.")
+    return sample[:count]
+
+
+def _doubt_first_row(sample: list[list[str]], sheet: Sheet) -> Iterator[Batch]:
+    """A header that nothing gave away still shows as a class of one row."""
+    options, column = sheet.options, sheet.layout.label_column
+    if not (options.needs_labels and column and options.column_names is None):
+        return
+    if not sheet.file.source.label and (
+        label := odd_first_label(sample, sheet.names.index(column))
+    ):
+        message = (
+            f"only the first row has the label {label[:60]!r}. If that row names the columns, "
+            "add --column-names; if it is data, --no-column-names."
+        )
+        yield ready(notice(sheet.file, message)._replace(is_warning=True))
 
 
 def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: bool) -> int:

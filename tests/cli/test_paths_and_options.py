@@ -132,7 +132,7 @@ def test_mistakes_are_answered_with_what_to_do(dgm):
     assert "`dgm store --help`" in dgm("store", "chekc", code=2).stderr
     assert "| dgm predict" in dgm("predict", "some words", code=66).stderr
     assert "| dgm predict" not in dgm("predict", "my file.csv", code=66).stderr
-    both = dgm.write("both.csv", "label,subject,description\na,b,c\n")
+    both = dgm.write("both.csv", "label,body,message\na,b,c\n")
     assert "repeat it to join" in dgm("tokenize", both, code=65).stderr
     dgm("train-nb")
     assert "ham, spam, unsure." in dgm("predict", "--only", "junk", code=2).stderr

@@ -1,0 +1,34 @@
+"""Reading back a sheet that dgm wrote: its added columns, and its guard against formulas."""
+
+import re
+from collections.abc import Sequence
+
+# What a spreadsheet would run as a formula. Signed numbers, and ids like `-:12`, are harmless.
+FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－＠]"
+
+_PREDICTED = ("predicted_label", "predicted_probability", "predicted_verdict")
+_AFTER_PREDICTED = (
+    r"(?:predicted_)?(?:(?:label|probability)_\d+|labels|explanation|bias|scores(?:\..+)?"
+    r"|(?:functional|geometric)_margin|text)(?: \(\d+\))?"
+)
+# Each of these marks a header as ours. One column will do for the first, as users delete the rest.
+_SIGNATURES = (
+    {"predicted_verdict"},
+    {"predicted_label", "predicted_probability"},
+    {"id", "label", "probability", "verdict"},
+)
+
+
+def is_own_header(cells: Sequence[str]) -> bool:
+    return any(signature.issubset(cells) for signature in _SIGNATURES)
+
+
+def added_columns(names: Sequence[str]) -> list[str]:
+    """The columns that `--keep-columns` put beside the user's own."""
+    first = next((index for index, name in enumerate(names) if name in _PREDICTED), len(names))
+    return [n for n in names[first:] if n in _PREDICTED or re.fullmatch(_AFTER_PREDICTED, n)]
+
+
+def unguarded(cells: Sequence[str]) -> list[str]:
+    """The cells without the apostrophe that CSV output puts before what looks like a formula."""
+    return [cell[1:] if cell[:1] == "'" and re.match(FORMULA, cell[1:]) else cell for cell in cells]
