@@ -84,7 +84,7 @@ def first_full_row(rows: Sequence[list[str]]) -> int:
 
 def looks_like_header(rows: Sequence[list[str]], table: bool) -> bool:
     """Whether the first row, in which we know no name, is unlike the rows below it."""
-    if has_headings(rows):
+    if heading_rows(rows):
         return True
     columns = [(cell, rest) for cell, rest in columns_under(rows) if cell]
     over_numbers = [cell for cell, rest in columns if rest and all(map(looks_numeric, rest))]
@@ -100,7 +100,15 @@ def looks_like_header(rows: Sequence[list[str]], table: bool) -> bool:
     )
 
 
-def has_headings(rows: Sequence[list[str]]) -> bool:
+def heading_rows(rows: Sequence[list[str]]) -> int:
+    """How many of the first rows can only be a header: none, one or two."""
+    if _has_headings(rows):
+        return 1
+    is_pair = len(rows) > 2 and len(rows[0]) > 2  # a label and a text alone are too little to go by
+    return 2 * (is_pair and all(_has_headings([row, *rows[2:]]) for row in rows[:2]))
+
+
+def _has_headings(rows: Sequence[list[str]]) -> bool:
     """Whether some cell of the first row can only be a heading, and none looks like data."""
     columns = [(cell, rest) for cell, rest in columns_under(rows) if cell]
     if len(columns) < 2 or any(looks_numeric(cell) or cell in rest for cell, rest in columns):

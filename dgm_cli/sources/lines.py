@@ -85,7 +85,9 @@ def _fasttext_reader(
     sample: Sequence[str], file: SourceFile, options: ReadOptions
 ) -> tuple[_LineReader, Notice | None]:
     """The reader that suits the first lines, and what the user should know of them."""
-    if options.label_separator:
+    if (
+        options.label_separator or options.multi_label is False
+    ):  # the user has said how to read them
         return partial(_fasttext, False), None
     if fasttext.has_glued_text(sample):
         message = "took each label to end at its comma or semicolon, where fastText wants a space."

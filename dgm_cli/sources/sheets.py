@@ -14,7 +14,7 @@ from dgm_cli.sources.headers import (
     filled_rows,
     find_named_header,
     first_full_row,
-    has_headings,
+    heading_rows,
     is_positional,
     looks_like_header,
 )
@@ -122,7 +122,7 @@ def _split_header(
 
 def _without_header(rows: list[Row], sample: list[list[str]], note: Note) -> list[Row]:
     """For a store or a model that knows its columns by position, whatever they are called here."""
-    count = survey_header_rows(sample) or int(has_headings(sample))
+    count = survey_header_rows(sample) or heading_rows(sample)
     if not count:
         return rows
     note(
