@@ -13,12 +13,8 @@ from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
 from dgm_cli.choices import Estimate, Smoothing
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import listed
-from dgm_cli.language.language_model import (
-    LANGUAGE_FILE,
-    LanguageModel,
-    load_language_model,
-    save_language_model,
-)
+from dgm_cli.language.language_model import LanguageModel
+from dgm_cli.language.model_files import check_destination, load_any, save_by_name
 from dgm_cli.language.options import LanguageOptions
 from dgm_cli.language.stored_words import stored_words
 from dgm_cli.records import Analysis, Reporter
@@ -34,14 +30,14 @@ def build_or_load(
     options: LanguageOptions, reporter: Reporter, context: str | None = None
 ) -> LanguageModel:
     """If the model will only be asked about one `context`, longer n-grams are not counted."""
+    if options.save:
+        check_destination(options.save, options.lm)
     if options.lm:
-        model = _load(options.lm, options.order)
+        model = _load(options.lm, options.order, reporter)
         warn_of_versions(model.analysis, f"the language model {options.lm}", reporter)
         return model
     if isinstance(options.alpha, int | float):  # refuse a bad α before any counting
         pseudo_counts(options.alpha, options.estimate or Estimate.MEAN)
-    if options.save:
-        LANGUAGE_FILE.refuse_foreign(options.save)
     order = options.order or DEFAULT_ORDER
     with open_store(options.store) as snapshot:
         warn_of_versions(snapshot.analysis, f"the store {options.store}", reporter)
@@ -66,12 +62,12 @@ def announce_and_save(
         reporter.warn("--alpha has no effect with --estimate mle, which uses no prior.")
     reporter.note(model.up_to(order_used or model.order).describe())
     if options.save:
-        save_language_model(model, options.save)
+        save_by_name(model, options.save)
         reporter.note(f"Saved the model of order {model.order} as {options.save}.")
 
 
-def _load(path: Path, order: int | None) -> LanguageModel:
-    model = load_language_model(path)
+def _load(path: Path, order: int | None, reporter: Reporter) -> LanguageModel:
+    model = load_any(path, reporter)
     if order and order > model.order:
         raise UsageError(
             f"{path} was saved with order {model.order}. "

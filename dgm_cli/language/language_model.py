@@ -13,6 +13,7 @@ from dgm_cli.arrays.vocabulary import UNKNOWN_WORD, Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.model.file import ModelFile, Origin
 from dgm_cli.records import Analysis, Form, Layout, counted
+from dgm_cli.solvers.language.backoff import BackoffModel
 from dgm_cli.solvers.language.ngram_model import NgramModel
 
 LANGUAGE_FILE = ModelFile(
@@ -20,6 +21,7 @@ LANGUAGE_FILE = ModelFile(
     "language model",
     "Write one with `dgm lm-next --save FILE`.",
 )
+LOG_MISSING_UNK = -100.0  # what KenLM gives an unknown word if an ARPA file has no `<unk>`
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class LanguageModel:
     label: str | None  # the `--label` that chose the training documents, if any
     estimate: Estimate
     vocabulary: Vocabulary
-    estimator: NgramModel
+    estimator: NgramModel | BackoffModel  # built from counts, or read from ARPA
 
     @property
     def order(self) -> int:
@@ -56,16 +58,23 @@ class LanguageModel:
         return np.where(unknown, unk, numbers), unknown
 
     def describe(self) -> str:
+        if isinstance(self.estimator, BackoffModel):
+            ngrams = counted(sum(len(table.keys) for table in self.estimator.tables), "n-gram")
+            split = " Text is only split at white space." * self.analysis.pretokenized
+            return (
+                f"Order {self.order}, from {ngrams} in ARPA's back-off form; "
+                f"the vocabulary has {len(self.vocabulary):,}.{split}"
+            )
         occurrences = self.estimator.ngrams.tables[0].occurrences
         words, texts = int(occurrences[:-1].sum()), int(occurrences[-1])
         labelled = f" labelled {self.label}" if self.label else ""
         return (
-            f"Order {self.order}, {self._smoothing_name()}, from {counted(words, 'word')} in "
+            f"Order {self.order}, {self._smoothing_name(self.estimator)}, from {counted(words, 'word')} in "
             f"{counted(texts, 'document')}{labelled}; the vocabulary has {len(self.vocabulary):,}."
         )
 
-    def _smoothing_name(self) -> str:
-        interpolation, prior = self.estimator.interpolations[-1], self.estimator.prior
+    def _smoothing_name(self, estimator: NgramModel) -> str:
+        interpolation, prior = estimator.interpolations[-1], estimator.prior
         if interpolation.discounts.any():
             return "Kneser-Ney"
         if interpolation.escapes.any():
@@ -78,7 +87,9 @@ class LanguageModel:
 
 def save_language_model(model: LanguageModel, path: Path) -> None:
     content = to_plain(model)
-    if not (model.analysis.stemmer_version or model.analysis.lemmatizer_version):
+    analysis = model.analysis
+    has_versions = analysis.stemmer_version or analysis.lemmatizer_version
+    if not (has_versions or isinstance(model.estimator, BackoffModel)):
         content["version"] = 1  # format 2 adds only those, so dgm 1.0 can still read this file
     LANGUAGE_FILE.save(path, content, _from_content)
 

@@ -7,14 +7,17 @@ from itertools import count, pairwise
 import numpy as np
 
 from dgm_cli.analysis.analyse import analyse_texts
+from dgm_cli.analysis.normalise import normalise
 from dgm_cli.arrays.corpus import Corpus
-from dgm_cli.arrays.vocabulary import TermKind
+from dgm_cli.arrays.types import Array
+from dgm_cli.arrays.vocabulary import UNKNOWN_WORD, TermKind
 from dgm_cli.errors import UsageError
 from dgm_cli.language.build import DEFAULT_ORDER, announce_and_save, build_or_load
 from dgm_cli.language.language_model import LanguageModel
 from dgm_cli.language.options import LanguageOptions, Query
 from dgm_cli.parallel.workers import ALONE
 from dgm_cli.records import SILENT, STDIN, Reporter, Source, counted
+from dgm_cli.solvers.language.ngram_model import NgramModel
 from dgm_cli.solvers.language.ngrams import UNKNOWN
 
 _DEFAULT_TOP = 10
@@ -50,7 +53,7 @@ def next_words(
     if UNKNOWN in latest_first:
         unseen = corpus.tokens()[0][-1 - latest_first.index(UNKNOWN)]
         reporter.note(f"The model does not know {unseen!r}, so only the words after it count.")
-    return _rows(model, words, query, 0)
+    return _rows(model, words, query, _candidates(model, query.prefix, reporter), 0)
 
 
 def next_words_for_stdin(
@@ -63,17 +66,21 @@ def next_words_for_stdin(
     model = build_or_load(options, reporter)
     _check(query, model, reporter)
     announce_and_save(model, options, reporter, shows_intervals=query.interval)
-    line_numbers = count()
+    candidates, line_numbers = _candidates(model, query.prefix, reporter), count()
     inputs = Inputs((Source(STDIN),), ReadOptions(InputFormat.LINES))
     for lines in Reader(inputs, ALONE, reporter).run(lambda batch: [line.text for line in batch]):
         for line, words in zip(lines, _as_numbers(model, _analyse(model, lines)), strict=True):
-            yield [(*row, line) for row in _rows(model, words, query, next(line_numbers))]
+            rows = _rows(model, words, query, candidates, next(line_numbers))
+            yield [(*row, line) for row in rows]
 
 
 def _check(query: Query, model: LanguageModel, reporter: Reporter) -> None:
     if query.interval and query.generate:
         raise UsageError("--generate prints text, which has no --interval. Leave one out.")
-    if query.interval and (model.order > 1 or not len(model.estimator.prior)):
+    if query.interval and not isinstance(model.estimator, NgramModel):
+        raise UsageError("--interval needs counts, and ARPA keeps none. Use the store instead.")
+    has_prior = isinstance(model.estimator, NgramModel) and len(model.estimator.prior)
+    if query.interval and (model.order > 1 or not has_prior):
         raise UsageError(
             "--interval is for the Dirichlet bag-of-words model. "
             "Give --order 1, and a model built without --smoothing kneser-ney."
@@ -91,17 +98,41 @@ def _as_numbers(model: LanguageModel, corpus: Corpus) -> list[list[int]]:
     return [words[start:stop] for start, stop in pairwise(corpus.offsets.tolist())]
 
 
-def _rows(model: LanguageModel, context: list[int], query: Query, line_number: int) -> list[_Row]:
+def _candidates(model: LanguageModel, prefix: str, reporter: Reporter) -> Array:
+    """A mask of the words that may come next. Half a word has no stem, so it is only normalised."""
+    terms = model.vocabulary.terms
+    if not prefix:
+        return np.ones(len(terms), bool)
+    start = prefix if model.analysis.pretokenized else normalise(prefix)
+    candidates = np.array([term.startswith(start) and term != UNKNOWN_WORD for term in terms])
+    if not candidates.any():
+        has_base_forms = model.analysis.stem or model.analysis.lemmatize
+        hint = " It has only the base forms of words." if has_base_forms else ""
+        reporter.note(f"The model knows no word that starts with {start!r}.{hint}")
+    return candidates
+
+
+def _rows(
+    model: LanguageModel, context: list[int], query: Query, candidates: Array, line_number: int
+) -> list[_Row]:
     """The line number is part of the seed, so that equal contexts draw different texts."""
     terms = model.vocabulary.terms
     if query.generate:
         random = np.random.default_rng([query.seed, line_number])
-        drawn = model.estimator.generate(context, query.generate, random)
+        drawn = model.estimator.generate(context, query.generate, random, candidates)
         spaced = " ".join(terms[word] for word in drawn)
-        return [(re.sub(f"(?<={_UNSPACED}) (?={_UNSPACED})", "", spaced),)]
-    probabilities = model.estimator.next_probabilities(context)
+        return [(re.sub(f"(?<={_UNSPACED}) (?={_UNSPACED})", "", spaced),)] if drawn else []
+
+    probabilities = model.estimator.next_among(context, candidates)
+    if not probabilities.any():
+        return []
+    numbers = np.flatnonzero(candidates)
+    offered = model.vocabulary.take(numbers) if query.prefix else model.vocabulary
     top = _DEFAULT_TOP if query.top is None else query.top
-    words = np.array(model.vocabulary.highest(probabilities, top))
-    bounds = model.estimator.intervals(words, _CREDIBLE_MASS) if query.interval else ()
-    columns = [column.tolist() for column in (probabilities[words], *bounds)]
-    return list(zip(terms.take(words), *columns, strict=True))
+    words = numbers[offered.highest(probabilities[numbers], top)]
+    columns = [probabilities[words]]
+    if query.interval:
+        assert isinstance(model.estimator, NgramModel)
+        columns += model.estimator.intervals(words, _CREDIBLE_MASS, candidates)
+    values = [column.tolist() for column in columns]
+    return list(zip(terms.take(words), *values, strict=True))

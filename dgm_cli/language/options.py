@@ -41,14 +41,14 @@ class LanguageOptions:
         None, Choice(Estimate), "The Dirichlet posterior's mean or mode, or no prior."
     )
     label: str | None = option(None, TEXT, "Learn from this label only.", "LABEL")
-    save: Path | None = option(None, PATH, "Keep the model, for --lm.")
-    lm: Path | None = option(None, PATH, "Use a saved model instead of the store.")
+    save: Path | None = option(None, PATH, "Keep the model, for --lm. FILE.arpa[.gz] is ARPA.")
+    lm: Path | None = option(None, PATH, "Use a saved model or an ARPA file, not the store.")
     model: str | None = option(None, TEXT, "", short_flag="-m")  # taken only to be refused
 
     def __post_init__(self) -> None:
         if self.model is not None:
             raise UsageError("--model names a classifier. Name a saved language model with --lm.")
-        for name in ("smoothing", "alpha", "estimate", "label", "save"):
+        for name in ("smoothing", "alpha", "estimate", "label"):
             if self.lm and getattr(self, name) is not None:
                 raise UsageError(
                     f"--{name} is for building a model, and --lm reads a finished one. "
@@ -75,7 +75,14 @@ class Query:
     top: int | None = option(None, COUNT_OR_ZERO, "How many words; 0 for all. Default: 10.", "K")
     interval: bool = option(False, FLAG, "Add 95% credible intervals, at order 1.")
     generate: int | None = option(None, COUNT, "Draw words until the text ends, at most N.")
+    prefix: str = option("", TEXT, "Complete a word that starts like this.", "TEXT")
     seed: int = SEED
+
+    def __post_init__(self) -> None:
+        if any(map(str.isspace, self.prefix)):
+            raise UsageError(
+                "--prefix is the start of one word. Give the words before it as arguments."
+            )
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -74,8 +74,7 @@ def _score(model: LanguageModel, ids: list[str], corpus: Corpus) -> list[Score]:
         return []
     numbers, is_unknown = model.word_numbers(corpus.vocabulary)
     stream = stream_of(numbers[corpus.sequence], corpus.offsets, len(model.vocabulary))
-    with np.errstate(divide="ignore"):
-        token_bits = 0.0 - np.log2(model.estimator.probabilities(stream))
+    token_bits = model.estimator.bits(stream)
     bits = np.add.reduceat(token_bits, corpus.offsets[:-1] + np.arange(len(ids)))
     tokens = np.diff(corpus.offsets) + 1
     unknown = np.diff(np.flatnonzero(is_unknown[corpus.sequence]).searchsorted(corpus.offsets))

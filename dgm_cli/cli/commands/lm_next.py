@@ -26,6 +26,8 @@ def run(
 
     \b
       dgm lm-next had a little
+      dgm lm-next had a --prefix li
+      dgm lm-next --order 5 --save model.arpa.gz
       dgm lm-next --order 1 --interval
       dgm lm-next --label spam --order 3 --generate 30
     """

@@ -1,4 +1,4 @@
-"""An n-gram model: fitting it, and asking it for next words, probabilities and new text."""
+"""An n-gram model: fitting it, and asking it for next words and probabilities."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from dgm_cli.choices import Estimate, Smoothing
 from dgm_cli.solvers.dirichlet import credible_interval, fit_alpha, pseudo_counts
 from dgm_cli.solvers.language import smoothing
 from dgm_cli.solvers.language.ngrams import UNKNOWN, Ngrams, count_ngrams
+from dgm_cli.solvers.language.predictor import Predictor
 from dgm_cli.solvers.language.smoothing import Interpolation, band_of, context_counts
 
 LAPLACE = 1.0  # the α of add-one smoothing
 
 
 @dataclass(frozen=True, eq=False)
-class NgramModel:
+class NgramModel(Predictor):
     """A model of every order up to its own, so that a short context gets one of its length."""
 
     ngrams: Ngrams
@@ -31,6 +32,10 @@ class NgramModel:
     @property
     def order(self) -> int:
         return len(self.interpolations)
+
+    @property
+    def boundary(self) -> int:
+        return self.ngrams.boundary
 
     def check(self, words: int) -> None:
         """Raise `ValueError` unless the arrays fit each other and this many words."""
@@ -73,30 +78,20 @@ class NgramModel:
         for level, found in enumerate(context_counts(self.ngrams, counts, stream)):
             discounts = interpolation.discounts[level]
             kept = found.seen - discounts[band_of(found.seen)]
-            strength = self._alpha(interpolation, level, len(self.base))
+            strength = interpolation.alpha_at(level, len(self.base))
             strengths = strength + found.followers @ interpolation.escapes[level]
             mass = found.total - found.followers @ discounts + strengths
             np.divide(kept + strengths * p, mass, out=p, where=mass > 0)
         return p
 
-    def generate(
-        self, context: Sequence[int], limit: int, random: np.random.Generator
-    ) -> list[int]:
-        """Draw from 1 to `limit` words that continue `context`, or open a text if there is none."""
-        text = list(context) or [self.ngrams.boundary]
-        given = len(text)
-        for drawn in range(limit):
-            p = self.next_probabilities(text, may_end=drawn > 0)
-            word = int(random.choice(len(p), p=p))
-            if word == self.ngrams.boundary:
-                break
-            text.append(word)
-        return text[given:]
+    def bits(self, stream: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            return 0.0 - np.log2(self.probabilities(stream))
 
-    def intervals(self, words: Array, mass: float) -> tuple[Array, Array]:
-        """Credible intervals of these words' probabilities in the bag-of-words model."""
+    def intervals(self, words: Array, mass: float, among: Array) -> tuple[Array, Array]:
+        """Credible intervals of these words' shares of the mask `among`, in the bag of words."""
         posterior = self.ngrams.tables[0].occurrences[:-1] + self.prior
-        return credible_interval(posterior[words], posterior.sum(), mass)
+        return credible_interval(posterior[words], posterior[among].sum(), mass)
 
     @cached_property
     def _unigram_cache(self) -> dict[tuple[int, bool], Array]:
@@ -111,17 +106,12 @@ class NgramModel:
         allowed = words < len(p)
         bands = band_of(counts[allowed])
         kept = counts[allowed] - interpolation.discounts[level][bands]
-        strength = self._alpha(interpolation, level, len(p))
+        strength = interpolation.alpha_at(level, len(p))
         strength += interpolation.escapes[level][bands].sum()
         if mass := kept.sum() + strength:
             p *= strength / mass
             p[words[allowed]] += kept / mass
         return p
-
-    @staticmethod
-    def _alpha(interpolation: Interpolation, level: int, outcomes: int) -> float:
-        """The formula's α. At the unigrams it is added once for each outcome."""
-        return interpolation.alpha * (1 if level else outcomes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ reaches across a boundary.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -29,9 +30,15 @@ class NgramTable:
     predecessors: Array  # int32: the distinct words seen before it; empty in the longest table
 
 
-@dataclass(frozen=True, eq=False)
-class Ngrams:
-    tables: tuple[NgramTable, ...]  # unigrams first
+class _Keyed(Protocol):
+    @property
+    def keys(self) -> Array: ...
+
+
+class Trie:
+    """The search of tables whose keys are as in `NgramTable`, whatever else they hold."""
+
+    tables: tuple[_Keyed, ...]  # unigrams first
 
     @property
     def outcomes(self) -> int:
@@ -40,6 +47,46 @@ class Ngrams:
     @property
     def boundary(self) -> int:
         return self.outcomes - 1
+
+    def number_of(self, ngram: Sequence[int]) -> int:
+        number = 0
+        for length, word in enumerate(ngram, 1):
+            number = int(self.find(length, np.array([number]), np.array([word]))[0])
+        return number
+
+    def followers(self, context: Sequence[int]) -> tuple[Array, slice]:
+        """The outcomes seen after exactly these words, and their slice of the next table."""
+        number, keys = self.number_of(context), self.tables[len(context)].keys
+        start, stop = keys.searchsorted([number * self.outcomes, (number + 1) * self.outcomes])
+        return keys[start:stop] % self.outcomes, slice(start, stop)
+
+    def follower_spans(self, length: int, contexts: Array) -> tuple[Array, Array]:
+        """`spans` of the n-grams of this length that extend each of these contexts."""
+        limits = np.column_stack([contexts, contexts + 1]).ravel() * self.outcomes
+        edges = self.tables[length - 1].keys.searchsorted(limits)
+        return spans(edges, np.arange(0, len(edges), 2))
+
+    def locate(self, stream: Array) -> Iterator[tuple[Array, Array]]:
+        """For each length, the numbers of the context and of the n-gram that end in each token."""
+        contexts = np.zeros(len(stream), np.int64)
+        for length in range(1, len(self.tables) + 1):
+            numbers = self.find(length, contexts, stream)
+            yield contexts, numbers
+            contexts = _as_contexts(numbers, length, stream, self.boundary)
+
+    def find(self, length: int, contexts: Array, words: Array) -> Array:
+        """The numbers of the n-grams of this length that add these words to these contexts."""
+        known = self.tables[length - 1].keys
+        if not len(known):
+            return np.full(len(words), UNKNOWN)
+        keys = contexts * self.outcomes + words  # negative, so not found, for an unknown context
+        places = known.searchsorted(keys).clip(max=len(known) - 1)
+        return np.where((known[places] == keys) & (words != UNKNOWN), places, UNKNOWN)
+
+
+@dataclass(frozen=True, eq=False)
+class Ngrams(Trie):
+    tables: tuple[NgramTable, ...]
 
     def check(self) -> None:
         """Every key decodes to a valid word, so checking shapes is enough and reads no table."""
@@ -59,36 +106,6 @@ class Ngrams:
         *shorter, longest = self.tables[:order]
         counts = [table.predecessors if by_predecessors else table.occurrences for table in shorter]
         return [*counts, longest.occurrences]
-
-    def followers(self, context: Sequence[int]) -> tuple[Array, slice]:
-        """The outcomes seen after exactly these words, and their slice of the next table."""
-        number = 0
-        for table, word in zip(self.tables, context, strict=False):
-            number = int(self._find(table, np.array([number]), np.array([word]))[0])
-        keys = self.tables[len(context)].keys
-        start, stop = keys.searchsorted([number * self.outcomes, (number + 1) * self.outcomes])
-        return keys[start:stop] % self.outcomes, slice(start, stop)
-
-    def follower_spans(self, length: int, contexts: Array) -> tuple[Array, Array]:
-        """`spans` of the n-grams of this length that extend each of these contexts."""
-        limits = np.column_stack([contexts, contexts + 1]).ravel() * self.outcomes
-        edges = self.tables[length - 1].keys.searchsorted(limits)
-        return spans(edges, np.arange(0, len(edges), 2))
-
-    def locate(self, stream: Array) -> Iterator[tuple[Array, Array]]:
-        """For each length, the numbers of the context and of the n-gram that end in each token."""
-        contexts = np.zeros(len(stream), np.int64)
-        for length, table in enumerate(self.tables, 1):
-            numbers = self._find(table, contexts, stream)
-            yield contexts, numbers
-            contexts = _as_contexts(numbers, length, stream, self.boundary)
-
-    def _find(self, table: NgramTable, contexts: Array, words: Array) -> Array:
-        if not len(table.keys):
-            return np.full(len(words), UNKNOWN)
-        keys = contexts * self.outcomes + words  # negative, so not found, for an unknown context
-        places = table.keys.searchsorted(keys).clip(max=len(table.keys) - 1)
-        return np.where((table.keys[places] == keys) & (words != UNKNOWN), places, UNKNOWN)
 
 
 def stream_of(words: Array, offsets: Array, boundary: int) -> Array:

@@ -48,6 +48,10 @@ class Interpolation:
         require((np.isfinite(weights) & (weights >= 0)).all(), "a smoothing weight is not a count")
         require((self.discounts <= np.arange(BANDS)).all(), "a discount is larger than its count")
 
+    def alpha_at(self, level: int, outcomes: int) -> float:
+        """The formula's α. At the unigrams it is added once for each outcome."""
+        return self.alpha * (1 if level else outcomes)
+
 
 class ContextCounts(NamedTuple):
     """The counts of one n-gram length, for each token w of a stream and its context h."""

@@ -1,0 +1,306 @@
+"""Reading an ARPA file, from dgm or from another program.
+
+    any preamble
+    \\data\\
+    ngram 1=COUNT                               and so on for each length
+    \\1-grams:
+    LOG-PROBABILITY WORD... [LOG-BACK-OFF]      COUNT such lines, and so on for each length
+    \\end\\
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from io import BufferedReader
+from itertools import repeat
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dgm_cli.arrays.types import Array
+from dgm_cli.arrays.vocabulary import Vocabulary
+from dgm_cli.choices import Estimate
+from dgm_cli.compression import DamagedError
+from dgm_cli.errors import DataError
+from dgm_cli.language.arpa.lines import ArpaLines, Fields
+from dgm_cli.language.arpa.preamble import END, FOREIGN, MARK, START, UNK, UPPER_UNK, Preamble
+from dgm_cli.language.language_model import LOG_MISSING_UNK, LanguageModel
+from dgm_cli.records import Reporter, counted
+from dgm_cli.solvers.language.backoff import (
+    BackoffModel,
+    BackoffTable,
+    RepeatedNgramError,
+    add_ngrams,
+)
+
+_LONGEST_PREAMBLE = 10_000  # lines that are not comments
+_ROUNDING = 1e-4  # IRSTLM can write a probability of 1 as a logarithm just above 0
+_LARGEST_WEIGHT = 1e30
+_MEND = "Mend the line, or write the file again."
+_COPY = "Copy or write the file again."
+_TO_ARPA = "Convert it with `irstlm compile-lm --text=yes FILE NEW.arpa`."
+_RELATIVES = {
+    rb"mmap lm http://kheafield": "KenLM's binary format. Give the ARPA file that it was built from.",
+    rb"SRILM_BINARY_NGRAM": "SRILM's binary format. Convert it with `ngram -lm FILE -write-lm NEW`.",
+    rb"Q?blmtI? +\d": f"IRSTLM's binary format. {_TO_ARPA}",
+    rb"iARPA\s*$": f"IRSTLM's iARPA format, whose numbers mean something else. {_TO_ARPA}",
+    rb"qARPA\s": "IRSTLM's quantised qARPA format. Give the ARPA file that it was made from.",
+}
+# What a word of an n-gram is numbered if it is not in the vocabulary.
+_UNLISTED, _START, _END = -1, -2, -3
+
+
+class NotArpaError(Exception):
+    """The file has no `\\data\\` line near its start."""
+
+
+class _Entries(NamedTuple):
+    words: Array  # (n-grams, length)
+    log_probabilities: Array
+    log_weights: Array
+    line_numbers: Array
+
+
+def read_arpa(stream: BufferedReader, path: Path, reporter: Reporter) -> LanguageModel:
+    try:
+        return _read(ArpaLines(stream, path), reporter)
+    except DamagedError as error:
+        raise DataError(f"{path}: {error}") from None
+
+
+def is_arpa(stream: BufferedReader) -> bool:
+    try:
+        _read_preamble(ArpaLines(stream, Path()))
+    except (NotArpaError, DataError):
+        return False
+    return True
+
+
+def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
+    preamble = _read_preamble(lines)
+    counts, heading = _read_counts(lines)
+    _expect(lines, heading, "\\1-grams:")
+    unigrams = _Unigrams(lines, _read_section(lines, 1, counts[0]), preamble, reporter)
+    tables = [unigrams.table]
+    heading = lines.next_line()
+    for length, count in enumerate(counts[1:], 2):
+        wanted = f"\\{length}-grams:"
+        if count or (heading or b"").strip() == wanted.encode():  # an empty one may be left out
+            _expect(lines, heading, wanted)
+            entries = _read_section(lines, length, count, unigrams.number_words)
+            heading = lines.next_line()
+        else:
+            entries = _no_entries(length, np.int32)
+        _add_table(lines, tables, entries)
+    _expect(lines, heading, "\\end\\")
+    while line := lines.next_line():  # this also gets a compressed file's checksum verified
+        if not line.startswith(b"#"):
+            raise lines.error("there is more after \\end\\. Keep one model in each file.")
+
+    if counts[1:] == [0] and not tables[0].log_weights.any():  # order 1, padded for KenLM
+        tables.pop()
+    return LanguageModel(
+        preamble.analysis,
+        preamble.form,
+        preamble.layout,
+        preamble.label,
+        Estimate.MEAN,
+        unigrams.vocabulary,
+        BackoffModel(tuple(tables), unigrams.log_unseen),
+    )
+
+
+def _read_preamble(lines: ArpaLines) -> Preamble:
+    line = lines.next_line()
+    for opening, name in _RELATIVES.items():
+        if re.match(opening, line or b""):
+            raise DataError(f"{lines.path} is not ARPA, but {name}")
+    ours: list[bytes] = []
+    others = 0
+    while line and line.strip() != b"\\data\\":
+        if line.startswith(MARK):
+            ours.append(line)
+        elif line.strip() == b"\\1-grams:":
+            raise lines.error(f"the n-grams start, and no line above says \\data\\. {_COPY}")
+        others += not line.startswith(b"#")
+        line = lines.next_line() if others < _LONGEST_PREAMBLE and b"\0" not in line else None
+    if not line:
+        raise NotArpaError
+    try:
+        return Preamble.from_lines(ours) if ours else FOREIGN
+    except (ValueError, RecursionError):
+        raise lines.error(
+            "the `# dgm:` lines above are damaged, or from a newer dgm. Upgrade dgm, or save the "
+            "model again. If you delete them, text is only split at white space."
+        ) from None
+
+
+def _read_counts(lines: ArpaLines) -> tuple[list[int], bytes | None]:
+    """How many n-grams there are of each length, and the line after those that say so."""
+    counts: list[int] = []
+    while (line := lines.next_line()) and not (counts and line.lstrip().startswith(b"\\")):
+        match = re.fullmatch(rb"\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})\s*", line)
+        if not match or int(match[1]) != len(counts) + 1:
+            wanted = f"`ngram {len(counts) + 1}=COUNT`"
+            raise lines.error(f"expected {wanted}, and found {_shown(line)}. {_MEND}")
+        counts.append(int(match[2]))
+    return counts, line
+
+
+def _expect(lines: ArpaLines, line: bytes | None, wanted: str) -> None:
+    if line is None:
+        raise lines.error(f"the file ends before {wanted}, so it is cut short. {_COPY}")
+    if line.strip() != wanted.encode():
+        raise lines.error(
+            f"expected {wanted}, and found {_shown(line)}. "
+            "Check the counts under \\data\\, or write the file again."
+        )
+
+
+def _read_section(
+    lines: ArpaLines,
+    length: int,
+    count: int,
+    number_words: Callable[[Array, Array], Array] | None = None,
+) -> _Entries:
+    """Words are numbered a block at a time, as their spellings would take ten times the memory."""
+
+    def blocks() -> Iterator[_Entries]:
+        yield _no_entries(length, np.int32 if number_words else object)
+        for fields in lines.section():
+            entries = _parse(lines, fields, length)
+            if number_words:
+                entries = entries._replace(words=number_words(entries.words, fields.line_numbers))
+            yield entries
+
+    heading_number = lines.number
+    entries = _Entries(*map(np.concatenate, zip(*blocks(), strict=True)))
+    if (found := len(entries.words)) != count:
+        last_number, listed = lines.number, counted(found, f"{length}-gram")
+        if lines.next_line() is None:
+            problem = f"the file ends after {listed} of {count:,}, so it is cut short. {_COPY}"
+            raise lines.error(problem, last_number)
+        raise lines.error(
+            f"this section has {listed}, and \\data\\ says {count:,}. "
+            "Correct that count if you edited the file, or else write it again.",
+            heading_number,
+        )
+    return entries
+
+
+def _no_entries(length: int, word_type: type) -> _Entries:
+    nothing = np.empty(0, np.float32)
+    return _Entries(np.empty((0, length), word_type), nothing, nothing, np.empty(0, np.int64))
+
+
+def _parse(lines: ArpaLines, fields: Fields, length: int) -> _Entries:
+    values, firsts, counts, line_numbers = fields
+    has_weight = counts == length + 2
+    if len(wrong := np.flatnonzero(~has_weight & (counts != length + 1))):
+        remedy = _MEND if lines.next_line() else f"The file may be cut short. {_COPY}"
+        raise lines.error(
+            f"expected a log probability, {counted(length, 'word')} and perhaps a back-off weight, "
+            f"and found {counted(counts[wrong[0]], 'field')}. {remedy}",
+            line_numbers[wrong[0]],
+        )
+
+    def numbers(rows: Array | slice, column: int, largest: float, name: str) -> Array:
+        texts = values[firsts[rows] + column]
+        try:
+            parsed = texts.astype(float)
+        except ValueError:
+            parsed = np.array([_float_or_nan(text) for text in texts])
+        if len(wrong := np.flatnonzero(~(parsed <= largest))):
+            problem = f"{_shown(texts[wrong[0]])} is not {name}. {_MEND}"
+            raise lines.error(problem, line_numbers[rows][wrong[0]])
+        return parsed.clip(min=-_LARGEST_WEIGHT).astype(np.float32)
+
+    logs = numbers(slice(None), 0, _ROUNDING, "a log probability, which is a number up to 0")
+    log_weights = np.zeros(len(firsts), np.float32)
+    weight = f"a back-off weight, which is all that may follow the words of a {length}-gram"
+    log_weights[has_weight] = numbers(has_weight, length + 1, _LARGEST_WEIGHT, weight)
+    words = values[firsts[:, None] + np.arange(1, length + 1)]
+    return _Entries(words, logs.clip(max=0), log_weights, line_numbers)
+
+
+def _float_or_nan(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+class _Unigrams:
+    """The first section, which gives the words their numbers."""
+
+    def __init__(
+        self, lines: ArpaLines, entries: _Entries, preamble: Preamble, reporter: Reporter
+    ) -> None:
+        self._lines = lines
+        rows: dict[bytes, int] = {}
+        for row, word in enumerate(entries.words[:, 0]):
+            if rows.setdefault(word, row) != row:
+                raise _repeated(lines, entries, rows[word], row)
+        if UPPER_UNK in rows and UNK not in rows:
+            rows[UNK] = rows.pop(UPPER_UNK)
+        start, end = rows.pop(START, None), rows.pop(END, None)
+        unseen = rows.pop(UNK, None) if preamble.adds_unk else None
+        if end is None or not rows:
+            raise lines.error(
+                f"the 1-grams above have no {'</s>' if end is None else 'word'}. "
+                "Build the model from text that has words and sentence ends."
+            )
+        logs, listed = entries.log_probabilities, np.array(list(rows.values()))
+        self.log_unseen = LOG_MISSING_UNK if unseen is None else float(logs[unseen])
+        self.vocabulary, numbers = Vocabulary.of(self._spellings(list(rows), reporter))
+        self._numbers = dict(zip(entries.words[listed, 0], numbers.tolist(), strict=True))
+        self._numbers |= {START: _START, END: _END}
+
+        by_number = np.full(len(self.vocabulary) + 1, end)
+        by_number[numbers] = listed
+        log_weights = entries.log_weights[by_number]
+        log_weights[-1] = 0 if start is None else entries.log_weights[start]
+        keys = np.arange(len(by_number), dtype=np.int64)
+        self.table = BackoffTable(keys, logs[by_number], log_weights)
+
+    def number_words(self, words: Array, line_numbers: Array) -> Array:
+        found = map(self._numbers.get, words.ravel().tolist(), repeat(_UNLISTED))
+        numbers = np.fromiter(found, np.int32, words.size).reshape(words.shape)
+        if len(wrong := np.argwhere(numbers == _UNLISTED)):
+            row, column = wrong[0]
+            problem = f"the word {_shown(words[row, column])} is not among the 1-grams. {_MEND}"
+            raise self._lines.error(problem, line_numbers[row])
+        return numbers
+
+    def _spellings(self, words: list[bytes], reporter: Reporter) -> list[str]:
+        """Models of crawled text often have a few such words, so they do not stop the reading."""
+        spellings = [word.decode(errors="surrogateescape") for word in words]
+        if broken := sum(bool(re.search("[\udc80-\udcff]", word)) for word in spellings):
+            reporter.warn(
+                f"{self._lines.path} has {counted(broken, 'word')} not in UTF-8, which no text "
+                "will match. If the file is in another encoding, convert it with iconv."
+            )
+        return spellings
+
+
+def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: _Entries) -> None:
+    # No text reaches an n-gram such as IRSTLM's `<s> <s>`. In the others, both marks are the
+    # boundary: first it can only be a start, and last only an end.
+    words = entries.words
+    is_unreachable = (words[:, 1:] == _START).any(axis=1) | (words[:, :-1] == _END).any(axis=1)
+    if is_unreachable.any():
+        entries = _Entries(*(column[~is_unreachable] for column in entries))
+    entries.words[entries.words < 0] = len(tables[0].keys) - 1
+    try:
+        add_ngrams(tables, entries.words.T, entries.log_probabilities, entries.log_weights)
+    except RepeatedNgramError as error:
+        raise _repeated(lines, entries, error.first, error.second) from None
+
+
+def _repeated(lines: ArpaLines, entries: _Entries, first: int, second: int) -> DataError:
+    problem = f"this n-gram is on line {entries.line_numbers[first]} too. Keep one of them."
+    return lines.error(problem, entries.line_numbers[second])
+
+
+def _shown(text: bytes) -> str:
+    return f"`{text.strip()[:60].decode(errors='replace')}`"
