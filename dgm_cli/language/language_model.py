@@ -1,6 +1,7 @@
 """A language model: n-grams with the vocabulary and analysis to read new text, and its file."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ class LanguageModel:
     def order(self) -> int:
         return self.estimator.order
 
+    @cached_property
+    def unk(self) -> int:
+        """The number of `<unk>`, or -1 if the model has no such word."""
+        return int(self.vocabulary.find(Vocabulary.of([UNKNOWN_WORD])[0])[0])
+
     def check(self) -> None:
         self.vocabulary.check()
         self.estimator.check(len(self.vocabulary))
@@ -51,11 +57,10 @@ class LanguageModel:
         An unknown word gets the number of `<unk>` if the model has that word, and otherwise -1.
         """
         numbers = self.vocabulary.find(words)
-        unk = self.vocabulary.find(Vocabulary.of([UNKNOWN_WORD])[0])[0]
         unknown = numbers < 0
         if self.analysis.vocabulary is not None:  # the analysis has replaced them already
-            unknown |= numbers == unk
-        return np.where(unknown, unk, numbers), unknown
+            unknown |= numbers == self.unk
+        return np.where(unknown, self.unk, numbers), unknown
 
     def describe(self) -> str:
         if isinstance(self.estimator, BackoffModel):
@@ -68,8 +73,9 @@ class LanguageModel:
         occurrences = self.estimator.ngrams.tables[0].occurrences
         words, texts = int(occurrences[:-1].sum()), int(occurrences[-1])
         labelled = f" labelled {self.label}" if self.label else ""
+        smoothing = self._smoothing_name(self.estimator)
         return (
-            f"Order {self.order}, {self._smoothing_name(self.estimator)}, from {counted(words, 'word')} in "
+            f"Order {self.order}, {smoothing}, from {counted(words, 'word')} in "
             f"{counted(texts, 'document')}{labelled}; the vocabulary has {len(self.vocabulary):,}."
         )
 

@@ -1,10 +1,11 @@
 """Which format a language model's file has: it is read by its content, and written by its name."""
 
+import gzip
 import os
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import cast
 
 from dgm_cli.compression import COMPRESSED_SUFFIXES
 from dgm_cli.errors import DataError, UsageError
@@ -18,6 +19,8 @@ from dgm_cli.language.language_model import (
     save_language_model,
 )
 from dgm_cli.records import Reporter
+
+_GZIP_LEVEL = 4
 
 
 def load_any(path: Path, reporter: Reporter) -> LanguageModel:
@@ -44,6 +47,8 @@ def check_destination(path: Path, source: Path | None) -> None:
                 "Leave one of them out, or convert the model with --save FILE.arpa."
             )
         LANGUAGE_FILE.refuse_foreign(path)
+    elif path.suffix.lower() not in (".arpa", ".gz"):
+        raise UsageError(f"--save {path}: dgm packs ARPA only with gzip. End the name in .arpa.gz.")
     elif not _is_ours(path):  # dgm 1.0 wrote its own format under any name
         refuse_foreign(path, "an ARPA file", lambda stream: is_arpa(cast(BufferedReader, stream)))
 
@@ -53,7 +58,13 @@ def save_by_name(model: LanguageModel, path: Path) -> None:
         save_language_model(model, path)
         return
     pieces = arpa_text(model, path)
-    with replacing(path) as draft, _compressing(draft, path.suffix.lower()) as stream:
+    is_packed = path.suffix.lower() == ".gz"
+    with (
+        replacing(path) as draft,
+        gzip.GzipFile("", "wb", _GZIP_LEVEL, draft, mtime=0)
+        if is_packed
+        else nullcontext(draft) as stream,
+    ):
         stream.writelines(pieces)
 
 
@@ -66,9 +77,3 @@ def _is_ours(path: Path) -> bool:
         return False
     with path.open("rb") as stream:
         return LANGUAGE_FILE.format.recognises(stream)
-
-
-def _compressing(stream, suffix):
-    import gzip
-
-    return gzip.GzipFile("", "wb", 6, stream, mtime=0) if suffix == ".gz" else nullcontext(stream)

@@ -14,7 +14,10 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.compression import plain_blocks
 from dgm_cli.errors import DataError
 
-_BLOCK = 1 << 20  # bytes; also the longest line
+MEND = "Mend the line, or write the file again."
+COPY = "Copy or write the file again."
+
+_BLOCK = 1 << 18  # bytes; also the longest line
 _NEXT_HEADING = re.compile(rb"\n[ \t]*\\")
 # Only these part fields. A form feed or a no-break space can be inside a word.
 _TO_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
@@ -74,6 +77,10 @@ class ArpaLines:
             # The line end in front lets one pattern find a heading on the first line too.
             self._text, self._place, self._unfinished = b"\n" + text[:whole], 1, text[whole:]
         return True
+
+
+def shown(text: bytes) -> str:
+    return f"`{text.strip()[:60].decode(errors='replace')}`"
 
 
 def _utf8_blocks(stream: BufferedReader) -> Iterator[bytes]:

@@ -9,11 +9,9 @@
 """
 
 import re
-from collections.abc import Callable, Iterator
 from io import BufferedReader
 from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +20,9 @@ from dgm_cli.arrays.vocabulary import Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.compression import DamagedError
 from dgm_cli.errors import DataError
-from dgm_cli.language.arpa.lines import ArpaLines, Fields
+from dgm_cli.language.arpa.lines import COPY, MEND, ArpaLines, shown
 from dgm_cli.language.arpa.preamble import END, FOREIGN, MARK, START, UNK, UPPER_UNK, Preamble
+from dgm_cli.language.arpa.sections import Entries, no_entries, read_section
 from dgm_cli.language.language_model import LOG_MISSING_UNK, LanguageModel
 from dgm_cli.records import Reporter, counted
 from dgm_cli.solvers.language.backoff import (
@@ -34,17 +33,14 @@ from dgm_cli.solvers.language.backoff import (
 )
 
 _LONGEST_PREAMBLE = 10_000  # lines that are not comments
-_ROUNDING = 1e-4  # IRSTLM can write a probability of 1 as a logarithm just above 0
-_LARGEST_WEIGHT = 1e30
-_MEND = "Mend the line, or write the file again."
-_COPY = "Copy or write the file again."
 _TO_ARPA = "Convert it with `irstlm compile-lm --text=yes FILE NEW.arpa`."
+_ORIGINAL = "Give the ARPA file that it was made from."
 _RELATIVES = {
-    rb"mmap lm http://kheafield": "KenLM's binary format. Give the ARPA file that it was built from.",
-    rb"SRILM_BINARY_NGRAM": "SRILM's binary format. Convert it with `ngram -lm FILE -write-lm NEW`.",
+    rb"mmap lm http://kheafield": f"KenLM's binary format. {_ORIGINAL}",
+    rb"SRILM_BINARY": "SRILM's binary format. Convert it with `ngram -lm FILE -write-lm NEW`.",
     rb"Q?blmtI? +\d": f"IRSTLM's binary format. {_TO_ARPA}",
     rb"iARPA\s*$": f"IRSTLM's iARPA format, whose numbers mean something else. {_TO_ARPA}",
-    rb"qARPA\s": "IRSTLM's quantised qARPA format. Give the ARPA file that it was made from.",
+    rb"qARPA\s": f"IRSTLM's quantised qARPA format. {_ORIGINAL}",
 }
 # What a word of an n-gram is numbered if it is not in the vocabulary.
 _UNLISTED, _START, _END = -1, -2, -3
@@ -52,13 +48,6 @@ _UNLISTED, _START, _END = -1, -2, -3
 
 class NotArpaError(Exception):
     """The file has no `\\data\\` line near its start."""
-
-
-class _Entries(NamedTuple):
-    words: Array  # (n-grams, length)
-    log_probabilities: Array
-    log_weights: Array
-    line_numbers: Array
 
 
 def read_arpa(stream: BufferedReader, path: Path, reporter: Reporter) -> LanguageModel:
@@ -80,17 +69,17 @@ def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
     preamble = _read_preamble(lines)
     counts, heading = _read_counts(lines)
     _expect(lines, heading, "\\1-grams:")
-    unigrams = _Unigrams(lines, _read_section(lines, 1, counts[0]), preamble, reporter)
+    unigrams = _Unigrams(lines, read_section(lines, 1, counts[0]), preamble, reporter)
     tables = [unigrams.table]
     heading = lines.next_line()
     for length, count in enumerate(counts[1:], 2):
         wanted = f"\\{length}-grams:"
         if count or (heading or b"").strip() == wanted.encode():  # an empty one may be left out
             _expect(lines, heading, wanted)
-            entries = _read_section(lines, length, count, unigrams.number_words)
+            entries = read_section(lines, length, count, unigrams.number_words)
             heading = lines.next_line()
         else:
-            entries = _no_entries(length, np.int32)
+            entries = no_entries(length, np.int32)
         _add_table(lines, tables, entries)
     _expect(lines, heading, "\\end\\")
     while line := lines.next_line():  # this also gets a compressed file's checksum verified
@@ -121,7 +110,7 @@ def _read_preamble(lines: ArpaLines) -> Preamble:
         if line.startswith(MARK):
             ours.append(line)
         elif line.strip() == b"\\1-grams:":
-            raise lines.error(f"the n-grams start, and no line above says \\data\\. {_COPY}")
+            raise lines.error(f"the n-grams start, and no line above says \\data\\. {COPY}")
         others += not line.startswith(b"#")
         line = lines.next_line() if others < _LONGEST_PREAMBLE and b"\0" not in line else None
     if not line:
@@ -142,99 +131,26 @@ def _read_counts(lines: ArpaLines) -> tuple[list[int], bytes | None]:
         match = re.fullmatch(rb"\s*ngram\s+(\d{1,3})\s*=\s*(\d{1,18})\s*", line)
         if not match or int(match[1]) != len(counts) + 1:
             wanted = f"`ngram {len(counts) + 1}=COUNT`"
-            raise lines.error(f"expected {wanted}, and found {_shown(line)}. {_MEND}")
+            raise lines.error(f"expected {wanted}, and found {shown(line)}. {MEND}")
         counts.append(int(match[2]))
     return counts, line
 
 
 def _expect(lines: ArpaLines, line: bytes | None, wanted: str) -> None:
     if line is None:
-        raise lines.error(f"the file ends before {wanted}, so it is cut short. {_COPY}")
+        raise lines.error(f"the file ends before {wanted}, so it is cut short. {COPY}")
     if line.strip() != wanted.encode():
         raise lines.error(
-            f"expected {wanted}, and found {_shown(line)}. "
+            f"expected {wanted}, and found {shown(line)}. "
             "Check the counts under \\data\\, or write the file again."
         )
-
-
-def _read_section(
-    lines: ArpaLines,
-    length: int,
-    count: int,
-    number_words: Callable[[Array, Array], Array] | None = None,
-) -> _Entries:
-    """Words are numbered a block at a time, as their spellings would take ten times the memory."""
-
-    def blocks() -> Iterator[_Entries]:
-        yield _no_entries(length, np.int32 if number_words else object)
-        for fields in lines.section():
-            entries = _parse(lines, fields, length)
-            if number_words:
-                entries = entries._replace(words=number_words(entries.words, fields.line_numbers))
-            yield entries
-
-    heading_number = lines.number
-    entries = _Entries(*map(np.concatenate, zip(*blocks(), strict=True)))
-    if (found := len(entries.words)) != count:
-        last_number, listed = lines.number, counted(found, f"{length}-gram")
-        if lines.next_line() is None:
-            problem = f"the file ends after {listed} of {count:,}, so it is cut short. {_COPY}"
-            raise lines.error(problem, last_number)
-        raise lines.error(
-            f"this section has {listed}, and \\data\\ says {count:,}. "
-            "Correct that count if you edited the file, or else write it again.",
-            heading_number,
-        )
-    return entries
-
-
-def _no_entries(length: int, word_type: type) -> _Entries:
-    nothing = np.empty(0, np.float32)
-    return _Entries(np.empty((0, length), word_type), nothing, nothing, np.empty(0, np.int64))
-
-
-def _parse(lines: ArpaLines, fields: Fields, length: int) -> _Entries:
-    values, firsts, counts, line_numbers = fields
-    has_weight = counts == length + 2
-    if len(wrong := np.flatnonzero(~has_weight & (counts != length + 1))):
-        remedy = _MEND if lines.next_line() else f"The file may be cut short. {_COPY}"
-        raise lines.error(
-            f"expected a log probability, {counted(length, 'word')} and perhaps a back-off weight, "
-            f"and found {counted(counts[wrong[0]], 'field')}. {remedy}",
-            line_numbers[wrong[0]],
-        )
-
-    def numbers(rows: Array | slice, column: int, largest: float, name: str) -> Array:
-        texts = values[firsts[rows] + column]
-        try:
-            parsed = texts.astype(float)
-        except ValueError:
-            parsed = np.array([_float_or_nan(text) for text in texts])
-        if len(wrong := np.flatnonzero(~(parsed <= largest))):
-            problem = f"{_shown(texts[wrong[0]])} is not {name}. {_MEND}"
-            raise lines.error(problem, line_numbers[rows][wrong[0]])
-        return parsed.clip(min=-_LARGEST_WEIGHT).astype(np.float32)
-
-    logs = numbers(slice(None), 0, _ROUNDING, "a log probability, which is a number up to 0")
-    log_weights = np.zeros(len(firsts), np.float32)
-    weight = f"a back-off weight, which is all that may follow the words of a {length}-gram"
-    log_weights[has_weight] = numbers(has_weight, length + 1, _LARGEST_WEIGHT, weight)
-    words = values[firsts[:, None] + np.arange(1, length + 1)]
-    return _Entries(words, logs.clip(max=0), log_weights, line_numbers)
-
-
-def _float_or_nan(text: bytes) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
 
 
 class _Unigrams:
     """The first section, which gives the words their numbers."""
 
     def __init__(
-        self, lines: ArpaLines, entries: _Entries, preamble: Preamble, reporter: Reporter
+        self, lines: ArpaLines, entries: Entries, preamble: Preamble, reporter: Reporter
     ) -> None:
         self._lines = lines
         rows: dict[bytes, int] = {}
@@ -268,7 +184,7 @@ class _Unigrams:
         numbers = np.fromiter(found, np.int32, words.size).reshape(words.shape)
         if len(wrong := np.argwhere(numbers == _UNLISTED)):
             row, column = wrong[0]
-            problem = f"the word {_shown(words[row, column])} is not among the 1-grams. {_MEND}"
+            problem = f"the word {shown(words[row, column])} is not among the 1-grams. {MEND}"
             raise self._lines.error(problem, line_numbers[row])
         return numbers
 
@@ -283,13 +199,13 @@ class _Unigrams:
         return spellings
 
 
-def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: _Entries) -> None:
+def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: Entries) -> None:
     # No text reaches an n-gram such as IRSTLM's `<s> <s>`. In the others, both marks are the
     # boundary: first it can only be a start, and last only an end.
     words = entries.words
     is_unreachable = (words[:, 1:] == _START).any(axis=1) | (words[:, :-1] == _END).any(axis=1)
     if is_unreachable.any():
-        entries = _Entries(*(column[~is_unreachable] for column in entries))
+        entries = Entries(*(column[~is_unreachable] for column in entries))
     entries.words[entries.words < 0] = len(tables[0].keys) - 1
     try:
         add_ngrams(tables, entries.words.T, entries.log_probabilities, entries.log_weights)
@@ -297,10 +213,6 @@ def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: _Entries) 
         raise _repeated(lines, entries, error.first, error.second) from None
 
 
-def _repeated(lines: ArpaLines, entries: _Entries, first: int, second: int) -> DataError:
+def _repeated(lines: ArpaLines, entries: Entries, first: int, second: int) -> DataError:
     problem = f"this n-gram is on line {entries.line_numbers[first]} too. Keep one of them."
     return lines.error(problem, entries.line_numbers[second])
-
-
-def _shown(text: bytes) -> str:
-    return f"`{text.strip()[:60].decode(errors='replace')}`"

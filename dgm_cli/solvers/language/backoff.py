@@ -81,7 +81,7 @@ class BackoffModel(Trie, Predictor):
             found = np.flatnonzero(numbers != UNKNOWN)
             listed = self.tables[level].log_probabilities[numbers[found]]
             logs[found] = np.where(np.isnan(listed), logs[found], listed)
-        return 0.0 - logs * math.log2(10)
+        return np.asarray(0.0 - logs * math.log2(10))
 
     def words_of(self, length: int, numbers: Array) -> list[Array]:
         """The first words of these n-grams, then their second words, and so on."""

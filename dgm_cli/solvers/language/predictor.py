@@ -42,7 +42,9 @@ class Predictor(ABC):
         """
         text = list(context) or [self.boundary]
         given = len(text)
-        p = self.next_among(text, np.ones(self.boundary, bool) if first_among is None else first_among)
+        p = self.next_among(
+            text, np.ones(self.boundary, bool) if first_among is None else first_among
+        )
         while p.any() and (word := int(random.choice(len(p), p=p))) != self.boundary:
             text.append(word)
             if len(text) == given + limit:
