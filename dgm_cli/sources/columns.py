@@ -92,6 +92,10 @@ class ColumnChooser:
         if not self._options.wants_table:
             added.discard("text")
             added.update(self._spare)
+        elif self._options.table and (unused := [name for name in self._free if name in added]):
+            self._note(
+                f"left out {_first_few(unused)}, as dgm's own results. Rename any to use it."
+            )
         self._free = [name for name in self._free if name not in added]
 
     def _trained_layout(self) -> Layout:

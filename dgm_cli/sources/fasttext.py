@@ -1,9 +1,8 @@
 """fastText's lines: words, of which those that start with `__label__` are the labels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-
-from dgm_cli.records import counted
 
 PREFIX = "__label__"
 
@@ -13,6 +12,7 @@ _BEFORE_LABEL = re.compile(f"{_SEPARATOR}(?=__label__)")
 _AFTER_LABEL = re.compile(rf"(__label__(?<!\S__label__)[^\s,;，]++){_SEPARATOR}")
 _FEWEST_TO_JUDGE = 20  # lines
 _NEARLY_ALL = 0.9
+_LONE_FIRST_WORDS = 0.02  # the least share of lines whose first word starts no other
 
 
 def has_label(line: str) -> bool:
@@ -42,11 +42,13 @@ def has_glued_text(lines: Sequence[str]) -> bool:
     ends of labels such as `__label__Paris,France` do.
     """
     parts = [re.split(_SEPARATOR, label, maxsplit=1) for label in _last_labels(lines)]
-    heads, tails = {pair[0] for pair in parts}, [pair[1] for pair in parts if len(pair) == 2]
+    heads = {pair[0] for pair in parts}
+    tails = Counter(pair[1] for pair in parts if len(pair) == 2)
+    lone = sum(count == 1 for count in tails.values())
     return (
-        len(tails) > _NEARLY_ALL * len(parts)
-        and 2 * sum(tail in heads for tail in tails) < len(tails)
-        and (len(set(tails)) > len(heads) or len(set(tails)) == len(tails) or not any(tails))
+        tails.total() > _NEARLY_ALL * len(parts)
+        and 2 * sum(tails[head] for head in heads) < tails.total()
+        and (tails.keys() == {""} or lone >= max(len(heads), _LONE_FIRST_WORDS * len(parts)))
     )
 
 
@@ -56,7 +58,7 @@ def doubt_about_labels(lines: Sequence[str]) -> str | None:
     if len(labels) < _FEWEST_TO_JUDGE:
         return None
     if len(set(labels)) > _NEARLY_ALL * len(labels):
-        fault = f"has {len(set(labels)):,} different labels in {counted(len(labels), 'line')}"
+        fault = f"has {len(set(labels)):,} different labels in its first {len(labels):,} lines"
     elif all(re.search(_SEPARATOR, label) for label in labels):
         fault = "has a comma or a semicolon in every label"
     else:

@@ -121,7 +121,9 @@ def is_heading(cell: str, values: list[str]) -> bool:
     """Words over dates, numbers or ids; or a question, or a name for labels, over labels."""
     name = column_name(cell[:_LONGEST_NAME])
     if holds_figures(values):
-        return any(map(str.isalpha, name)) and not _is_figure(name) and name not in _MISSING
+        is_numbered = name in ("q1", "v1") and values[0][0].casefold() != name[0]  # as in surveys
+        is_words = any(map(str.isalpha, name)) and not _is_figure(name) and name not in _MISSING
+        return is_numbered or is_words
     if len(values) < 4 or 2 * len(set(values)) > len(values):
         return False
     if cell.endswith(_QUESTION_MARKS):

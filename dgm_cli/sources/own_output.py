@@ -7,13 +7,15 @@ from collections.abc import Sequence
 FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－＠]"
 
 _PREDICTED = ("predicted_label", "predicted_probability", "predicted_verdict")
+_LANGUAGE_SCORES = ("tokens", "unknown", "cross_entropy", "perplexity", "adjusted_perplexity")
 _AFTER_PREDICTED = (
     r"(?:predicted_)?(?:(?:label|probability)_\d+|labels|explanation|bias|scores(?:\..+)?"
     r"|(?:functional|geometric)_margin|text)(?: \(\d+\))?"
 )
-# Each of these marks a header as ours. One column will do for the first, as users delete the rest.
+# Each of these marks a header as ours. They are short, since users delete columns.
 _SIGNATURES = (
     {"predicted_verdict"},
+    {"adjusted_perplexity"},
     {"predicted_label", "predicted_probability"},
     {"id", "label", "probability", "verdict"},
 )
@@ -25,8 +27,9 @@ def is_own_header(cells: Sequence[str]) -> bool:
 
 def added_columns(names: Sequence[str]) -> list[str]:
     """The columns that `--keep-columns` put beside the user's own."""
-    first = next((index for index, name in enumerate(names) if name in _PREDICTED), len(names))
-    return [n for n in names[first:] if n in _PREDICTED or re.fullmatch(_AFTER_PREDICTED, n)]
+    ours = {*_PREDICTED, *(_LANGUAGE_SCORES if "adjusted_perplexity" in names else ())}
+    first = next((index for index, name in enumerate(names) if name in ours), len(names))
+    return [n for n in names[first:] if n in ours or re.fullmatch(_AFTER_PREDICTED, n)]
 
 
 def unguarded(cells: Sequence[str]) -> list[str]:

@@ -55,8 +55,8 @@ def read_rows(
         sheet = describe_sheet(header, names, sample, delimiter, file, options, note)
         yield from _doubt_first_row(sample, sheet)
     else:
-        # Our TSV escapes its cells in another way, and has no guard.
-        is_guarded = is_own_header(header) and file.input_format != InputFormat.TSV
+        is_tsv = file.input_format == InputFormat.TSV or (delimiter == "\t" and file.size is None)
+        is_guarded = is_own_header(header) and not is_tsv  # which we write without the guard
         header = unguarded(header) if is_guarded else header
         names = distinct_names(header)
         sheet = describe_sheet(header, names, sample, delimiter, file, options, note)

@@ -181,7 +181,7 @@ def test_a_full_column_without_a_name_is_not_run_on_text(tmp_path):
 def test_fasttext_labels_may_come_last_or_meet_a_separator(tmp_path, line):
     rows = [
         ("ab"[n % 2], f"{word} of us, then")
-        for n, word in enumerate(["The", "A", "The", "One"] * 9)
+        for n, word in enumerate(["The", "A", "One"] * 9 + ["Some", "Ten"])
     ]
     lines = [line.format(label=label, text=text) for label, text in rows]
     assert Reading(write(tmp_path / "a.txt", "\n".join(lines))).pairs == rows
@@ -189,7 +189,7 @@ def test_fasttext_labels_may_come_last_or_meet_a_separator(tmp_path, line):
 
 @pytest.mark.parametrize(
     ("line", "said"),
-    [("__label__a|word{n} wins", "30 different labels"), ("__label__Paris,France w{n}", "a comma")],
+    [("__label__a|word{n} wins", "different labels"), ("__label__Paris,France w{n}", "a comma")],
 )
 def test_fasttext_labels_that_may_hold_text_are_questioned(tmp_path, line, said):
     lines = [line.format(n=n) for n in range(30)]

@@ -48,6 +48,16 @@ def test_our_output_adds_nothing_and_comes_back_unchanged(dgm, name):
 
 
 @pytest.mark.parametrize(
+    "command", ["lm-score --keep-columns", "predict --with-text --format csv --header"]
+)
+def test_our_other_sheets_lose_the_guard_too(dgm, command):
+    dgm("tokenize", dgm.write("a.csv", delimited(SHEETS["text"][0])))
+    dgm("train-svm")
+    path = dgm.write("out.csv", dgm(*command.split(), "a.csv").raw)
+    assert [text for _, text in Reading(path).pairs] == [text for _, text in TEXTS]
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.csv", "label,text\nx,'+44\n"),
