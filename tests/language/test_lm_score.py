@@ -1,6 +1,7 @@
 """`dgm lm-score`, by hand and on the Penn Treebank."""
 
 from math import log2
+from unittest.mock import ANY
 
 import pytest
 
@@ -8,12 +9,13 @@ import pytest
 def score_of(*probabilities, unknown=0):
     bits = -sum(map(log2, probabilities)) / len(probabilities)
     fields = {"tokens": len(probabilities), "unknown": unknown}
-    return pytest.approx(fields | {"cross_entropy": bits, "perplexity": 2**bits})
+    figures = {"cross_entropy": bits, "perplexity": 2**bits, "adjusted_perplexity": ANY}
+    return pytest.approx(fields | figures)
 
 
 def test_the_end_of_the_text_is_counted_and_scored(rhyme):
     (score,) = rhyme.json("lm-score", "--order", 1, stdin="Mary had a lamb!")
-    assert list(score) == ["tokens", "unknown", "cross_entropy", "perplexity"]
+    assert list(score)[:4] == ["tokens", "unknown", "cross_entropy", "perplexity"]
     # 17 words and an end, over 10 words and the end: mary <unk> lamb END.
     assert score == score_of(3 / 29, 5 / 29, 5 / 29, 2 / 29, unknown=1)
 
@@ -63,7 +65,7 @@ def test_a_saved_model_reads_the_twin_of_its_training_file(dgm):
 def test_infinite_perplexity_is_explained(five):
     options = "lm-score", "--estimate", "mle"
     result = five(*options, "-q", stdin="notes cheap\ncheap loan\n")
-    assert result.rows == [["6", "0", "inf", "inf"]]
+    assert result.rows == [["6", "0", "inf", "inf", "inf"]]
     assert "1 document is infinite" in result.stderr
     assert five.json(*options, stdin="zebra")[0]["perplexity"] is None
 

@@ -1,7 +1,6 @@
 from dgm_cli.cli.options import Reading
-from dgm_cli.cli.output import Output
+from dgm_cli.cli.views.perplexity import ScoreOutput
 from dgm_cli.language.options import LanguageOptions
-from dgm_cli.options import FLAG, option
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 
@@ -9,10 +8,9 @@ from dgm_cli.records import Reporter
 def run(
     *,
     reading: Reading,
-    each: bool = option(False, FLAG, "A row for each document, with its id."),
     options: LanguageOptions,
     workers: Workers,
-    output: Output,
+    shown: ScoreOutput,
     reporter: Reporter,
 ) -> None:
     """Measure how well the language model predicts documents. Lower perplexity is better.
@@ -22,11 +20,13 @@ def run(
     \b
       dgm lm-score test.txt --order 5
       dgm lm-score ~/Maildir --label ham --each
+      dgm lm-score test.txt --lines --max-perplexity 5000 > fluent.txt
     """
-    from dgm_cli.language.perplexity import Score, score_documents, total_score
+    from dgm_cli.language.perplexity import judge, score_documents, total_score
 
-    batches = score_documents(reading.inputs(), options, workers.connected(), reporter)
-    if each:
-        output.stream(Score._fields, batches)
+    inputs = shown.output.inputs(reading, options.lm, options.save)
+    batches = score_documents(inputs, options, workers.connected(), reporter)
+    if shown.is_total:
+        shown.write_total(total_score(batches))
     else:
-        output.write(Score._fields[:-1], [total_score(batches)[:-1]])  # a total has no id
+        shown.write(judge(batches, shown.max_perplexity, reporter))
