@@ -135,6 +135,7 @@ class Analysis:
     chinese: Chinese = Chinese.WORDS
     vocabulary: frozenset[str] | None = None  # the fixed dictionary, in base forms
     pretokenized: bool = False
+    strip_html: bool | None = field(default=None, metadata=_OMIT_NONE)  # None, never False
     version: Literal[1] = 1  # of the rules in `analysis` and `kernels.scanner`
     # The libraries' versions are not options, so two analyses that differ only here are equal.
     stemmer_version: str | None = field(default=None, compare=False, metadata=_OMIT_NONE)
@@ -149,6 +150,7 @@ class Analysis:
         facts = {
             "chinese": None if self.pretokenized else str(self.chinese),
             "pretokenized": self.pretokenized,
+            "strip_html": self.strip_html,
             "stop_words": len(self.stop_words),
             "lemmatize": self.lemmatize,
             "stem": self.stem,
@@ -189,6 +191,8 @@ class Document:
     original: Original | None = None  # when asked for
     date: float | None = None  # when a mail arrived
     filtered_as: str | None = None  # the verdict that `dgm filter` left in a mail's header
+    # Its `digest` and `key` as dgm 1.0 read it, if that was otherwise. A store may know it by them.
+    formerly: tuple[int, str | None] | None = None
 
     @property
     def full_text(self) -> str:
@@ -208,6 +212,7 @@ class Notice(NamedTuple):
     """Something a reader decided that the user should know, such as a guessed encoding."""
 
     message: str
+    is_warning: bool = False  # whether it needs the user, so that `--quiet` shows it too
 
 
 Record = Document | Unreadable | Notice
