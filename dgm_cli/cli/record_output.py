@@ -30,7 +30,7 @@ from dgm_cli.cli.writers.destination import (
     require_pyarrow,
 )
 from dgm_cli.cli.writers.entries import AddedColumns, Entries
-from dgm_cli.errors import UsageError
+from dgm_cli.errors import DataError, UsageError
 from dgm_cli.files import replacing
 from dgm_cli.options import FLAG, PATH, option
 from dgm_cli.records import Original
@@ -44,7 +44,9 @@ class RecordOutput:
     help_panel = Output.help_panel
 
     printed: Output
-    keep_columns: bool = option(False, FLAG, "Give each record back, with the results beside it.")
+    keep_columns: bool = option(
+        False, FLAG, "Give the records back with the results; by default as CSV."
+    )
     file: Path | None = option(None, PATH, _FILE_HELP, "FILE", keyword="output")
     verbatim: bool = option(False, FLAG, "In CSV, put no ' before text that looks like a formula.")
 
@@ -102,6 +104,14 @@ class RecordOutput:
 
     def give_back(self, added: AddedColumns, entries: Entries) -> None:
         """Write the input's records, each with the values that the command adds."""
+        try:
+            self._give_back(added, entries)
+        except RecursionError:
+            raise DataError(
+                "a record is nested too deeply to be converted. Flatten it, or write JSONL."
+            ) from None
+
+    def _give_back(self, added: AddedColumns, entries: Entries) -> None:
         if self.file and self.format is FileFormat.PARQUET:
             from dgm_cli.cli.writers.parquet import write_records
 

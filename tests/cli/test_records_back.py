@@ -121,6 +121,37 @@ def test_a_users_own_keys_stay_and_an_earlier_runs_go(dgm, predict):
     assert predict(dgm.write("2.jsonl", first.raw), *AS_JSON).raw == predict(path, *AS_JSON).raw
 
 
+def test_what_only_looks_like_an_earlier_run_is_kept(dgm, predict):
+    foreign = {"text": "great", "predicted_label": "x", "scores": [1]}
+    in_key_order = dict.fromkeys(PREDICTED) | {"scores": [1], "scores_2": {}, "text": "great"}
+    path = dgm.write("in.jsonl", jsonl(foreign, in_key_order))
+    first = predict(path, *AS_JSON, "--with-text")
+    for record in first.records:
+        assert record.keys() == {*OURS, "scores_2", "text", "text_2"}
+        assert (record["scores"], record["predicted_label"]) == ([1], "good")
+    assert predict(dgm.write("2.jsonl", first.raw), *AS_JSON, "--with-text").raw == first.raw
+
+
+def test_a_deep_record_is_kept_in_json_and_refused_in_a_sheet(dgm, predict):
+    record = '{"text": "great", "deep": ' + '{"a": ' * 700 + "1" + "}" * 700
+    path = dgm.write("in.jsonl", record + "}")
+    assert predict(path, *AS_JSON).stdout.startswith(record)
+    result = predict(path, KEEP, "--output", "o.csv", code=None)
+    assert result.code == 0 or "nested too deeply" in result.stderr  # as Python's stack allows
+
+
+def test_a_multi_label_model_adds_a_real_list(dgm):
+    rows = [(["x"], "apple"), (["y"], "pear"), (["x", "y"], "apple pear"), ([], "stone")]
+    records = [{"label": labels, "text": f"{text} n{n}"} for n in range(9) for labels, text in rows]
+    dgm("tokenize", "--multi-label", dgm.write("in.jsonl", jsonl(*records)))
+    dgm("train-svm")
+    expected = [record["label"] for record in records]
+    assert [sorted(each["labels"]) for each in dgm.json("predict", "in.jsonl")] == expected
+    dgm("predict", "in.jsonl", KEEP, "--only", "y", "--output", "o.parquet")
+    found = pq.read_table(dgm.folder / "o.parquet")["predicted_labels"].to_pylist()
+    assert list(map(sorted, found)) == [labels for labels in expected if "y" in labels]
+
+
 def test_records_may_have_any_number_of_different_keys(dgm, predict):
     records = [{"by": {f"user {n}": n}, "text": "great"} for n in range(2500)]
     path = dgm.write("in.jsonl", jsonl(*records))

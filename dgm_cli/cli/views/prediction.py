@@ -185,14 +185,16 @@ class PredictionOutput:
 
 def _earlier_predictions(header: Sequence[str]) -> list[int]:
     """The columns that an earlier `--keep-columns` added."""
-    ours_from = (
-        header.index(_PREDICTED_COLUMNS[0]) if _PREDICTED_COLUMNS[0] in header else len(header)
-    )
-    return [
+    ours = [n for n, name in enumerate(header) if name in (*_PREDICTED_COLUMNS, _PREDICTED_LABELS)]
+    if len(ours) < 2:  # another program's `predicted_label`, and so its `scores` too
+        return ours
+    has_own_text = "text" in header[: ours[0]]
+    return ours + [
         number
         for number, name in enumerate(header)
-        if name in (*_PREDICTED_COLUMNS, _PREDICTED_LABELS)
-        or (number > ours_from and re.fullmatch(_EXTRA_COLUMNS, name))
+        if number > ours[0]
+        and re.fullmatch(_EXTRA_COLUMNS + r"|text(_\d+)?" * has_own_text, name)
+        and f"{name}_2" not in header  # which is what ours was called, if this is the user's
     ]
 
 

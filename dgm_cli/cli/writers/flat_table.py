@@ -54,7 +54,7 @@ class Columns:
 
     def rows(self, entries: Entries, cell: Callable[[Any], Any]) -> Iterator[list[Row]]:
         for batch in entries:
-            for part in slices(self._added.wanted(batch), max(len(self.names), 1) * 10):
+            for part in slices(self._added.wanted(batch), len(self.names) + 1):
                 yield [[*self._cells(original, cell), *added] for original, added in part]
 
     def _add_keys(self, original: Original, keys: Sequence[str]) -> None:
