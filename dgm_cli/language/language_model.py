@@ -1,6 +1,7 @@
 """A language model: n-grams with the vocabulary and analysis to read new text, and its file."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from dgm_cli.arrays.vocabulary import UNKNOWN_WORD, Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.model.file import ModelFile, Origin
 from dgm_cli.records import Analysis, Form, Layout, counted
+from dgm_cli.solvers.language.backoff import BackoffModel
 from dgm_cli.solvers.language.ngram_model import NgramModel
 
 LANGUAGE_FILE = ModelFile(
@@ -20,6 +22,7 @@ LANGUAGE_FILE = ModelFile(
     "language model",
     "Write one with `dgm lm-next --save FILE`.",
 )
+LOG_MISSING_UNK = -100.0  # what KenLM gives an unknown word if an ARPA file has no `<unk>`
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +33,16 @@ class LanguageModel:
     label: str | None  # the `--label` that chose the training documents, if any
     estimate: Estimate
     vocabulary: Vocabulary
-    estimator: NgramModel
+    estimator: NgramModel | BackoffModel  # built from counts, or read from ARPA
 
     @property
     def order(self) -> int:
         return self.estimator.order
+
+    @cached_property
+    def unk(self) -> int:
+        """The number of `<unk>`, or -1 if the model has no such word."""
+        return int(self.vocabulary.find(Vocabulary.of([UNKNOWN_WORD])[0])[0])
 
     def check(self) -> None:
         self.vocabulary.check()
@@ -49,23 +57,30 @@ class LanguageModel:
         An unknown word gets the number of `<unk>` if the model has that word, and otherwise -1.
         """
         numbers = self.vocabulary.find(words)
-        unk = self.vocabulary.find(Vocabulary.of([UNKNOWN_WORD])[0])[0]
         unknown = numbers < 0
         if self.analysis.vocabulary is not None:  # the analysis has replaced them already
-            unknown |= numbers == unk
-        return np.where(unknown, unk, numbers), unknown
+            unknown |= numbers == self.unk
+        return np.where(unknown, self.unk, numbers), unknown
 
     def describe(self) -> str:
+        if isinstance(self.estimator, BackoffModel):
+            ngrams = counted(sum(len(table.keys) for table in self.estimator.tables), "n-gram")
+            split = " Text is only split at white space." * self.analysis.pretokenized
+            return (
+                f"Order {self.order}, from {ngrams} in ARPA's back-off form; "
+                f"the vocabulary has {len(self.vocabulary):,}.{split}"
+            )
         occurrences = self.estimator.ngrams.tables[0].occurrences
         words, texts = int(occurrences[:-1].sum()), int(occurrences[-1])
         labelled = f" labelled {self.label}" if self.label else ""
+        smoothing = self._smoothing_name(self.estimator)
         return (
-            f"Order {self.order}, {self._smoothing_name()}, from {counted(words, 'word')} in "
+            f"Order {self.order}, {smoothing}, from {counted(words, 'word')} in "
             f"{counted(texts, 'document')}{labelled}; the vocabulary has {len(self.vocabulary):,}."
         )
 
-    def _smoothing_name(self) -> str:
-        interpolation, prior = self.estimator.interpolations[-1], self.estimator.prior
+    def _smoothing_name(self, estimator: NgramModel) -> str:
+        interpolation, prior = estimator.interpolations[-1], estimator.prior
         if interpolation.discounts.any():
             return "Kneser-Ney"
         if interpolation.escapes.any():
@@ -78,7 +93,9 @@ class LanguageModel:
 
 def save_language_model(model: LanguageModel, path: Path) -> None:
     content = to_plain(model)
-    if not (model.analysis.stemmer_version or model.analysis.lemmatizer_version):
+    analysis = model.analysis
+    has_versions = analysis.stemmer_version or analysis.lemmatizer_version
+    if not (has_versions or isinstance(model.estimator, BackoffModel)):
         content["version"] = 1  # format 2 adds only those, so dgm 1.0 can still read this file
     LANGUAGE_FILE.save(path, content, _from_content)
 
