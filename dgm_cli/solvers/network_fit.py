@@ -49,7 +49,6 @@ class _Hyperparameters:
 # Dense rows such as tables need depth, and many more steps.
 _SPARSE = _Hyperparameters(rate=0.002, batch=32, dropout=0.5, first_spread=0.02, patience=1)
 _DENSE = _Hyperparameters(rate=0.005, batch=128, dropout=0.1, first_spread=0.3, patience=4)
-_MULTI_LABEL_RATE = 0.005  # on sparse rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +92,6 @@ def fit_network(
     everything = _WeightedRows(inputs, targets, (weights / weights.mean()).astype(np.float32))
     settings = _SPARSE if _is_sparse(rows) else _DENSE
     settings = replace(settings, batch=min(settings.batch, max(8, len(rows) // 16)))
-    if isinstance(targets, Rows) and _is_sparse(rows):
-        settings = replace(settings, rate=_MULTI_LABEL_RATE)
     held_out = _hold_out(targets, groups, np.random.default_rng(seed))
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
     watched = everything.take(held_out) if len(held_out) else everything

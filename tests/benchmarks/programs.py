@@ -48,7 +48,7 @@ def fasttext(folder, work):
 
 
 def fasttext_one_against_all(train, test, work):
-    """For several labels a line, with its tutorial's options. It prints 20 labels' probabilities."""
+    """For several labels a line, with its tutorial's options. It prints 20 probabilities."""
     program = require("fasttext")
     for name, path in (("train", train), ("test", test)):
         pieces = (re.split(r"(__label__\S+)", line) for line in lines_of(path))
