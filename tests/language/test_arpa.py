@@ -95,8 +95,7 @@ def test_an_export_gives_the_same_probabilities_here_and_in_kenlm(made_up, tmp_p
     path, text = tmp_path / "m.arpa", "\n".join(HELD_OUT)
     built = made_up.json("lm-score", "--each", *recipe.split(), "--save", path, stdin=text)
     read = made_up.json("lm-score", "--each", "--lm", path, stdin=text)
-    assert [row.pop("id") for row in read] == [row.pop("id") for row in built]
-    assert read == [pytest.approx(row, rel=1e-5) for row in built]
+    assert read == [pytest.approx(row) for row in built]
     assert sum(row["unknown"] for row in built) > 0
     ours = [-row["tokens"] * row["cross_entropy"] / log2(10) for row in built]
     assert by_kenlm(path, HELD_OUT) == pytest.approx(ours, rel=1e-5)

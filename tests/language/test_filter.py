@@ -17,7 +17,8 @@ GOOD, JUNK = "cheap loan today", "qwx zzkj vvb plq"
 @pytest.fixture
 def shop(dgm):
     """Most of its words are `<unk>`."""
-    text = dgm.write("a.txt", f"{GOOD}\n" + "some more words go in here\n" * 9 + "loan meeting notes\n")
+    lines = [GOOD, "loan meeting notes", *["some more words go in here"] * 9]
+    text = dgm.write("a.txt", "\n".join(lines))
     listed = dgm.write("words.txt", f"{GOOD} meeting notes")
     dgm("tokenize", text, "--lines", "--vocabulary", listed)
     return dgm

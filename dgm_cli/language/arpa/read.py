@@ -10,11 +10,12 @@
 
 import re
 from io import BufferedReader
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import Vocabulary
 from dgm_cli.choices import Estimate
@@ -24,7 +25,7 @@ from dgm_cli.language.arpa.lines import COPY, MEND, ArpaLines, shown
 from dgm_cli.language.arpa.preamble import END, FOREIGN, MARK, START, UNK, UPPER_UNK, Preamble
 from dgm_cli.language.arpa.sections import Entries, no_entries, read_section
 from dgm_cli.language.language_model import LOG_MISSING_UNK, LanguageModel
-from dgm_cli.records import Reporter, counted
+from dgm_cli.records import Analysis, Reporter, counted
 from dgm_cli.solvers.language.backoff import (
     BackoffModel,
     BackoffTable,
@@ -33,6 +34,7 @@ from dgm_cli.solvers.language.backoff import (
 )
 
 _LONGEST_PREAMBLE = 10_000  # lines that are not comments
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _TO_ARPA = "Convert it with `irstlm compile-lm --text=yes FILE NEW.arpa`."
 _ORIGINAL = "Give the ARPA file that it was made from."
 _RELATIVES = {
@@ -168,7 +170,7 @@ class _Unigrams:
             )
         logs, listed = entries.log_probabilities, np.array(list(rows.values()))
         self.log_unseen = LOG_MISSING_UNK if unseen is None else float(logs[unseen])
-        self.vocabulary, numbers = Vocabulary.of(self._spellings(list(rows), reporter))
+        self.vocabulary, numbers = _vocabulary_of(self._spellings(list(rows), reporter))
         self._numbers = dict(zip(entries.words[listed, 0], numbers.tolist(), strict=True))
         self._numbers |= {START: _START, END: _END}
 
@@ -191,12 +193,23 @@ class _Unigrams:
     def _spellings(self, words: list[bytes], reporter: Reporter) -> list[str]:
         """Models of crawled text often have a few such words, so they do not stop the reading."""
         spellings = [word.decode(errors="surrogateescape") for word in words]
-        if broken := sum(bool(re.search("[\udc80-\udcff]", word)) for word in spellings):
+        if broken := sum(1 for word in spellings if _STRAY_BYTE.search(word)):
             reporter.warn(
                 f"{self._lines.path} has {counted(broken, 'word')} not in UTF-8, which no text "
                 "will match. If the file is in another encoding, convert it with iconv."
             )
         return spellings
+
+
+def _vocabulary_of(words: list[str]) -> tuple[Vocabulary, Array]:
+    """`Vocabulary.of`, but the compiled scanner does the words that it would not cut in two."""
+    is_whole = np.array([word.split() == [word] for word in words])
+    scanned = analyse_texts([" ".join(compress(words, is_whole))], Analysis(pretokenized=True))
+    others, other_numbers = Vocabulary.of(compress(words, ~is_whole))
+    vocabulary, (of_scanned, of_others) = Vocabulary.union([scanned.vocabulary, others])
+    numbers = np.empty(len(words), np.int32)
+    numbers[is_whole], numbers[~is_whole] = of_scanned[scanned.sequence], of_others[other_numbers]
+    return vocabulary, numbers
 
 
 def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: Entries) -> None:
