@@ -95,7 +95,7 @@ def save_language_model(model: LanguageModel, path: Path) -> None:
     content = to_plain(model)
     analysis = model.analysis
     has_versions = analysis.stemmer_version or analysis.lemmatizer_version
-    if not (has_versions or isinstance(model.estimator, BackoffModel)):
+    if not (has_versions or analysis.strip_html or isinstance(model.estimator, BackoffModel)):
         content["version"] = 1  # format 2 adds only those, so dgm 1.0 can still read this file
     LANGUAGE_FILE.save(path, content, _from_content)
 

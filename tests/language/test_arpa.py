@@ -7,6 +7,7 @@ import random
 import subprocess
 from math import log2
 
+import joblib
 import pytest
 
 from tests.driver import program
@@ -162,6 +163,22 @@ def test_what_is_not_saved(five, dgm):
     assert "cannot hold '<s>'" in dgm("lm-next", "--save", "m.arpa", code=65).stderr
 
 
+def test_a_file_is_format_1_unless_it_needs_more(dgm):
+    def saved_format(*options):
+        dgm("lm-next", *options, "--save", "m.lm")
+        with (dgm.folder / "m.lm").open("rb") as stream:
+            return joblib.load(stream)["version"]
+
+    text = dgm.write("a.txt", "<b>bold</b> words")
+    dgm("tokenize", text)
+    dgm("tokenize", text, "--strip-html", "-s", "html")
+    assert saved_format() == 1
+    assert saved_format("--lm", dgm.write("m.arpa", BY_HAND)) == 2
+    assert saved_format("-s", "html") == 2
+    dgm("lm-next", "--lm", "m.lm", "--save", "m.arpa")
+    assert dgm.json("lm-score", "--lm", "m.arpa", stdin="<i>bold</i>")[0]["tokens"] == 2
+
+
 SAVED_FORMS = {
     "as it is": str.encode,
     "spaces": lambda text: text.replace("\t", "  ").replace("\n", " \n ").encode(),
@@ -212,6 +229,13 @@ def test_words_are_cut_only_where_arpa_cuts_them(dgm):
     result = dgm("lm-next", "--lm", "m.arpa", "--top", 0, "--format", "jsonl")
     assert {"form\ffeed", "no\xa0break", "-1", "\\end\\"} < {row["word"] for row in result.records}
     assert "1 word not in UTF-8" in result.stderr
+
+
+def test_long_words_that_are_nearly_alike_stay_apart(dgm):
+    words = ["x" * length + end for length in range(1, 35) for end in ("", "y", "yx" * 9)]
+    dgm("tokenize", "--pretokenized", dgm.write("a.txt", " ".join(words)))
+    expected = log_probabilities(dgm, [" ".join(words)], "--save", "m.arpa")
+    assert log_probabilities(dgm, [" ".join(words)], "--lm", "m.arpa") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(3))

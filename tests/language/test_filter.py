@@ -7,6 +7,7 @@ import json
 import random
 import string
 
+import openpyxl
 import pytest
 
 SCORES = ["tokens", "unknown", "cross_entropy", "perplexity", "adjusted_perplexity"]
@@ -96,6 +97,22 @@ def test_a_sheet_comes_back_with_its_scores(shop):
     assert cells(shop("lm-score", path, "--max-perplexity", 1).stdout) == [header]
     shop("lm-score", path, *LIMIT, "--output", "kept.csv", "--verbatim")
     assert cells((shop.folder / "kept.csv").read_text(), ";") == [header, ["=A1", *rows[0][1:]]]
+
+
+def test_a_workbook_and_parquet_are_filtered(shop):
+    workbook = openpyxl.Workbook()
+    for row in [("n", "text"), (1, JUNK), (2, GOOD)]:
+        workbook.active.append(row)
+    workbook.save(shop.folder / "b.xlsx")
+    shop("lm-score", "b.xlsx", *LIMIT, "--output", "kept.xlsx")
+    rows = openpyxl.load_workbook(shop.folder / "kept.xlsx").active.values
+    assert [row[:3] for row in rows if any(row)] == [("n", "text", "tokens"), (2, GOOD, 4)]
+
+    parquet = pytest.importorskip("pyarrow.parquet")
+    shop("lm-score", "b.xlsx", "--keep-columns", "--output", "all.parquet")
+    shop("lm-score", "all.parquet", *LIMIT, "--output", "kept.parquet")
+    kept = parquet.read_table(shop.folder / "kept.parquet")
+    assert (kept.column_names, kept["text"].to_pylist()) == (["n", "text", *SCORES], [GOOD])
 
 
 def test_a_sheet_of_one_column_keeps_its_header(shop):

@@ -6,30 +6,16 @@ from collections.abc import Iterator
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from dgm_cli.arrays.types import Array
 from dgm_cli.compression import plain_blocks
 from dgm_cli.errors import DataError
+from dgm_cli.language.arpa.fields import Fields
 
 MEND = "Mend the line, or write the file again."
 COPY = "Copy or write the file again."
 
 _BLOCK = 1 << 18  # bytes; also the longest line
 _NEXT_HEADING = re.compile(rb"\n[ \t]*\\")
-# Only these part fields. A form feed or a no-break space can be inside a word.
-_TO_SPACES = bytes.maketrans(b"\t\r\n", b"   ")
-
-
-class Fields(NamedTuple):
-    """The lines of a block that are not blank, cut at white space."""
-
-    values: Array  # bytes objects, of all the lines
-    firsts: Array  # each line's place in `values`
-    counts: Array  # how many it has
-    line_numbers: Array
 
 
 class ArpaLines:
@@ -55,7 +41,7 @@ class ArpaLines:
         while self._has_more():
             heading = _NEXT_HEADING.search(self._text, self._place - 1)
             first_number = self.number + 1
-            yield _fields(self._take(heading.start() + 1 if heading else None), first_number)
+            yield Fields(self._take(heading.start() + 1 if heading else None), first_number)
             if heading:
                 return
 
@@ -89,14 +75,3 @@ def _utf8_blocks(stream: BufferedReader) -> Iterator[bytes]:
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # from PowerShell's `>`
         return map(str.encode, codecs.iterdecode(chain([first], blocks), "utf-16", "replace"))
     return chain([first.removeprefix(codecs.BOM_UTF8)], blocks)
-
-
-def _fields(block: bytes, first_number: int) -> Fields:
-    spaced = block.translate(_TO_SPACES)
-    is_space = np.frombuffer(b" " + spaced, np.uint8) == ord(" ")
-    starts = np.flatnonzero(is_space[:-1] & ~is_space[1:])
-    ends = starts.searchsorted(np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-    counts = np.diff(ends, prepend=0)
-    filled = np.flatnonzero(counts)
-    values = np.fromiter(filter(None, spaced.split(b" ")), object, len(starts))
-    return Fields(values, (ends - counts)[filled], counts[filled], first_number + filled)

@@ -10,7 +10,7 @@
 
 import re
 from io import BufferedReader
-from itertools import compress, repeat
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,8 @@ from dgm_cli.arrays.vocabulary import Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.compression import DamagedError
 from dgm_cli.errors import DataError
+from dgm_cli.kernels.keys import find_keys
+from dgm_cli.language.arpa.fields import Fields
 from dgm_cli.language.arpa.lines import COPY, MEND, ArpaLines, shown
 from dgm_cli.language.arpa.preamble import END, FOREIGN, MARK, START, UNK, UPPER_UNK, Preamble
 from dgm_cli.language.arpa.sections import Entries, no_entries, read_section
@@ -71,7 +73,9 @@ def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
     preamble = _read_preamble(lines)
     counts, heading = _read_counts(lines)
     _expect(lines, heading, "\\1-grams:")
-    unigrams = _Unigrams(lines, read_section(lines, 1, counts[0]), preamble, reporter)
+    unigrams = _Unigrams(
+        lines, read_section(lines, 1, counts[0], Fields.spellings), preamble, reporter
+    )
     tables = [unigrams.table]
     heading = lines.next_line()
     for length, count in enumerate(counts[1:], 2):
@@ -81,7 +85,7 @@ def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
             entries = read_section(lines, length, count, unigrams.number_words)
             heading = lines.next_line()
         else:
-            entries = no_entries(length, np.int32)
+            entries = no_entries(length)
         _add_table(lines, tables, entries)
     _expect(lines, heading, "\\end\\")
     while line := lines.next_line():  # this also gets a compressed file's checksum verified
@@ -171,23 +175,31 @@ class _Unigrams:
         logs, listed = entries.log_probabilities, np.array(list(rows.values()))
         self.log_unseen = LOG_MISSING_UNK if unseen is None else float(logs[unseen])
         self.vocabulary, numbers = _vocabulary_of(self._spellings(list(rows), reporter))
-        self._numbers = dict(zip(entries.words[listed, 0], numbers.tolist(), strict=True))
-        self._numbers |= {START: _START, END: _END}
+        known = Fields(b"\n".join([*entries.words[listed, 0], START, END, b""]))
+        keys = known.keys(known.firsts)
+        order = keys.argsort()
+        self._keys = keys[order]
+        # A key that is not found has the place -1, so it gets the last of these.
+        self._numbers = np.append(np.append(numbers, [_START, _END])[order], _UNLISTED).astype(
+            np.int32
+        )
 
         by_number = np.full(len(self.vocabulary) + 1, end)
         by_number[numbers] = listed
         log_weights = entries.log_weights[by_number]
         log_weights[-1] = 0 if start is None else entries.log_weights[start]
-        keys = np.arange(len(by_number), dtype=np.int64)
-        self.table = BackoffTable(keys, logs[by_number], log_weights)
+        self.table = BackoffTable(
+            np.arange(len(by_number), dtype=np.int64), logs[by_number], log_weights
+        )
 
-    def number_words(self, words: Array, line_numbers: Array) -> Array:
-        found = map(self._numbers.get, words.ravel().tolist(), repeat(_UNLISTED))
-        numbers = np.fromiter(found, np.int32, words.size).reshape(words.shape)
+    def number_words(self, fields: Fields, places: Array) -> Array:
+        found = find_keys(self._keys, fields.keys(places.ravel()))
+        numbers: Array = self._numbers[found].reshape(places.shape)
         if len(wrong := np.argwhere(numbers == _UNLISTED)):
             row, column = wrong[0]
-            problem = f"the word {shown(words[row, column])} is not among the 1-grams. {MEND}"
-            raise self._lines.error(problem, line_numbers[row])
+            word = shown(fields[places[row, column]])
+            problem = f"the word {word} is not among the 1-grams. {MEND}"
+            raise self._lines.error(problem, fields.line_numbers[row])
         return numbers
 
     def _spellings(self, words: list[bytes], reporter: Reporter) -> list[str]:
