@@ -31,6 +31,10 @@ from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Row, Sheet
 from dgm_cli.sources.sheets import batches_of, describe_sheet
 
+# A record to give back is held as a row, as it was written, and in its result. Counting it that
+# often puts fewer on their way to and from the workers.
+_COPIES = 3
+
 
 def read_json(
     pieces: Iterable[str], file: SourceFile, options: ReadOptions, note: Note
@@ -216,7 +220,7 @@ def _batches(
     for start in range(0, len(part.rows), BATCH_RECORDS):
         rows = part.rows[start : start + BATCH_RECORDS]
         kept = _as_written(part.values[start : start + BATCH_RECORDS], first_key)
-        yield Batch(partial(_given_back, sheet, rows, kept, file), len(rows))
+        yield Batch(partial(_given_back, sheet, rows, kept, file), _COPIES * len(rows))
 
 
 def _faults(rows: Iterable[Row], file: SourceFile) -> list[Unreadable]:
