@@ -114,21 +114,25 @@ def _has_headings(rows: Sequence[list[str]]) -> bool:
     if len(columns) < 2 or any(looks_numeric(cell) or cell in rest for cell, rest in columns):
         return False
     names = [column_name(cell) for cell, _ in columns if not _is_wordy(cell)]
-    return any(is_heading(*column) for column in columns) or bool(title_and_body(names))
+    asks = any(cell.endswith(_QUESTION_MARKS) for cell, _ in columns)
+    return (
+        any(is_heading(*column) for column in columns)
+        or (asks and len(columns) > 2 and any(map(_is_label_name, names)))  # however few the rows
+        or names[:2] == ["v1", "v2"]  # as R and older Qualtrics number them
+        or bool(title_and_body(names))
+    )
 
 
 def is_heading(cell: str, values: list[str]) -> bool:
     """Words over dates, numbers or ids; or a question, or a name for labels, over labels."""
     name = column_name(cell[:_LONGEST_NAME])
     if holds_figures(values):
-        is_numbered = name in ("q1", "v1") and values[0][0].casefold() != name[0]  # as in surveys
-        is_words = any(map(str.isalpha, name)) and not _is_figure(name) and name not in _MISSING
-        return is_numbered or is_words
+        return any(map(str.isalpha, name)) and not _is_figure(name) and name not in _MISSING
     if len(values) < 4 or 2 * len(set(values)) > len(values):
         return False
     if cell.endswith(_QUESTION_MARKS):
         return not any(value.endswith(_QUESTION_MARKS) or _is_wordy(value) for value in values)
-    return name != "spam" and any(name in group for group in LABEL_NAMES)
+    return _is_label_name(name)
 
 
 def holds_figures(values: list[str]) -> bool:
@@ -183,6 +187,11 @@ def _is_label_and_text(row: list[str], below: list[list[str]]) -> bool:
     pairs = [other for other in below if len(other) == 2] or [row]
     firsts, seconds = ("".join(column) for column in zip(*pairs, strict=True))
     return " " not in firsts and len(firsts) < len(seconds) and (len(pairs) > 1 or " " in seconds)
+
+
+def _is_label_name(name: str) -> bool:
+    """`spam` is more often a label than the name of their column."""
+    return name != "spam" and any(name in group for group in LABEL_NAMES)
 
 
 def _is_figure(cell: str) -> bool:

@@ -61,6 +61,13 @@ def test_a_question_or_a_name_over_labels_is_a_header(tmp_path, header):
     assert Reading(path).pairs == ANSWERS
 
 
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_form_with_hardly_any_answers_has_a_header_too(tmp_path, rows):
+    header = [("Timestamp", "Name", "What could we do better next time?", "Category")]
+    path = survey(tmp_path / "a.csv", header, ANSWERS[:rows])
+    assert Reading(path, **BY_POSITION).pairs == ANSWERS[:rows]
+
+
 def test_a_header_that_nothing_gives_away_is_questioned(tmp_path):
     path = write(tmp_path / "a.csv", delimited([("the area", "what they said of us"), *ANSWERS]))
     assert "only the first row has the label 'the area'" in Reading(path).notes
