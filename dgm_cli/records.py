@@ -212,7 +212,6 @@ class Notice(NamedTuple):
     """Something a reader decided that the user should know, such as a guessed encoding."""
 
     message: str
-    is_warning: bool = False  # whether it needs the user, so that `--quiet` shows it too
 
 
 Record = Document | Unreadable | Notice

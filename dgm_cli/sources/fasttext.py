@@ -12,7 +12,7 @@ _BEFORE_LABEL = re.compile(f"{_SEPARATOR}(?=__label__)")
 _AFTER_LABEL = re.compile(rf"(__label__(?<!\S__label__)[^\s,;，]++){_SEPARATOR}")
 _FEWEST_TO_JUDGE = 20  # lines
 _NEARLY_ALL = 0.9
-_LONE_FIRST_WORDS = 0.02  # the least share of lines whose first word starts no other
+_LONE_SHARE = 0.02  # of lines, whose first word starts no other line of their class
 
 
 def has_label(line: str) -> bool:
@@ -41,14 +41,16 @@ def has_glued_text(lines: Sequence[str]) -> bool:
     First words are not labels elsewhere, as in `__label__sport,money`, and they vary more than the
     ends of labels such as `__label__Paris,France` do.
     """
-    parts = [re.split(_SEPARATOR, label, maxsplit=1) for label in _last_labels(lines)]
+    labels = Counter(_last_labels(lines))
+    parts = [re.split(_SEPARATOR, label, maxsplit=1) for label in labels.elements()]
     heads = {pair[0] for pair in parts}
     tails = Counter(pair[1] for pair in parts if len(pair) == 2)
-    lone = sum(count == 1 for count in tails.values())
+    lone = sum(count == 1 for count in labels.values())
+    varies = lone == len(parts) or (len(labels) > len(heads) and lone > _LONE_SHARE * len(parts))
     return (
         tails.total() > _NEARLY_ALL * len(parts)
         and 2 * sum(tails[head] for head in heads) < tails.total()
-        and (tails.keys() == {""} or lone >= max(len(heads), _LONE_FIRST_WORDS * len(parts)))
+        and (tails.keys() == {""} or varies)
     )
 
 

@@ -10,6 +10,7 @@ from dgm_cli.records import STDIN, Document, Form, Notice, Original, Record, Sou
 from dgm_cli.sources import fasttext
 from dgm_cli.sources.batches import (
     Batch,
+    Caution,
     cells_digest,
     notice,
     placeholder,
@@ -94,8 +95,7 @@ def _fasttext_reader(
         return partial(_fasttext, True), notice(file, message)
     is_learned = options.needs_labels and file.source.label is None
     doubt = fasttext.doubt_about_labels(sample) if is_learned else None
-    remark = notice(file, doubt)._replace(is_warning=True) if doubt else None
-    return partial(_fasttext, False), remark
+    return partial(_fasttext, False), Caution(f"{file.path}: {doubt}") if doubt else None
 
 
 def _fasttext(is_glued: bool, line: str, id: str, file: SourceFile) -> Document:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, compress, islice
 
 from dgm_cli.records import SourceFile, counted
-from dgm_cli.sources.batches import BATCH_RECORDS, Batch, notice, ready, slices
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready, slices
 from dgm_cli.sources.columns import ColumnChooser, distinct_names, positional_names
 from dgm_cli.sources.decoding import Note
 from dgm_cli.sources.headers import (
@@ -160,7 +160,7 @@ def _doubt_first_row(sample: list[list[str]], sheet: Sheet) -> Iterator[Batch]:
             f"only the first row has the label {label[:60]!r}. If that row names the columns, "
             "add --column-names; if it is data, --no-column-names."
         )
-        yield ready(notice(sheet.file, message)._replace(is_warning=True))
+        yield ready(Caution(f"{sheet.file.path}: {message}"))
 
 
 def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: bool) -> int:

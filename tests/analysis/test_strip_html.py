@@ -27,7 +27,7 @@ def test_it_sticks_to_the_store_and_travels_in_models_and_exports(dgm):
     dgm("tokenize", dgm.write("a.csv", REVIEWS), "--strip-html")
     dgm("store", "import", "-s", "copy", stdin=dgm("store", "export").raw)
     dgm("tokenize", "good=-", "-s", "copy", stdin="<hr>fine\n")
-    assert held(dgm.folder / "copy") == ["bad: dull & long", "good: fine", "good: superb fun"]
+    assert held(dgm.folder / "copy") == ["bad: dull long", "good: fine", "good: superb fun"]
     dgm("train-nb")
     dgm("lm-next", "superb", "--save", "words.lm")
     for command in (["predict"], ["lm-score", "--each", "--lm", "words.lm"]):

@@ -205,6 +205,17 @@ def test_fasttext_labels_that_may_hold_text_are_questioned(tmp_path, line, said)
     assert said in reading.notes
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        delimited([("the area", "what they said of us"), *ANSWERS]),
+        "".join(f"__label__a:word{n} wins\n" for n in range(30)),
+    ],
+)
+def test_quiet_does_not_hide_a_doubt_about_classes(dgm, content):
+    assert "warning: rows" in dgm("tokenize", "-q", dgm.write("rows", content).name).stderr
+
+
 def test_prose_about_fasttext_is_not_fasttext(tmp_path):
     path = write(tmp_path / "a.txt", "Write __label__x first.\n")
     assert Reading(path).documents[0].form is Form.FILE
