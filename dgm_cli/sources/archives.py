@@ -39,7 +39,7 @@ def members_of(
     archive: SourceFile, location: str, note: Callable[[str], None]
 ) -> list[Listed] | None:
     """The files of the archive that its source names. None if it is a workbook, a zip too."""
-    entries, encoding = contents_of(location)
+    entries, folders, encoding = contents_of(location)
     names = [entry.name for entry in entries]
     if any(map(_WORKBOOK_PART.fullmatch, names)):
         return None
@@ -52,7 +52,8 @@ def members_of(
         raise MissingError(f"{archive.path} holds no {inside}. `unzip -l` lists what it holds.")
     if encoding:
         note(f"read the names in it as {encoding}, a guess. If that is wrong, unpack it first.")
-    maildirs = _maildirs(entries)
+    maildirs = _maildirs(folders)
+    _note_subfolders(entries, len(root), maildirs, note)
     entries = [entry for entry in entries if _is_walked(entry.parts, len(root), maildirs)]
     if not entries:
         raise ArchiveFault("is a zip archive with no files to read. Check what was zipped.")
@@ -112,10 +113,10 @@ def _listed(
     return file
 
 
-def _maildirs(entries: Sequence[Entry]) -> set[_Path]:
-    """Known by files in cur/ or new/, where the folder has both or no other subfolder."""
+def _maildirs(folders: set[_Path]) -> set[_Path]:
+    """The folders that `listing.is_maildir` would take for Maildirs, once unpacked."""
     subfolders: dict[_Path, set[str]] = {}
-    for folder in {entry.parts[:-1] for entry in entries}:
+    for folder in folders:
         for depth, name in enumerate(folder):
             if name[0] != ".":
                 subfolders.setdefault(folder[:depth], set()).add(name)
@@ -124,6 +125,16 @@ def _maildirs(entries: Sequence[Entry]) -> set[_Path]:
         for folder, names in subfolders.items()
         if len(names & {*MAIL_FOLDERS, "tmp"}) > 1 or names in ({"cur"}, {"new"})
     }
+
+
+def _note_subfolders(
+    entries: Sequence[Entry], start: int, maildirs: set[_Path], note: Callable[[str], None]
+) -> None:
+    """A Maildir is read without the folders below it."""
+    filled = maildirs.intersection(entry.parts[:-2] for entry in entries)
+    unread = [path[-1] for path in sorted(filled) if path[start:] and path[:-1] in maildirs]
+    if unread:
+        note(f"did not read the mail in {listed(unread)}. Unpack it, and use --account.")
 
 
 def _is_walked(parts: _Path, start: int, maildirs: set[_Path]) -> bool:

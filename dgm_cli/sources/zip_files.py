@@ -66,6 +66,7 @@ class Entry(NamedTuple):
 
 class Contents(NamedTuple):
     entries: list[Entry]  # in the order of a walk
+    folders: set[tuple[str, ...]]  # empty ones too
     guessed_encoding: str  # of the names that are not UTF-8, if there are any
 
 
@@ -76,18 +77,21 @@ def contents_of(location: str) -> Contents:
     legacy = {n: raw for n, member in enumerate(members) if (raw := _unmarked_name(member))}
     foreign = {n for n, raw in legacy.items() if raw.decode(errors="ignore").encode() != raw}
     encoding = guess_names_encoding(legacy[n] for n in sorted(foreign)) if foreign else ""
-    entries = {}
+    entries, folders = {}, set()
     for number, member in enumerate(members):
         name = member.filename
         if number in legacy:
             name = legacy[number].decode(encoding if number in foreign else "utf-8", "replace")
         name = name.replace("\\", "/")  # as PowerShell writes it
         parts = tuple(part for part in name.split("/") if part not in ("", ".", ".."))
-        if parts and not name.endswith("/"):
+        if name.endswith("/"):
+            folders.add(parts)
+        elif parts:
+            folders.add(parts[:-1])
             entries[parts] = Entry(
                 parts, member
             )  # of two with one name, unpacking leaves the later
-    return Contents([entries[parts] for parts in sorted(entries)], encoding)
+    return Contents([entries[parts] for parts in sorted(entries)], folders, encoding)
 
 
 def check_unpackable(entries: list[Entry], location: str) -> None:

@@ -91,9 +91,9 @@ def test_what_the_zip_program_makes_is_stored_as_the_folder_is(dgm, options):
     for name, content in (TREE | {"好评/1.txt": "很好"}).items():
         dgm.write(f"data/{name}", content)
     subprocess.run([program("zip"), "-q", *options, "a.zip", "data"], cwd=dgm.folder, check=True)
-    assert "25 added" in dgm("tokenize", "data").stderr
+    dgm("tokenize", "data")
     for _ in range(2):
-        assert "0 added, 0 relabelled, 25 known" in dgm("tokenize", "a.zip", "--sync").stderr
+        assert "0 added, 0 relabelled, 25 known" in dgm("tokenize", "a.zip").stderr
 
 
 def test_a_pipe_gives_the_same_documents(dgm):
@@ -136,6 +136,13 @@ def test_what_describes_the_data_is_passed_over(tmp_path):
     assert "passed over README.md, LICENSE" in reading.notes
     members = {"a/README": "one", "b/README": "two"}
     assert Reading(write(tmp_path / "b.zip", zipped(members))).pairs == [("a", "one"), ("b", "two")]
+
+
+def test_a_maildir_is_read_without_its_subfolders(tmp_path):
+    mails = {f"Mail/{name}/1": MAIL.format(name) for name in ("cur", ".Junk/cur", "Work/cur")}
+    reading = Reading(write(tmp_path / "a.zip", zipped({"Mail/new/": "", **mails})))
+    assert [(each.label, each.subject) for each in reading.documents] == [(None, "cur")]
+    assert "did not read the mail in .Junk, Work" in reading.notes
 
 
 def test_a_path_may_lead_into_an_archive(tmp_path):

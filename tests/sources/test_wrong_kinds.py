@@ -98,7 +98,17 @@ def test_it_is_named_in_a_pipe_too(trained, name):
 def test_models_are_named(trained):
     assert "a dgm model" in trained("predict", trained.model).stderr
     trained.write("lines.txt", "__label__a one\n__label__b two\n")
-    learn = "supervised -input lines.txt -output fast -thread 1 -verbose 0".split()
+    learn = [
+        "supervised",
+        "-input",
+        "lines.txt",
+        "-output",
+        "fast",
+        "-thread",
+        "1",
+        "-verbose",
+        "0",
+    ]
     subprocess.run([program("fasttext"), *learn], cwd=trained.folder, check=True)
     assert "a fastText model" in trained("predict", "fast.bin").stderr
 
