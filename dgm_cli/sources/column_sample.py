@@ -41,7 +41,7 @@ class ColumnSample:
                 return column == other
         length, other_length = self._mean_length(name), self._mean_length(other)
         much_longer = length > max(8 if self.is_numeric(other) else 30, 2 * other_length)
-        more_varied = self.distinct_share(name) > NEARLY_ALL and self.distinct_share(other) <= 0.5
+        more_varied = self.distinct_share(name) > NEARLY_ALL and self.distinct_share(other) <= 2 / 3
         return much_longer or (more_varied and length > other_length)
 
     def distinct_share(self, name: str) -> float:

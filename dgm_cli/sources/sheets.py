@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, islice
 
-from dgm_cli.records import SourceFile, counted
+from dgm_cli.records import Notice, SourceFile, counted
 from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready, slices
 from dgm_cli.sources.columns import ColumnChooser, distinct_names, positional_names
 from dgm_cli.sources.decoding import Note
@@ -25,7 +25,7 @@ from dgm_cli.sources.own_output import is_own_header, unguarded
 from dgm_cli.sources.rows import Row, Sheet
 from dgm_cli.sources.run_on import RunOn
 from dgm_cli.sources.subheaders import (
-    odd_first_label,
+    later_labels_recur,
     opens_with_subheader,
     opens_with_units,
     survey_header_rows,
@@ -151,16 +151,20 @@ def _subheaders(sample: list[list[str]], sheet: Sheet, note: Note) -> list[list[
 def _doubt_first_row(sample: list[list[str]], sheet: Sheet) -> Iterator[Batch]:
     """A header that nothing gave away still shows as a class of one row."""
     options, column = sheet.options, sheet.layout.label_column
-    if not (options.needs_labels and column and options.column_names is None):
+    is_learned = options.needs_labels and sheet.file.source.label is None
+    if not (is_learned and column and options.column_names is None):
         return
-    if not sheet.file.source.label and (
-        label := odd_first_label(sample, sheet.names.index(column))
-    ):
+    index = sheet.names.index(column)
+    labels = ["".join(row[index : index + 1]).strip() for row in sample]
+    if labels[0] and labels.count(labels[0]) == 1:
         message = (
-            f"only the first row has the label {label[:60]!r}. If that row names the columns, "
-            "add --column-names; if it is data, --no-column-names."
+            f"{sheet.file.path}: only the first row has the label {labels[0][:60]!r}. If that row "
+            "names the columns, add --column-names; if it is data, --no-column-names."
         )
-        yield ready(Caution(f"{sheet.file.path}: {message}"))
+        if later_labels_recur(labels):
+            yield ready(Caution(message))
+        elif options.named_columns:  # by position, perhaps because we missed their names
+            yield ready(Notice(message))
 
 
 def _usual_width(sample: Sequence[list[str]], delimiter: str | None, bare_text: bool) -> int:

@@ -62,15 +62,11 @@ def opens_with_units(sample: Sequence[list[str]], names: list[str], layout: Layo
     )
 
 
-def odd_first_label(sample: Sequence[list[str]], index: int) -> str | None:
-    """The first row's label, if no other row has it while nearly all other labels recur."""
-    label, *others = (row[index].strip() if index < len(row) else "" for row in sample)
-    rows_by_label = Counter(filter(None, others))
-    if not label or label in rows_by_label or rows_by_label.total() < _FEWEST_TO_JUDGE:
-        return None
-    # Any of the first three rows may be part of a header.
-    singles = sum(rows_by_label[other] == 1 for other in others[2:])
-    return label if singles <= _RARE * rows_by_label.total() else None
+def later_labels_recur(labels: Sequence[str]) -> bool:
+    """Whether nearly all do. Any of the first three rows may be part of a header."""
+    rows_by_label = Counter(filter(None, labels[1:]))
+    lone = sum(rows_by_label[label] == 1 for label in labels[3:])
+    return rows_by_label.total() >= _FEWEST_TO_JUDGE and lone <= _RARE * rows_by_label.total()
 
 
 def _respells(cell: str, name: str) -> bool:

@@ -73,6 +73,8 @@ def test_a_header_that_nothing_gives_away_is_questioned(tmp_path):
     assert "only the first row has the label 'the area'" in Reading(path).notes
     assert Reading(path, column_names=True).pairs == ANSWERS
     assert Reading(path, column_names=False).notes == ""
+    few = write(tmp_path / "b.csv", "what they said,the area\ncold soup,food\nlong queue,service\n")
+    assert "only the first row" in Reading(few, label_column="2", text_columns=("1",)).notes
 
 
 @pytest.mark.parametrize("header", [[], [("date", "no", "text", "label")]])
