@@ -61,11 +61,20 @@ def test_a_question_or_a_name_over_labels_is_a_header(tmp_path, header):
     assert Reading(path).pairs == ANSWERS
 
 
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_form_with_hardly_any_answers_has_a_header_too(tmp_path, rows):
+    header = [("Timestamp", "Name", "What could we do better next time?", "Category")]
+    path = survey(tmp_path / "a.csv", header, ANSWERS[:rows])
+    assert Reading(path, **BY_POSITION).pairs == ANSWERS[:rows]
+
+
 def test_a_header_that_nothing_gives_away_is_questioned(tmp_path):
     path = write(tmp_path / "a.csv", delimited([("the area", "what they said of us"), *ANSWERS]))
     assert "only the first row has the label 'the area'" in Reading(path).notes
     assert Reading(path, column_names=True).pairs == ANSWERS
     assert Reading(path, column_names=False).notes == ""
+    few = write(tmp_path / "b.csv", "what they said,the area\ncold soup,food\nlong queue,service\n")
+    assert "only the first row" in Reading(few, label_column="2", text_columns=("1",)).notes
 
 
 @pytest.mark.parametrize("header", [[], [("date", "no", "text", "label")]])
@@ -196,6 +205,17 @@ def test_fasttext_labels_that_may_hold_text_are_questioned(tmp_path, line, said)
     reading = Reading(write(tmp_path / "a.txt", "\n".join(lines)))
     assert reading.pairs[0][0] == lines[0].split()[0].removeprefix("__label__")
     assert said in reading.notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        delimited([("the area", "what they said of us"), *ANSWERS]),
+        "".join(f"__label__a:word{n} wins\n" for n in range(30)),
+    ],
+)
+def test_quiet_does_not_hide_a_doubt_about_classes(dgm, content):
+    assert "warning: rows" in dgm("tokenize", "-q", dgm.write("rows", content).name).stderr
 
 
 def test_prose_about_fasttext_is_not_fasttext(tmp_path):
