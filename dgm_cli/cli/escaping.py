@@ -2,11 +2,10 @@
 
 import re
 
+from dgm_cli.sources.own_output import FORMULA
 from dgm_cli.unicode import UNSAFE_TO_SHOW
 
 _NAMED = {"\t": r"\t", "\n": r"\n", "\r": r"\r", "\\": r"\\"}
-# What a spreadsheet would run as a formula. Signed numbers, and ids like `-:12`, are harmless.
-_FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－＠]"
 
 
 def printable(text: str) -> str:
@@ -30,7 +29,7 @@ def json_line(encoded: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    return "'" + text if re.match(_FORMULA, text) else text
+    return "'" + text if re.match(FORMULA, text) else text
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -128,17 +128,41 @@ class RememberedOptions:
     ) -> _Sample | None:
         """Between equal shares of known rows, a complete sample wins, and then the earlier one."""
         best, best_score = None, (-1.0, False)
+        for sample, needs_known_rows in self._trials(file, given, head):
+            share = self._stored.count_known(sample) / len(sample.digests)
+            if share < (_LEAST_KNOWN_ROWS if sample.layout else _LEAST_KNOWN_LINES):
+                share = 0.0
+            score = share, sample.is_complete
+            if (share or not needs_known_rows) and score > best_score:
+                best, best_score = sample, score
+            if best_score == (1.0, True):
+                break
+        return best
+
+    def _trials(
+        self, file: SourceFile, given: ReadOptions, head: bytes | None
+    ) -> Iterator[tuple[_Sample, bool]]:
+        """Each candidate's samples. Where a title is detected, the text is tried without it too.
+
+        That comes first if the store has only read it so, and otherwise it must find known rows.
+        """
+        layouts = (used.settings.layout for used in self._stored.readings)
+        read = {layout.text_columns for layout in layouts if layout}
         for settings, needs_known_rows in self._candidates(file).items():
             for sample in _samples(file, given, settings, head):
-                share = self._stored.count_known(sample) / len(sample.digests)
-                if share < (_LEAST_KNOWN_ROWS if sample.layout else _LEAST_KNOWN_LINES):
-                    share = 0.0
-                score = share, sample.is_complete
-                if (share or not needs_known_rows) and score > best_score:
-                    best, best_score = sample, score
-                if best_score == (1.0, True):
-                    return best
-        return best
+                texts = sample.layout.text_columns if sample.layout else ()
+                has_title = settings is None and len(texts) > 1 and not given.text_columns
+                plain = _without_title(file, given, head) if has_title else None
+                if (
+                    plain
+                    and plain.layout
+                    and plain.layout.text_columns in read
+                    and texts not in read
+                ):
+                    yield plain, False
+                yield sample, needs_known_rows
+                if plain:
+                    yield plain, True
 
     def _candidates(self, file: SourceFile) -> dict[ReadSettings | None, bool]:
         """The settings to try, and for each whether it may win only by finding known rows.
@@ -266,6 +290,12 @@ def _samples(
             # Try without ids too: the column may be new, or format 1 lost `--id-column none`.
             settings, found = replace(settings, id_column="none"), replace(found, id_column=None)
             yield _Sample(settings, found, digests, digests, is_complete)
+
+
+def _without_title(file: SourceFile, given: ReadOptions, head: bytes | None) -> _Sample | None:
+    """With the one text column that dgm 1.0 detected, as a model of single texts still does."""
+    sample = next(_samples(file, replace(given, trained_form=Form.ROW), None, head), None)
+    return sample and sample._replace(settings=ReadSettings(sample.layout))
 
 
 def _has_same_columns(remembered: Layout, found: Layout, given: ReadOptions) -> bool:

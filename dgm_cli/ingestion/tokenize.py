@@ -150,5 +150,7 @@ def warn_of_unused_analysis(
     if forms and all(form.is_tabular for form in forms):
         for flag in given_flags(given).values():
             reporter.warn(f"{flag} has no effect on a table or on vectors, only on text.")
+    elif given.strip_html and forms == {Form.MAIL}:
+        reporter.warn("--strip-html has no effect on mail, whose HTML is read anyway.")
     elif given.chinese and analysis.pretokenized:
         reporter.warn("--chinese has no effect on --pretokenized text.")

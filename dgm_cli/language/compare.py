@@ -57,7 +57,7 @@ def compare(
     with open_store(store) as snapshot:
         labels = list(snapshot.label_counts())
         chosen = _labels_to_compare(snapshot, labels, pair)
-        vocabulary, counts = _counts_by_label(snapshot, labels)
+        vocabulary, counts = _counts_by_label(snapshot)
     prior = fit_alpha(counts) if alpha is None else alpha
     reporter.note(
         f"In bits per word, over a vocabulary of {counted(len(vocabulary), 'word')}, "
@@ -109,12 +109,12 @@ def _labels_to_compare(snapshot: Snapshot, labels: list[str], pair: Sequence[str
     return [labels.index(label) for label in named or labels]
 
 
-def _counts_by_label(snapshot: Snapshot, labels: list[str]) -> tuple[Vocabulary, Rows]:
+def _counts_by_label(snapshot: Snapshot) -> tuple[Vocabulary, Rows]:
     vocabulary, words, offsets = stored_words(snapshot)
-    codes = {label: code for code, label in enumerate(snapshot.manifest.labels)}
-    members = [np.flatnonzero(snapshot.documents.labels == codes[label]) for label in labels]
-    offsets, words = take_spans(offsets, np.concatenate(members), words)
-    label_offsets = offsets[np.cumsum([0, *map(len, members)])]
+    labelled = np.flatnonzero(snapshot.documents.labels >= 0)
+    by_label = snapshot.label_matrix()[1].transposed()
+    offsets, words = take_spans(offsets, labelled[by_label.indices], words)
+    label_offsets = offsets[by_label.indptr]
     return vocabulary, Rows(*count_items(words, label_offsets, len(vocabulary)), len(vocabulary))
 
 

@@ -82,7 +82,7 @@ def read_dgm_file(path: Path) -> bytes | None:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW), "rb") as stream:
             return stream.read()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):  # the second for a Maildir in a zip
         return None
     except OSError as error:
         raise StorageError(

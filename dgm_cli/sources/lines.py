@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from dgm_cli.labels import label_set
+from dgm_cli.labels import NO_LABELS, label_set
 from dgm_cli.records import STDIN, Document, Form, Notice, Original, Record, SourceFile, Unreadable
 from dgm_cli.sources import fasttext
 from dgm_cli.sources.batches import (
@@ -34,7 +34,9 @@ _LineReader = Callable[[str, str, SourceFile], Document | Unreadable]
 def read_lines(
     pieces: Iterable[str], form: InputFormat, file: SourceFile, options: ReadOptions
 ) -> Iterator[Batch]:
-    read: _LineReader = _libsvm if form is InputFormat.LIBSVM else _plain
+    read: _LineReader = _plain
+    if form is InputFormat.LIBSVM:
+        read = partial(_libsvm, bool(options.multi_label))
     number = 1
     for lines in whole_lines(pieces):
         if form is InputFormat.FASTTEXT and number == 1:
@@ -42,7 +44,7 @@ def read_lines(
             if remark:
                 yield ready(remark)
         for part in slices(lines):
-            yield Batch(partial(_records, read, number, part, file, options), len(part))
+            yield Batch(partial(_records, read, form, number, part, file, options), len(part))
             number += len(part)
 
 
@@ -60,19 +62,25 @@ def is_libsvm(lines: Sequence[str]) -> bool:
 
 
 def _records(
-    read: _LineReader, first: int, lines: Sequence[str], file: SourceFile, options: ReadOptions
+    read: _LineReader,
+    input_format: InputFormat,
+    first: int,
+    lines: Sequence[str],
+    file: SourceFile,
+    options: ReadOptions,
 ) -> list[Record]:
     every_line = file.path == STDIN and not options.needs_labels
+    is_libsvm = input_format is InputFormat.LIBSVM
     records: list[Record] = []
     for number, line in enumerate(lines, first):
         content = line.strip()
-        if every_line or (content and not (read is _libsvm and content[0] == "#")):
+        if every_line or (content and not (is_libsvm and content[0] == "#")):
             record = read(line, f"{file.path}:{number}", file)
             if isinstance(record, Document):
                 if options.keep_columns:
                     record.original = Original(("text",), (line,), file.path)
             elif options.keep_columns:
-                form = Form.VECTOR if read is _libsvm else Form.ROW
+                form = Form.VECTOR if is_libsvm else Form.ROW
                 records.append(placeholder(file, form, ("text",), (line,)))
             records.append(record)
     return records
@@ -86,9 +94,8 @@ def _fasttext_reader(
     sample: Sequence[str], file: SourceFile, options: ReadOptions
 ) -> tuple[_LineReader, Notice | None]:
     """The reader that suits the first lines, and what the user should know of them."""
-    if (
-        options.label_separator or options.multi_label is False
-    ):  # the user has said how to read them
+    # Either option says how the labels are to be read.
+    if options.label_separator or options.multi_label is False:
         return partial(_fasttext, False), None
     if fasttext.has_glued_text(sample):
         message = "took each label to end at its comma or semicolon, where fastText wants a space."
@@ -107,7 +114,7 @@ def _fasttext(is_glued: bool, line: str, id: str, file: SourceFile) -> Document:
     return _labelled(document, labels)
 
 
-def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
+def _libsvm(is_multi_label: bool, line: str, id: str, file: SourceFile) -> Document | Unreadable:
     match = re.fullmatch(_LIBSVM, line)
     if match is None:
         return Unreadable(id, "is not LIBSVM. Write it as LABEL INDEX:VALUE INDEX:VALUE.", file)
@@ -119,6 +126,8 @@ def _libsvm(line: str, id: str, file: SourceFile) -> Document | Unreadable:
         return Unreadable(id, "holds a number too large to use. Scale it down.", file)
     cells = [(str(index), format_number(value)) for index, value in values.items() if value]
     labels = list(map(_libsvm_label, match[1].split(","))) if match[1] else []
+    if is_multi_label and not (labels or file.label):  # which is how it says that none applies
+        labels = [NO_LABELS]
     return _labelled(Document(id, Form.VECTOR, file, cells_digest(cells), cells=cells), labels)
 
 

@@ -94,6 +94,7 @@ class Deduplicator:
     def look_up(self, key: DocumentKey, label: int = UNLABELLED) -> int | None:
         """Mark the document as seen and give its position, if the store has it. Add nothing."""
         self.invalidate(self._stamp)
+        key = self._as_stored(key) if key.formerly else key
         scope = self._scope_of(key)
         _, position = self._locate(key, label, scope, append=False)
         if position is not None:
@@ -102,6 +103,7 @@ class Deduplicator:
 
     def add_or_update(self, key: DocumentKey, label: int, *, append: bool = False) -> Outcome:
         """The caller must store the text of a document that is added or that replaces another."""
+        key = self._as_stored(key) if key.formerly else key
         scope = self._scope_of(key)
         identity, position = self._locate(key, label, scope, append)
         if position is None:
@@ -178,6 +180,13 @@ class Deduplicator:
             self.blanked[position] = key.origin
         elif key.layout and key.origin.size is not None and self._is_from_this_source(position):
             self.lost_label_column[key.origin.path] = None
+
+    def _as_stored(self, key: DocumentKey) -> DocumentKey:
+        """The key as dgm 1.0 read the document, if the store has it only in that way."""
+        for digest, identity in filter(None, [(key.digest, key.identity), key.formerly]):
+            if any(self._before.digests[at] == digest for at in self._stored.positions(identity)):
+                return key._replace(digest=digest, identity=identity)
+        return key
 
     def _position_of(self, identity: int) -> int | None:
         position = self._added.get(identity)

@@ -32,24 +32,28 @@ class DocumentKey(NamedTuple):
     filtered_as: str | None
     layout: Layout | None
     sender: int  # `sender_digest` of a mail's sender, if there is one to believe
+    formerly: tuple[int, int] | None = None  # the digest and identity that dgm 1.0 gave it
 
     @staticmethod
     def of(document: Document, sender: int = 0) -> "DocumentKey":
-        identity = document.digest
-        if document.key is not None:
-            identity = digest(b"\0id\0", document.key.encode(errors="surrogatepass"))
+        formerly = document.formerly
         return DocumentKey(
             document.id,
             document.form,
             document.origin,
             document.digest,
-            identity,
+            _identity(document.digest, document.key),
             document.label,
             document.date,
             document.filtered_as,
             document.layout,
             sender,
+            (formerly[0], _identity(*formerly)) if formerly else None,
         )
+
+
+def _identity(content: int, key: str | None) -> int:
+    return content if key is None else digest(b"\0id\0", key.encode(errors="surrogatepass"))
 
 
 def next_occurrence(identity: int, steps: int = 1) -> int:
