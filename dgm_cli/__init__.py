@@ -21,10 +21,14 @@ if TYPE_CHECKING:
     from dgm_cli.api import (
         Model,
         Prediction,
+        TextClassifier,
         load_model,
         predict,
+        predict_frame,
         predict_texts,
+        save_model,
         tokenize,
+        train,
         train_nb,
         train_nn,
         train_svm,
@@ -39,11 +43,15 @@ __all__ = [
     "Model",
     "Prediction",
     "StorageError",
+    "TextClassifier",
     "UsageError",
     "load_model",
     "predict",
+    "predict_frame",
     "predict_texts",
+    "save_model",
     "tokenize",
+    "train",
     "train_nb",
     "train_nn",
     "train_svm",
@@ -57,3 +65,7 @@ def __getattr__(name: str) -> Any:
     from dgm_cli import api
 
     return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -13,7 +13,7 @@ import operator
 import os
 import re
 import reprlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -27,6 +27,7 @@ Value = TypeVar("Value", covariant=True)
 Member = TypeVar("Member", bound=StrEnum)
 Converted = TypeVar("Converted")
 Default = TypeVar("Default")
+Owner = TypeVar("Owner")
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}
 
@@ -126,9 +127,10 @@ class ReadableFile(FilePath):
 class Choice(ValueType[Member]):
     def __init__(self, members: type[Member]) -> None:
         self.members = self.command_line_type = members
+        self.spellings: list[str] = list(members)
 
     def check(self, name: str, value: object) -> Member:
-        if not isinstance(value, str) or value not in list(self.members):
+        if not isinstance(value, str) or value not in self.spellings:
             raise bad_argument(name, value, f"one of: {', '.join(self.members)}")
         return self.members(TEXT.check(name, value))
 
@@ -284,6 +286,17 @@ def options_of(owner: type) -> dict[str, Option]:
     """The options that a dataclass declares, by field name."""
     fields = vars(owner).items()
     return {name: each.named(name, owner) for name, each in fields if isinstance(each, Option)}
+
+
+def from_keywords(owner: type[Owner], keywords: Mapping[str, object]) -> Owner:
+    """A dataclass with those of the keywords that are its options, checked. None leaves one out."""
+    return owner(
+        **{
+            name: each.values.check(each.keyword, keywords[each.keyword])
+            for name, each in options_of(owner).items()
+            if keywords.get(each.keyword) is not None
+        }
+    )
 
 
 def given_flags(options: object) -> dict[str, str]:

@@ -48,7 +48,7 @@ class TrainingSet:
         labels, label_matrix = snapshot.label_matrix()
         if not labels:
             raise DataError(
-                f"no document in the store {snapshot.path} has a label. "
+                f"no document in {snapshot.name} has a label. "
                 "Tokenize LABEL=PATH, a folder for each label, or a file with a label column."
             )
         if len(labels) == 1:
@@ -59,7 +59,7 @@ class TrainingSet:
             elif label_key(labels[0]) == HAM:
                 advice += " For mail, first move some spam into your junk folder, or give --base."
             raise DataError(
-                f"the store {snapshot.path}{with_base} has only one label, {labels[0]!r}, and it "
+                f"{snapshot.name}{with_base} has only one label, {labels[0]!r}, and it "
                 f"takes two classes to tell apart. {advice}"
             )
         labelled, classes = snapshot.documents.labels >= 0, rarest_labels(label_matrix)
@@ -105,9 +105,7 @@ class TrainingSet:
     @cached_property
     def tokens(self) -> float:
         """About how many the labelled documents have."""
-        segments = self.snapshot.manifest.segments
-        stored = sum(entry.documents for entry in segments)
-        return sum(entry.weight for entry in segments) * len(self) / stored
+        return self.snapshot.weight(len(self))
 
     @cached_property
     def plain_features(self) -> FeatureRecipe:

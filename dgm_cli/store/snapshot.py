@@ -1,7 +1,7 @@
 """Reading a store. Readers take no lock, and see one commit whatever writers do meanwhile."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
@@ -20,7 +20,14 @@ from dgm_cli.records import Analysis
 from dgm_cli.store.document_table import DocumentTable
 from dgm_cli.store.label_table import label_matrix_of, numbers_with
 from dgm_cli.store.manifest import Manifest, read_manifest
-from dgm_cli.store.segment import DamagedFileError, Segment, open_file, read_segment, read_table
+from dgm_cli.store.segment import (
+    DamagedFileError,
+    Segment,
+    open_file,
+    read_segment,
+    read_table,
+    weight_of,
+)
 
 
 class Snapshot:
@@ -65,13 +72,24 @@ class Snapshot:
         return len(self.documents)
 
     @property
+    def name(self) -> str:
+        """What messages call it."""
+        return f"the store {self.path}"
+
+    def weight(self, documents: int) -> float:
+        """About what so many of its documents weigh; see `segment.weight_of`."""
+        entries = self.manifest.segments
+        stored = sum(entry.documents for entry in entries)
+        return sum(entry.weight for entry in entries) * documents / stored
+
+    @property
     def size(self) -> int:
         """Of the segments, in bytes."""
         return sum(os.fstat(stream.fileno()).st_size for stream in self._streams)
 
     def require_documents(self) -> None:
         if not len(self):
-            raise DataError(f"the store {self.path} is empty. Add documents with `dgm tokenize`.")
+            raise DataError(f"{self.name} is empty. Add documents with `dgm tokenize`.")
 
     def label_counts(self) -> dict[str, int]:
         """The labels that some document has, in order of name."""
@@ -88,16 +106,17 @@ class Snapshot:
 
     def with_label(self, label: str) -> Array:
         """A mask of the documents that have this label, in any letter case."""
-        found = find_label(label, list(self.label_counts()), f"the store {self.path}")
+        found = find_label(label, list(self.label_counts()), self.name)
         return np.isin(self.documents.labels, numbers_with(found, self.manifest))
 
     def segments(self, wanted: Array | None = None) -> Iterator[Segment]:
         """One segment at a time, so that memory does not grow with the store."""
-        for stream, entry, chosen in zip(
-            self._streams, self.manifest.segments, self._chosen(wanted), strict=True
-        ):
+        for number, chosen in enumerate(self._chosen(wanted)):
             if len(chosen):
-                yield read_segment(stream, entry).take(chosen)
+                yield self._segment(number).take(chosen)
+
+    def _segment(self, number: int) -> Segment:
+        return read_segment(self._streams[number], self.manifest.segments[number])
 
     def _chosen(self, wanted: Array | None) -> Iterator[Array]:
         """For each segment, the numbers that the wanted documents have in it."""
@@ -117,6 +136,28 @@ class Snapshot:
 
     def names(self, wanted: Array | None = None) -> Strings:
         return Strings.join([segment.names for segment in self.segments(wanted)])
+
+
+class MemorySnapshot(Snapshot):
+    """Documents that no store holds. Its manifest lists no file, so `path` is never opened."""
+
+    def __init__(
+        self, manifest: Manifest, documents: DocumentTable, segments: Sequence[Segment]
+    ) -> None:
+        super().__init__(Path(), manifest, ExitStack())
+        self.documents, self.is_from_base = documents, np.zeros(len(documents), bool)
+        self._segments = segments
+        self._live = [np.arange(len(segment.corpus)) for segment in segments]
+
+    @property
+    def name(self) -> str:
+        return "the data"
+
+    def weight(self, documents: int) -> float:
+        return sum(weight_of(segment.corpus) for segment in self._segments) * documents / len(self)
+
+    def _segment(self, number: int) -> Segment:
+        return self._segments[number]
 
 
 @contextmanager

@@ -8,11 +8,14 @@ from tests.driver import ROOT
 PAGE = (ROOT / "docs" / "python.md").read_text("utf-8")
 
 
-def test_the_example_runs(tmp_path, monkeypatch, capsys, samples):
+def test_the_examples_run_and_print_what_they_say(tmp_path, monkeypatch, capsys, samples):
     (tmp_path / "sample_corpora").symlink_to(samples)
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
-    assert capsys.readouterr() == ("cooking\nastronomy\n", "")
+    script = "".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
+    exec(script, {})
+    promised = re.findall(r"print\(.*  # (.*)", script)
+    assert len(promised) == script.count("print(") > 0
+    assert capsys.readouterr() == ("".join(f"{line}\n" for line in promised), "")
 
 
 def test_every_public_name_exists_and_is_documented():

@@ -127,7 +127,7 @@ def test_predicting_refuses_a_percentage_and_what_is_no_text(site):
     with refused("min_probability"):
         dgm_cli.predict_texts(model, ["w1"], min_probability=90)
     with refused("texts[1]"):
-        list(dgm_cli.predict_texts(model, ["w1", math.nan]))
+        list(dgm_cli.predict_texts(model, ["w1", 5]))
 
 
 def test_pythons_own_error_types_still_catch(site):
