@@ -1,4 +1,4 @@
-"""A classifier for scikit-learn, which follows that library's protocol and does not import it."""
+"""A classifier for scikit-learn, which follows its protocol without depending on it."""
 
 # scikit-learn calls the documents `X`.
 # ruff: noqa: N803
@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from itertools import count
 from typing import Any, Self
 
@@ -139,7 +140,7 @@ class TextClassifier:
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls this, so it is there."""
-        utils = sys.modules["sklearn.utils"]
+        utils = import_module("sklearn.utils")
         return utils.Tags(
             estimator_type="classifier",
             target_tags=utils.TargetTags(required=True),
@@ -149,6 +150,12 @@ class TextClassifier:
             ),
         )
 
+    def get_metadata_routing(self) -> Any:
+        """Where routing is turned on, a `Pipeline` scores only if its last step has this."""
+        request = import_module("sklearn.utils.metadata_routing").MetadataRequest(repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
     def _fitted_model(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise _not_fitted("this TextClassifier is not fitted yet. Call fit first.")
@@ -156,13 +163,13 @@ class TextClassifier:
 
     def _decide(self, data: Any) -> Iterator[Decisions]:
         model = self._fitted_model()
-        params, step = self.get_params(), rows_at_a_time(model)
+        step = rows_at_a_time(model)
         with rewording_errors():
             frame = Frame.of_texts_or_table("X", data)
-        if frame.is_bare_texts:
+        if frame.is_bare_texts and not model.form.is_tabular:
             batches = text_batches("X", frame.columns[0])
         else:
-            reading = {"decimal_mark": params["decimal_mark"], "id_column": "none"}
+            reading = {"decimal_mark": self.get_params()["decimal_mark"], "id_column": "none"}
             batches = row_batches(model, frame, reading)
         for batch in batches:
             _, rows = features_of(model, batch)

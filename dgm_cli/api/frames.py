@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -70,7 +71,7 @@ class Frame:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    @property
+    @cached_property
     def _is_numbered(self) -> bool:
         """Such columns count from 0, and those of a sheet without a header from 1."""
         return all(_is_whole(key) and key >= 0 for key in self.keys)
@@ -104,8 +105,7 @@ class Frame:
 
     def sheet(self, options: ReadOptions, note: Note) -> Sheet:
         """Give the columns their roles."""
-        shift = self._is_numbered
-        header = [str(key + 1 if shift else key) for key in self.keys]
+        header = list(map(self._heading, self.keys))
         if self.keys == list(range(len(header))):
             header = positional_names(len(header), options)
         cells = (self._cells(column, 0) for column in self.columns)

@@ -83,6 +83,8 @@ def cell_of(value: Any) -> str:
     """A value as a sheet has it. A list gives a line for each item."""
     if isinstance(value, str):
         return valid_text(str.__str__(value))  # `str` gives the name of some enums' members
+    if type(value) is int:
+        return str(value)
     if is_missing(value):
         return ""
     if isinstance(value, float):

@@ -33,6 +33,7 @@ _PHRASES = {
     "tokenize with": "train with",
     "`dgm tokenize --print SOURCE`": "the texts and the analysis options",
     ", so the model was not replaced. See the mistakes with `dgm evaluate --cv 5 --errors`": "",
+    " The model was not replaced.": "",
     "more mail, or cleaner folders: `dgm evaluate --cv 5 --errors` lists the labels that look "
     "wrong": "more documents, or cleaner labels",
     " `dgm evaluate --cv 5 --errors` lists such mail. Move any that is spam, since what you "

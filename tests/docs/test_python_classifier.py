@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
@@ -95,7 +96,7 @@ def test_labels_keep_their_types(classes):
 
 
 def test_a_doubtful_document_still_gets_a_class():
-    fitted = TextClassifier(**QUICK, min_precision=0.99).fit(TEXTS, LABELS)
+    fitted = TextClassifier(**QUICK, min_precision=0.85).fit(TEXTS, LABELS)
     (prediction,) = dgm_cli.predict_texts(fitted.model_, [None])
     assert prediction.verdict == "unsure"
     assert fitted.predict([None]).tolist() == [prediction.label]
@@ -163,6 +164,11 @@ def test_calibration(y, ensemble):
     assert calibrated.fit(TEXTS, y).score(TEXTS, y) > 0.9
 
 
+def test_a_pipeline_scores_with_metadata_routing():
+    with config_context(enable_metadata_routing=True):
+        assert make_pipeline(TextClassifier(**QUICK)).fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.9
+
+
 def test_voting():
     members = [("a", TextClassifier(**QUICK)), ("b", TextClassifier("nb", kind="complement"))]
     assert VotingClassifier(members, voting="soft").fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.9
@@ -203,8 +209,8 @@ def test_several_labels_come_out_as_they_went_in(y, as_matrix):
 
 
 def test_a_matrix_keeps_its_columns_in_order_even_an_empty_one():
-    y = pd.DataFrame(np.eye(12, dtype=int)[:11].repeat(4, axis=0), columns=[*"zyxwvutsrqpo"])
-    texts = np.repeat(words_for(range(11)), 4)
+    y = pd.DataFrame(np.eye(12, dtype=int)[:11].repeat(8, axis=0), columns=[*"zyxwvutsrqpo"])
+    texts = [f"word{n // 8} filler{n} more{n}" for n in range(88)]
     for labels, classes in ((y, list(y)), (y.to_numpy(), list(range(12)))):
         fitted = TextClassifier().fit(texts, labels)
         assert fitted.classes_.tolist() == classes

@@ -96,6 +96,7 @@ def test_the_model_is_the_commands(dgm, options, tokenize, train):
     before = set(dgm.folder.iterdir())
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(dgm.folder)
+        warnings.filterwarnings("ignore", "the solver stopped")
         model = dgm_cli.train(texts, labels, **options)
     assert set(dgm.folder.iterdir()) == before
     dgm("tokenize", "a.csv", *tokenize.split())
@@ -283,7 +284,7 @@ def test_predict_texts_refuses_a_table_at_the_call(model, table, advice):
 
 
 def assert_fits_python(message):
-    assert not re.search(r"(?i)\bstore\b|`dgm|tokenize|--[a-z]", message), message
+    assert not re.search(r"(?i)\bstore\b|`dgm|tokenize|replaced|--[a-z]", message), message
 
 
 @pytest.mark.parametrize(
@@ -319,6 +320,7 @@ def assert_fits_python(message):
         ((["a", "b"], ["ham", "spam"]), {"guard": True}, "guard refused the model"),
         ((["the", "a"], ["x", "y"]), {**QUICK, "stop_words": "english"}, "no feature to learn"),
         ((TOPICS,), {**QUICK, "min_accuracy": 1}, "below min_accuracy=1."),
+        ((TOPICS,), {**QUICK, "min_precision": 1}, "%. Ask for less"),
         ((TOPICS,), {"stem": "klingon"}, "stem has no rules"),
     ],
 )
