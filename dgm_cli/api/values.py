@@ -99,7 +99,8 @@ def cell_of(value: Any) -> str:
 def _is_array(values: object) -> bool:
     if isinstance(values, np.ndarray):
         return values.ndim == 1
-    return any(offers(values, name) for name in _TO_LIST)
+    can_slice = offers(values, "__len__") and offers(values, "__getitem__")
+    return can_slice and any(offers(values, name) for name in _TO_LIST)
 
 
 def _instead_of_table(name: str, table: Any) -> str:

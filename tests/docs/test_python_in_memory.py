@@ -207,6 +207,15 @@ def test_a_matrix_has_its_positions_for_labels(multi_label_model, matrix):
     assert [[NAMES[int(n)] for n in each.labels] for each in found] == expected
 
 
+@pytest.mark.parametrize("method", ["svm", "nn"])
+def test_the_other_trainers_take_several_labels(dgm, method):
+    rows = pd.DataFrame({"label": SETS, "text": PAIRS})
+    rows.to_json(dgm.folder / "a.jsonl", orient="records", lines=True)
+    dgm("tokenize", "a.jsonl", "--multi-label")
+    dgm(f"train-{method}")
+    assert_same_file(dgm, dgm_cli.train(PAIRS, SETS, method=method))
+
+
 def test_numbered_columns_keep_their_roles(dgm):
     frame = ACCOUNTS.set_axis(range(4), axis=1)
     model = dgm_cli.train(frame, label_column=0, table=True, method="nb")
