@@ -1,11 +1,9 @@
 """Training on documents in memory: the model that `tokenize` and a trainer give, with no store."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from dgm_cli.analysis.options import AnalysisOptions
@@ -28,7 +26,7 @@ from dgm_cli.sources.label_cells import with_labels_read
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Sheet
 from dgm_cli.store.snapshot import Snapshot
-from dgm_cli.training.guard import vet_model
+from dgm_cli.training.guard import own_faults
 from dgm_cli.training.request import TrainingRequest, trainer_options
 from dgm_cli.training.train import fit_model
 
@@ -86,9 +84,8 @@ class TrainingJob:
         forms = {snapshot.documents.commonest_form()}
         warn_of_unused_analysis(self.analysis, analysis, forms, reporter)
         _doubt_labels(snapshot)
-        model, training = fit_model(snapshot, self.request, workers, reporter)
-        no_old_model = Path(os.devnull)
-        for fault in vet_model(model, no_old_model, training, SILENT, guard=False):
+        model, _ = fit_model(snapshot, self.request, workers, reporter)
+        for fault in own_faults(model):
             if run.guard:
                 raise CheckError(f"guard refused the model: {fault}")
             reporter.warn(fault)

@@ -33,7 +33,7 @@ def vet_model(
     new: Model, destination: Path, training: TrainingSet, reporter: Reporter, *, guard: bool
 ) -> list[str]:
     """The faults to warn of once it is saved. Under `guard`, any fault raises `CheckError`."""
-    faults = [*_own_faults(new), *_mismatched_labels(training)]
+    faults = [*own_faults(new), *_mismatched_labels(training)]
     if old := _old_model(destination, reporter):
         faults += [*_lost_store(old, new), *_lost_labels(old, new), *_worse_results(old, new)]
         faults += _disagreement(old, new, training)
@@ -58,7 +58,7 @@ def _old_model(path: Path, reporter: Reporter) -> Model | None:
         return None
 
 
-def _own_faults(new: Model) -> Iterator[str]:
+def own_faults(new: Model) -> Iterator[str]:
     if not new.insight.converged:
         yield f"the solver stopped before it converged. {new.recipe.method.convergence_advice}"
     counts = new.insight.held_out
