@@ -12,15 +12,18 @@ Objects = Sequence[dict[str, Any]]
 
 _SAMPLE = 200  # records
 _STUDIO_KEYS = ("annotations", "completions")
-# None of these is a model's guess, which the tools keep under `predictions` or `suggestions`.
+# Each label's path, and another that the records must have if it could mean something else.
+# None is a model's guess, which the tools keep under `predictions` or `suggestions`.
 _LABEL_PATHS = (
-    r"(?:annotations|completions)\.result\.value\.(?:choices|taxonomy)",  # Label Studio
-    r"(?!predict|suggest)[^.]+\.choices",  # its short form, JSON-MIN
-    r"responses\.(?:values\.)?[^.]+\.value|[^.]+\.responses|annotation",  # Argilla
-    r"annotations\.label",  # doccano
-    r"accept",  # Prodigy
-    r"(cats)\..+",  # spaCy, which has a key for each label
-    r"labels?\.(?:name|value|label)",  # a list of objects, as GitHub and others give
+    (r"(?:annotations|completions)\.result\.value\.(?:choices|taxonomy)", ""),  # Label Studio
+    (r"[^.]+\.choices", r"annotation_id\Z|annotator\Z"),  # its short form, JSON-MIN
+    (r"responses\.(?:values\.)?[^.]+\.value", ""),  # Argilla
+    (r"[^.]+\.responses", r"[^.]+\.(?:responses\.users|suggestion)\Z"),  # Argilla, flattened
+    (r"annotation", r"prediction\.label\Z|annotation_agent\Z"),  # Argilla 1
+    (r"annotations\.label", ""),  # doccano
+    (r"accept", r"answer\Z"),  # Prodigy
+    (r"(cats)\..+", r"text\Z"),  # spaCy, which has a key for each label
+    (r"labels?\.(?:name|value|label)", ""),  # a list of objects, as GitHub and others give
 )
 _LABEL_KEY = re.compile(r"annotations?|completions|(.+\.)?responses|accept|cats|labels?")
 _CHAT = re.compile(r"(?:messages|conversations?)\.(?:content|value)(?:\.text)?")
@@ -46,9 +49,10 @@ def find_label_paths(records: Objects) -> list[str]:
     paths = paths_in(chain(records[:_SAMPLE], islice(annotated, _SAMPLE)))
     if any(path.startswith("annotations.start") for path in paths):
         return []  # these label spans of the text, not the document
-    for pattern in _LABEL_PATHS:
+    for pattern, witness in _LABEL_PATHS:
         matches = filter(None, (re.fullmatch(pattern, path) for path in paths))
-        if found := list(dict.fromkeys(match[match.lastindex or 0] for match in matches)):
+        found = list(dict.fromkeys(match[match.lastindex or 0] for match in matches))
+        if found and any(re.match(witness, path) for path in paths):
             return found
     # A project whose tasks are not annotated yet must not have another key taken for the label.
     return ["annotations.result.value.choices"] if records and is_studio_task(records[0]) else []

@@ -144,7 +144,8 @@ class _Part:
         return any(self._is_filled(name) for name in self.keys.names if name in known)
 
     def _label_path(self, options: ReadOptions, note: Note) -> str | None:
-        taken = set(map(column_name, options.named_columns))
+        trained = options.trained_layout or Layout()
+        taken = {*map(column_name, options.named_columns), *trained.text_columns}
         paths = [path for path in find_label_paths(self._records) if path not in taken]
         if not paths:
             return None

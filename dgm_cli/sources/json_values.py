@@ -15,7 +15,7 @@ from dgm_cli.sources.rows import Place
 _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
 )
-_COMMENT = r"(?://|```)[^\n]*+"
+_COMMENT = r"(?://|#|```)[^\n]*+"
 _OPENING = re.compile(rf"(?:\s++|{_COMMENT})*+")
 _BETWEEN = re.compile(rf"(?:[\s,]++|{_COMMENT}\n)*+")
 

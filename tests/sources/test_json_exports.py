@@ -105,7 +105,9 @@ def test_the_turns_of_a_chat_are_its_text(tmp_path, columns, text):
         ({"text": "hi", "label": "a", "answer": "reject", "_task_hash": 1}, None),
         ({"text": "hi", "label": "a", "answer": "reject"}, "a"),
         ({"text": "hi", "cats": {"a": 1.0, "b": 0.0, "c": True}}, "a\nc"),
-        ({"text": "hi", "mood": {"choices": ["a", "b"]}}, "a\nb"),
+        ({"text": "hi", "mood": {"choices": ["a", "b"]}, "annotator": 1}, "a\nb"),
+        ({"text": "hi", "quiz": {"choices": ["a", "b"]}, "accept": True}, None),
+        ({"id": 1, "annotation": "hi"}, None),
         ({"text": "hi", "annotation": "a", "prediction": [{"label": "b", "score": 1}]}, "a"),
         ({"text": "hi", "mood.responses": ["a"], "mood.suggestion": "b"}, "a"),
         ({"text": "hi", "labels": [{"id": 3, "name": "a"}]}, "a"),
@@ -127,6 +129,11 @@ def test_the_turns_of_a_chat_are_its_text(tmp_path, columns, text):
 )
 def test_other_tools_exports_need_no_options(tmp_path, record, label):
     assert Reading(lines(tmp_path, record, record), multi_label=True).pairs == [(label, "hi")] * 2
+
+
+def test_a_comment_may_come_before_an_array(tmp_path):
+    export = write(tmp_path / "export.json", "# exported\n" + json.dumps(TASKS[:1]))
+    assert Reading(export).pairs == [("a", "plain")]
 
 
 def test_an_empty_list_is_no_text(tmp_path):
