@@ -10,21 +10,24 @@
 
 import re
 from io import BufferedReader
-from itertools import repeat
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from dgm_cli.analysis.analyse import analyse_texts
 from dgm_cli.arrays.types import Array
 from dgm_cli.arrays.vocabulary import Vocabulary
 from dgm_cli.choices import Estimate
 from dgm_cli.compression import DamagedError
 from dgm_cli.errors import DataError
+from dgm_cli.kernels.keys import find_keys
+from dgm_cli.language.arpa.fields import Fields
 from dgm_cli.language.arpa.lines import COPY, MEND, ArpaLines, shown
 from dgm_cli.language.arpa.preamble import END, FOREIGN, MARK, START, UNK, UPPER_UNK, Preamble
 from dgm_cli.language.arpa.sections import Entries, no_entries, read_section
 from dgm_cli.language.language_model import LOG_MISSING_UNK, LanguageModel
-from dgm_cli.records import Reporter, counted
+from dgm_cli.records import Analysis, Reporter, counted
 from dgm_cli.solvers.language.backoff import (
     BackoffModel,
     BackoffTable,
@@ -33,6 +36,7 @@ from dgm_cli.solvers.language.backoff import (
 )
 
 _LONGEST_PREAMBLE = 10_000  # lines that are not comments
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _TO_ARPA = "Convert it with `irstlm compile-lm --text=yes FILE NEW.arpa`."
 _ORIGINAL = "Give the ARPA file that it was made from."
 _RELATIVES = {
@@ -69,7 +73,9 @@ def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
     preamble = _read_preamble(lines)
     counts, heading = _read_counts(lines)
     _expect(lines, heading, "\\1-grams:")
-    unigrams = _Unigrams(lines, read_section(lines, 1, counts[0]), preamble, reporter)
+    unigrams = _Unigrams(
+        lines, read_section(lines, 1, counts[0], Fields.spellings), preamble, reporter
+    )
     tables = [unigrams.table]
     heading = lines.next_line()
     for length, count in enumerate(counts[1:], 2):
@@ -79,7 +85,7 @@ def _read(lines: ArpaLines, reporter: Reporter) -> LanguageModel:
             entries = read_section(lines, length, count, unigrams.number_words)
             heading = lines.next_line()
         else:
-            entries = no_entries(length, np.int32)
+            entries = no_entries(length)
         _add_table(lines, tables, entries)
     _expect(lines, heading, "\\end\\")
     while line := lines.next_line():  # this also gets a compressed file's checksum verified
@@ -168,35 +174,54 @@ class _Unigrams:
             )
         logs, listed = entries.log_probabilities, np.array(list(rows.values()))
         self.log_unseen = LOG_MISSING_UNK if unseen is None else float(logs[unseen])
-        self.vocabulary, numbers = Vocabulary.of(self._spellings(list(rows), reporter))
-        self._numbers = dict(zip(entries.words[listed, 0], numbers.tolist(), strict=True))
-        self._numbers |= {START: _START, END: _END}
+        self.vocabulary, numbers = _vocabulary_of(self._spellings(list(rows), reporter))
+        known = Fields(b"\n".join([*entries.words[listed, 0], START, END, b""]))
+        keys = known.keys(known.firsts)
+        order = keys.argsort()
+        self._keys = keys[order]
+        # A key that is not found has the place -1, so it gets the last of these.
+        self._numbers = np.append(np.append(numbers, [_START, _END])[order], _UNLISTED).astype(
+            np.int32
+        )
 
         by_number = np.full(len(self.vocabulary) + 1, end)
         by_number[numbers] = listed
         log_weights = entries.log_weights[by_number]
         log_weights[-1] = 0 if start is None else entries.log_weights[start]
-        keys = np.arange(len(by_number), dtype=np.int64)
-        self.table = BackoffTable(keys, logs[by_number], log_weights)
+        self.table = BackoffTable(
+            np.arange(len(by_number), dtype=np.int64), logs[by_number], log_weights
+        )
 
-    def number_words(self, words: Array, line_numbers: Array) -> Array:
-        found = map(self._numbers.get, words.ravel().tolist(), repeat(_UNLISTED))
-        numbers = np.fromiter(found, np.int32, words.size).reshape(words.shape)
+    def number_words(self, fields: Fields, places: Array) -> Array:
+        found = find_keys(self._keys, fields.keys(places.ravel()))
+        numbers: Array = self._numbers[found].reshape(places.shape)
         if len(wrong := np.argwhere(numbers == _UNLISTED)):
             row, column = wrong[0]
-            problem = f"the word {shown(words[row, column])} is not among the 1-grams. {MEND}"
-            raise self._lines.error(problem, line_numbers[row])
+            word = shown(fields[places[row, column]])
+            problem = f"the word {word} is not among the 1-grams. {MEND}"
+            raise self._lines.error(problem, fields.line_numbers[row])
         return numbers
 
     def _spellings(self, words: list[bytes], reporter: Reporter) -> list[str]:
         """Models of crawled text often have a few such words, so they do not stop the reading."""
         spellings = [word.decode(errors="surrogateescape") for word in words]
-        if broken := sum(bool(re.search("[\udc80-\udcff]", word)) for word in spellings):
+        if broken := sum(1 for word in spellings if _STRAY_BYTE.search(word)):
             reporter.warn(
                 f"{self._lines.path} has {counted(broken, 'word')} not in UTF-8, which no text "
                 "will match. If the file is in another encoding, convert it with iconv."
             )
         return spellings
+
+
+def _vocabulary_of(words: list[str]) -> tuple[Vocabulary, Array]:
+    """`Vocabulary.of`, but the compiled scanner does the words that it would not cut in two."""
+    is_whole = np.array([word.split() == [word] for word in words])
+    scanned = analyse_texts([" ".join(compress(words, is_whole))], Analysis(pretokenized=True))
+    others, other_numbers = Vocabulary.of(compress(words, ~is_whole))
+    vocabulary, (of_scanned, of_others) = Vocabulary.union([scanned.vocabulary, others])
+    numbers = np.empty(len(words), np.int32)
+    numbers[is_whole], numbers[~is_whole] = of_scanned[scanned.sequence], of_others[other_numbers]
+    return vocabulary, numbers
 
 
 def _add_table(lines: ArpaLines, tables: list[BackoffTable], entries: Entries) -> None:
