@@ -15,7 +15,7 @@ from dgm_cli.sources.rows import Place
 _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda _: None, strict=False
 )
-_COMMENT = r"(?://|#|```)[^\n]*+"
+_COMMENT = r"(?://|```)[^\n]*+"
 _OPENING = re.compile(rf"(?:\s++|{_COMMENT})*+")
 _BETWEEN = re.compile(rf"(?:[\s,]++|{_COMMENT}\n)*+")
 
@@ -41,6 +41,8 @@ def read_values(
 ) -> Iterator[list[Value]]:
     """`rows_key` says where a lone object holds its rows, as in `{"count": 2, "data": [...]}`."""
     first = next(pieces, "")
+    if _OPENING.fullmatch(first):  # a piece ends with a line, and an array may be the next one
+        first += next(pieces, "")
     start = _skip(_OPENING, first, 0)
     opening_lines = first[start:].split("\n", 3)[:3]
     spread_out = opening_lines[0].rstrip().endswith(("{", "[", ",", ":")) and not any(

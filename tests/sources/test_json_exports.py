@@ -132,7 +132,7 @@ def test_other_tools_exports_need_no_options(tmp_path, record, label):
 
 
 def test_a_comment_may_come_before_an_array(tmp_path):
-    export = write(tmp_path / "export.json", "# exported\n" + json.dumps(TASKS[:1]))
+    export = write(tmp_path / "export.json", "// exported\n" + json.dumps(TASKS[:1]))
     assert Reading(export).pairs == [("a", "plain")]
 
 
