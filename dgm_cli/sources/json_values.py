@@ -41,6 +41,8 @@ def read_values(
 ) -> Iterator[list[Value]]:
     """`rows_key` says where a lone object holds its rows, as in `{"count": 2, "data": [...]}`."""
     first = next(pieces, "")
+    if _OPENING.fullmatch(first):  # a piece ends with a line, and an array may be the next one
+        first += next(pieces, "")
     start = _skip(_OPENING, first, 0)
     opening_lines = first[start:].split("\n", 3)[:3]
     spread_out = opening_lines[0].rstrip().endswith(("{", "[", ",", ":")) and not any(
