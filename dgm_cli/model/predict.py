@@ -58,6 +58,7 @@ class DocumentPrediction(NamedTuple):
     is_mail: bool = False
     ruling: Ruling | None = None  # of the rule that covers the sender
     labels: tuple[str, ...] | None = None  # those that apply, from a multi-label model
+    explanations: "dict[str, Explanation] | None" = None  # of each of those
 
     def has_verdict(self, wanted: Set[str]) -> bool:
         """For `--only`. Each label that applies counts as a verdict."""
@@ -110,13 +111,22 @@ def predict_documents(
 
     kept = [n for n, p in enumerate(predictions) if not options.only or p.has_verdict(options.only)]
     if options.explain:
-        from dgm_cli.model.explain import explain
-
         for number in kept:
             alone = FeatureCounter(counter.corpus.take(np.array([number])))
-            explanation = explain(model, alone, predictions[number].label)
-            predictions[number] = predictions[number]._replace(explanation=explanation)
+            predictions[number] = _explained(predictions[number], model, alone)
     return [predictions[number] for number in kept]
+
+
+def _explained(
+    prediction: DocumentPrediction, model: Model, counter: FeatureCounter
+) -> DocumentPrediction:
+    from dgm_cli.model.explain import explain
+
+    if prediction.labels is None:
+        return prediction._replace(explanation=explain(model, counter, prediction.label))
+    by_label = {label: explain(model, counter, label) for label in prediction.labels}
+    likeliest = by_label.get(prediction.label) or explain(model, counter, prediction.label)
+    return prediction._replace(explanation=likeliest, explanations=by_label)
 
 
 def _under_rules(

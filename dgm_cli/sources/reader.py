@@ -28,7 +28,7 @@ from dgm_cli.records import (
     Unreadable,
     counted,
 )
-from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, placeholder, ready
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready
 from dgm_cli.sources.faults import out_of_memory
 from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
 from dgm_cli.sources.listing import FileList, Listed, Member
@@ -332,8 +332,9 @@ def _apply(task: Task[Result], records: Iterable[Record], size: int) -> _Outcome
                 remarks += out_of_memory(record.origin)
             else:
                 remarks.append(Unreadable(record.id, OUT_OF_MEMORY, record.origin))
-            if row := record.original:
-                documents.append(placeholder(record.origin, record.form, row.header, row.cells))
+            if record.original:  # which keeps the row's place in the output
+                row = record.original._replace(is_read=False)
+                documents.append(Document(row.path, record.form, record.origin, 0, original=row))
     if documents or not results:
         results.append(task(documents))
     return size, remarks, results, formats

@@ -56,7 +56,8 @@ def read_rows(
         yield from _doubt_first_row(sample, sheet)
     else:
         is_tsv = file.input_format == InputFormat.TSV or (delimiter == "\t" and file.size is None)
-        is_guarded = is_own_header(header) and not is_tsv  # which we write without the guard
+        # We write TSV and workbooks without the guard.
+        is_guarded = is_own_header(header) and delimiter is not None and not is_tsv
         header = unguarded(header) if is_guarded else header
         names = distinct_names(header)
         sheet = describe_sheet(header, names, sample, delimiter, file, options, note)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _PREDICTED_COLUMNS = ("predicted_label", "predicted_probability", "predicted_verdict")
 _PREDICTED_LABELS = "predicted_labels"
 _EXTRA_COLUMNS = (
-    r"(label|probability)_[\d_]+|(explanation|(functional|geometric)_margin|bias|scores)(_\d+)?"
+    r"(label|probability)_[\d_]+|(explanations?|(functional|geometric)_margin|bias|scores)(_\d+)?"
     r"|scores\..+"
 )
 _WORDS_SHOWN = 8  # JSON has them all
@@ -128,6 +128,8 @@ class PredictionOutput:
             )
         if self.explain and margins:
             columns |= {"functional_margin": float, "geometric_margin": float}
+        if self.explain and multi_label and self.has_scores:
+            columns["explanations"] = dict
         return columns | {"text": str} if self.with_text else columns
 
     def _extras(self, prediction: "DocumentPrediction") -> list[Any]:
@@ -137,15 +139,22 @@ class PredictionOutput:
         for pair in prediction.runners_up:
             extras += pair
         if prediction.explanation:
-            extras += self._explained(prediction.explanation, prediction.ruling)
+            extras += self._explained(prediction, prediction.explanation)
         return [*extras, prediction.text] if self.with_text else extras
 
-    def _explained(self, explanation: "Explanation", ruling: "Ruling | None") -> list[Any]:
-        contributions, bias, margins = explanation
+    def _explained(self, prediction: "DocumentPrediction", explanation: "Explanation") -> list[Any]:
+        (contributions, bias, margins), by_label = explanation, prediction.explanations
         if self.has_scores:
-            return [contributions, bias, *(margins or ())]
-        rule = f"{_rule_line(ruling)}; " if ruling else ""
-        return [rule + explanation_line(explanation), *(margins or ())]
+            fields = [contributions, bias, *(margins or ())]
+            if by_label is not None:
+                fields.append({label: each.contributions for label, each in by_label.items()})
+            return fields
+        parts = [_rule_line(prediction.ruling)] if prediction.ruling else []
+        if by_label:
+            parts += [f"{label}: {explanation_line(each)}" for label, each in by_label.items()]
+        else:
+            parts.append(explanation_line(explanation))
+        return ["; ".join(parts), *(margins or ())]
 
     def _write_charts(self, batches: Iterable[list["DocumentPrediction"]]) -> None:
         for batch in batches:
@@ -221,20 +230,27 @@ def _explanation_chart(prediction: "DocumentPrediction") -> Iterator[str]:
     assert prediction.explanation
     likeliest = [(prediction.label, prediction.probability), *prediction.runners_up]
     labels = ", ".join(f"{printable(label)} {p:.4f}" for label, p in likeliest)
-    verdict = f"verdict {printable(prediction.verdict)}"
+    verdict = f"verdict {printable(prediction.verdict) or '(none)'}"
     yield f"{styled(printable(prediction.id), BOLD)}  {labels}  {verdict}"
     if prediction.ruling:
         yield "  " + printable(_rule_line(prediction.ruling))
     if prediction.text is not None:
         yield "  " + styled(printable(prediction.text), FAINT)
-    shown = _shown_contributions(prediction.explanation)
+    for label, explanation in (prediction.explanations or {"": prediction.explanation}).items():
+        if label:
+            yield "  " + styled(printable(label), BOLD)
+        yield from _bars(explanation)
+
+
+def _bars(explanation: "Explanation") -> Iterator[str]:
+    shown = _shown_contributions(explanation)
     largest = min(max(abs(amount) for _, amount in shown), _INFINITE) or 1.0
     rows = [(truncate(word, _WORD_WIDTH), _signed(amount)) for word, amount in shown]
     for line, (_, amount) in zip(align_columns(rows, "<>"), shown, strict=True):
         length = _BAR_WIDTH * min(abs(amount) / largest, 1)
         drawn = styled(bar(length), CYAN) if amount > 0 else styled("░" * round(length), RED)
         yield f"  {line}  {drawn}".rstrip()
-    if margins := prediction.explanation.margins:
+    if margins := explanation.margins:
         yield styled("  functional margin {:.4f}, geometric {:.4f}".format(*margins), FAINT)
 
 
