@@ -9,7 +9,7 @@ FORMULA = r"[\t\r]|\s*(?![-+][\d.,]*(?:[eE][-+]?\d+|%)?\Z|-:\d+\Z)[-=+@＝＋－
 _PREDICTED = ("predicted_label", "predicted_probability", "predicted_verdict")
 _LANGUAGE_SCORES = ("tokens", "unknown", "cross_entropy", "perplexity", "adjusted_perplexity")
 _AFTER_PREDICTED = (
-    r"(?:predicted_)?(?:(?:label|probability)_\d+|labels|explanation|bias|scores(?:\..+)?"
+    r"(?:predicted_)?(?:(?:label|probability)_\d+|labels|explanations?|bias|scores(?:\..+)?"
     r"|(?:functional|geometric)_margin|text)(?: \(\d+\))?"
 )
 # Each of these marks a header as ours. They are short, since users delete columns.
