@@ -17,7 +17,7 @@ from dgm_cli.api.frames import Frame
 from dgm_cli.api.predictions import row_batches, text_batches
 from dgm_cli.api.targets import Labels, Targets, spelling
 from dgm_cli.api.training import TRAINERS, TrainingJob, keywords_of
-from dgm_cli.api.wording import rewording_errors
+from dgm_cli.api.wording import REWORDED_WARNINGS, rewording_errors
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.labels import NO_LABELS, label_key
@@ -25,6 +25,7 @@ from dgm_cli.model.decisions import Decisions, decide, labels_applying, rows_at_
 from dgm_cli.model.model import Model
 from dgm_cli.model.predict import features_of
 from dgm_cli.options import FLAG, ArgumentError
+from dgm_cli.sources.label_lists import printed_list
 
 _NOT_FOR_Y = ("label_column", "label_separator")  # `y` holds the labels, each as it is
 _LARGEST_SCORE = 1e30  # stands for infinity, which scikit-learn refuses
@@ -67,6 +68,11 @@ class TextClassifier:
             frame, targets = Frame.of_texts_or_table("X", X), Targets.of("y", y)
             _check_multi_label(options.pop("multi_label"), targets)
             classes = targets.classes()
+            if lists := [c for c in classes if isinstance(c, str) and c and printed_list(c)]:
+                REWORDED_WARNINGS.warn(
+                    f"took the string {lists[0]!r} as one class. If y holds several labels a "
+                    "document, give lists, as y.map(ast.literal_eval) makes them."
+                )
             names = dict(zip(classes, _distinct_names(classes), strict=True))
             if options["positive"] is not None:
                 named = (names[each] for each in classes if each == options["positive"])

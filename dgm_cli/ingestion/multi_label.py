@@ -47,12 +47,19 @@ def require_all_read_anew(store: Path, before: DocumentTable, seen: Array) -> No
         )
 
 
-def warn_of_joined_labels(in_use: Sequence[str], old: Sequence[str], reporter: Reporter) -> None:
-    """A few rows do not show that their labels are joined. Beside the store's labels they may."""
+def warn_of_joined_labels(
+    in_use: Sequence[str], old: Sequence[str], lacks_sets: bool, reporter: Reporter
+) -> None:
+    """A few rows do not show that their labels are joined. Beside the store's labels they may.
+
+    `lacks_sets` is for a multi-label store in which no document has several labels.
+    """
     separator = joining_separator(dict.fromkeys(in_use, 1))
+    if lacks_sets:  # then --multi-label has found nothing to do
+        separator = separator or next((s for s in ";|,；，、" if s in "".join(in_use)), None)
     new = sorted(set(in_use) - set(old))
     if separator and (joined := [repr(label) for label in new if separator in label]):
         reporter.warn(
-            f"took each of {listed(joined)} as one label. If such cells hold several, tokenize "
+            f"took {listed(joined)} whole, as one label each. If such cells hold several, tokenize "
             f"again with --label-separator {quote(separator)}."
         )

@@ -210,9 +210,12 @@ class Update:
         forms = np.flatnonzero(np.bincount(documents.forms[self._deduplicator.seen()]))
         self.summary.forms |= {FORMS[number] for number in forms.tolist()}
         self.summary.labels = self._labels_in_use(documents)
-        if self._used and self.inputs.options.multi_label is not False:
+        options = self.inputs.options
+        if self._used and options.multi_label is not False and not options.label_separator:
             old = self._labels_in_use(self._before)
-            warn_of_joined_labels(self.summary.labels, old, self.reporter)
+            has_sets = any("\n" in each for each in self._labels.labels)
+            lacks_sets = manifest.multi_label and not has_sets
+            warn_of_joined_labels(self.summary.labels, old, lacks_sets, self.reporter)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:

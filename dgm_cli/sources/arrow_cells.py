@@ -8,7 +8,7 @@ from uuid import UUID
 
 import pyarrow as pa
 
-from dgm_cli.labels import label_set
+from dgm_cli.labels import NO_LABELS
 
 _ZERO_FRACTION = re.compile(r"\.0+(?![0-9])")
 _LISTS = (
@@ -63,7 +63,7 @@ class Column(NamedTuple):
 
     def _joined(self, items: Iterator[str], length: int | None) -> str:
         lines = list(filter(None, islice(items, length or 0)))
-        return label_set(lines) if self.is_label and (lines or length == 0) else "\n".join(lines)
+        return NO_LABELS if self.is_label and length == 0 else "\n".join(lines)
 
 
 def columns_of(schema: pa.Schema) -> list[Column]:

@@ -18,6 +18,7 @@ from dgm_cli.sources.run_on import spare_columns
 from dgm_cli.sources.titles import lone_title, title_and_body
 
 _FEWEST_TO_JUDGE = 20  # labelled rows
+_PLURAL_NAMES = ("tags", "categories", "topics", "intents", "genres", "classes")  # of labels
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -155,7 +156,8 @@ class ColumnChooser:
     def _take_known_label(self) -> str | None:
         if not self._uses_label:  # it must still not be mistaken for the text or an attribute
             return next(filter(None, map(self._take, chain(*LABEL_NAMES[:2]))), None)
-        label = self._take_known(LABEL_NAMES, "--label-column")
+        names = LABEL_NAMES + (_PLURAL_NAMES,) * bool(self._options.multi_label)
+        label = self._take_known(names, "--label-column")
         if label and label not in LABEL_NAMES[0] and len(self._free) > 1:
             self._note(f"took column {label!r} as the label. --label-column names another.")
         return label

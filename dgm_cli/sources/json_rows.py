@@ -200,6 +200,11 @@ def _asked(options: ReadOptions) -> list[str]:
 
 def _rows_key(options: ReadOptions, note: Note, lone: dict[str, Any]) -> str | None:
     """The key of an object's one list of objects, unless the object is a record itself."""
+    if isinstance(lone.get("columns"), list) and isinstance(lone.get("data"), list):
+        raise FileFault(
+            'holds its rows as lists, under "columns" and "data". Write an object for each row, '
+            'as pandas does with orient="records".'
+        )
     lists = [k for k, v in lone.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(lists) != 1 or not text_names(options).isdisjoint(map(column_name, lone)):
         return None

@@ -4,59 +4,56 @@ Readers pass on a list as a label set, and any other cell as it is written. Here
 label set if the documents may have several labels, and is otherwise skipped if it holds several.
 """
 
-import ast
-import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from shlex import quote
 
 from dgm_cli.labels import NO_LABELS, label_key, label_set, labels_in
 from dgm_cli.records import Document, Record, Unreadable
+from dgm_cli.sources.batches import notice
+from dgm_cli.sources.label_lists import bracketed_list, printed_list
 from dgm_cli.sources.limits import FileFault
-from dgm_cli.sources.names import label_name, valid_text
-from dgm_cli.sources.options import ReadOptions
+from dgm_cli.sources.names import label_name
+from dgm_cli.sources.options import InputFormat, ReadOptions
 
 SEVERAL_LABELS = "has several labels, or an empty list of them."
 
 _SEPARATORS = ";|,#；，、"  # those that exports are known to join labels with
 _HALF_STEP = re.compile(r"[0-9]+,[05]")  # a rating with a decimal comma
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ITEM = rf"(?:np\.\w++\()?+({_QUOTED}|-?[0-9]++(?:\.[0-9]++)?+)\)?"
-_ITEMS = rf"(?:\s*+{_ITEM}\s*+,?+)"
-# A list, a tuple or a set as Python prints it, a JSON list, or a numpy array, which has no commas.
-_LIST = re.compile(rf"\[{_ITEMS}*+\s*+\]|\{{(?=['\"]){_ITEMS}++\}}|\((?=['\"]){_ITEMS}++\)?")
+_ON, _OFF = ("1", "1.", "1.0", "true"), ("0", "0.", "0.0", "false")
+
+_Lists = dict[str, list[str]]  # by cell
 
 
 def with_labels_read(records: list[Record], options: ReadOptions) -> list[Record]:
-    """For one batch of a file, whose cells together show whether labels are joined."""
-    if not options.needs_labels:
+    """For one batch of a file, whose cells together show how its labels are written."""
+    rows_by_cell = Counter(filter(None, map(_own_label, records if options.needs_labels else ())))
+    if not rows_by_cell:
         return records
-    rows_by_cell = Counter(filter(None, map(_own_label, records)))
     # A class that the model has is a class, however it looks.
     classes = set() if options.multi_label else set(map(label_key, options.trained_labels))
-    lists = {
-        cell: [cell] if label_key(cell) in classes else _labels_of(cell, options)
-        for cell in rows_by_cell
-    }
-    plain = {cell: rows for cell, rows in rows_by_cell.items() if lists[cell] == [cell]}
-    if not options.label_separator and options.multi_label is not False:
-        separator = joining_separator(plain) or ""
-        joined = [c for c in plain if separator and len(_split(c, separator)) > 1]
-        if options.multi_label and joined:
-            raise FileFault(
-                f"its label {joined[0]!r} looks like several. Add --label-separator "
-                f"{quote(separator)}, or another separator to keep it whole."
-            )
-        if joined := [cell for cell in joined if label_key(cell) not in classes]:
-            lists |= {cell: _split(cell, separator) for cell in joined}
-            advice = f"--label-separator {quote(separator)}; to take each cell as one label, with "
-            return [_relabelled(r, lists, options, advice + "--no-multi-label") for r in records]
-    if len(plain) == len(lists):
+    lists = {c: [c] if label_key(c) in classes else _items_of(c, options) for c in rows_by_cell}
+    advice = "--multi-label"
+    if separator := _unnamed_separator(lists, rows_by_cell, options):
+        lists |= {
+            cell: _split(cell, separator)
+            for cell in _joined_cells(lists, separator)
+            if label_key(cell) not in classes
+        }
+        advice = f"--label-separator {quote(separator)}"
+        advice += "; to take each cell as one label, with --no-multi-label"
+    if all(items == [cell] for cell, items in lists.items()):
         return records
-    return [_relabelled(record, lists, options, "--multi-label") for record in records]
+
+    notices: list[Record] = []
+    file = next(record.origin for record in records if isinstance(record, Document))
+    is_sheet = file.input_format not in (InputFormat.LIBSVM, InputFormat.FASTTEXT)
+    if options.multi_label and is_sheet and _are_indicators(list(lists.values())):
+        lists = {cell: _positions_that_are_on(items) for cell, items in lists.items()}
+        notices = [notice(file, "named each label by its position in the lists of 0 and 1.")]
+    lists = {cell: _distinct_names(items) for cell, items in lists.items()}
+    return notices + [_relabelled(record, lists, options, advice) for record in records]
 
 
 def joining_separator(rows_by_label: Mapping[str, int]) -> str | None:
@@ -86,41 +83,65 @@ def _own_label(record: Record) -> str | None:
     return None
 
 
-def _relabelled(
-    record: Record, lists: Mapping[str, list[str]], options: ReadOptions, advice: str
-) -> Record:
+def _items_of(cell: str, options: ReadOptions) -> list[str]:
+    if options.multi_label is False and "\n" not in cell:
+        return [cell]
+    items = printed_list(cell)
+    if items is None and options.multi_label and not options.label_separator and "\n" not in cell:
+        items = bracketed_list(cell)
+    if items is not None:
+        return items
+    if separator := options.label_separator:
+        return [part for item in labels_in(cell) for part in item.split(separator)]
+    return labels_in(cell)
+
+
+def _unnamed_separator(lists: _Lists, rows: Mapping[str, int], options: ReadOptions) -> str | None:
+    """What joins labels, though no option says so. That is an error if several are expected."""
+    if options.label_separator or options.multi_label is False:
+        return None
+    separator = joining_separator({cell: rows[cell] for cell in lists if lists[cell] == [cell]})
+    if separator and options.multi_label:
+        raise FileFault(
+            f"its label {_joined_cells(lists, separator)[0]!r} looks like several. "
+            f"Add --label-separator {quote(separator)}, or another separator to keep it whole."
+        )
+    return separator
+
+
+def _joined_cells(lists: _Lists, separator: str) -> list[str]:
+    return [cell for cell in lists if lists[cell] == [cell] and len(_split(cell, separator)) > 1]
+
+
+def _are_indicators(lists: list[list[str]]) -> bool:
+    """Whether they are rows of a label matrix. `[0, 1]` alone may be the labels 0 and 1."""
+    return (
+        len(lists[0]) > 1
+        and all(len(items) == len(lists[0]) for items in lists)
+        and all(item.lower() in _ON + _OFF for items in lists for item in items)
+        and any(items != ["0", "1"] for items in lists)
+    )
+
+
+def _positions_that_are_on(items: list[str]) -> list[str]:
+    return [str(position) for position, item in enumerate(items) if item.lower() in _ON]
+
+
+def _distinct_names(items: list[str]) -> list[str]:
+    names = (label_name(" ".join(item.splitlines())) for item in items)
+    return list({label_key(name): name for name in names if name and name != NO_LABELS}.values())
+
+
+def _relabelled(record: Record, lists: _Lists, options: ReadOptions, advice: str) -> Record:
     cell = _own_label(record)
     if not (cell and isinstance(record, Document)):
         return record
     if options.multi_label or len(lists[cell]) == 1:
         record.label = label_set(lists[cell])
         return record
+    where = record.id if record.key is None else f"{record.origin.path} at id {record.id}"
     reason = f"{SEVERAL_LABELS} To learn such rows, tokenize with {advice}."
-    return Unreadable(record.id, reason, record.origin, is_summed_up=True)
-
-
-def _labels_of(cell: str, options: ReadOptions) -> list[str]:
-    if options.multi_label is False and "\n" not in cell:
-        return [cell]
-    if cell[0] in "[({" and _LIST.fullmatch(cell):
-        items = [_unquoted(item) for item in re.findall(_ITEM, cell)]
-    else:
-        items = labels_in(cell)
-        if separator := options.label_separator:
-            items = [part for item in items for part in item.split(separator)]
-    if items == [cell]:
-        return items
-    names = (label_name(" ".join(item.splitlines())) for item in items)
-    return list({label_key(name): name for name in names if name and name != NO_LABELS}.values())
-
-
-def _unquoted(item: str) -> str:
-    if item[0] not in "'\"":
-        return item
-    if "\\" in item:
-        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-            return valid_text(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
-    return item[1:-1]
+    return Unreadable(where, reason, record.origin, is_summed_up=True)
 
 
 def _split(cell: str, separator: str) -> list[str]:

@@ -257,12 +257,15 @@ class Deduplicator:
         )
 
     def _adds_a_label(self, position: int, key: DocumentKey, label: int) -> bool:
-        """Whether this is the stored document again, in the folder or source of another label."""
-        old = self._labels[position]
+        """Whether this is the stored document again, under another label.
+
+        It may lie in that label's folder or source too, or a sheet may repeat its id and text.
+        """
+        old, has_id = self._labels[position], key.identity != key.digest
         return (
             self._union is not None
             and min(old, label) >= 0
-            and key.label == key.origin.label
+            and (has_id or key.label == key.origin.label)
             and self._columns["digests"][position] == key.digest
             and (key.form is Form.MAIL or self._union(old, label) != old)
         )

@@ -32,6 +32,14 @@ FORMS = {
     "set.csv": (by_pandas(set), ["--multi-label"]),
     "array.csv": (by_pandas(np.array), ["--multi-label"]),
     "numpy-strings.csv": (by_pandas(lambda each: list(np.array(each))), ["--multi-label"]),
+    "frozenset.csv": (by_pandas(frozenset).replace("[]", "frozenset()"), ["--multi-label"]),
+    "with-nan.csv": (by_pandas(lambda each: [*each, np.nan]), ["--multi-label"]),
+    "spark.csv": (by_pandas(lambda each: f"[{', '.join(each)}]"), ["--multi-label"]),
+    "postgres.csv": (
+        by_pandas(lambda each: f"{{{','.join(each)}}}").replace("[]", "{}"),
+        ["--multi-label"],
+    ),
+    "tags.csv": (by_pandas(list).replace("labels", "tags"), ["--multi-label"]),
     "json.csv": (by_pandas(json.dumps), ["--multi-label"]),
     "lines.csv": (joined_by("\n"), ["--multi-label"]),
     "hash.csv": (joined_by("#"), ["--label-separator", "#"]),
@@ -63,7 +71,7 @@ def test_quotes_and_commas_inside_a_listed_label(dgm):
     labels = ["it's, well", 'say "no"', "both ' and \"", "账单", "back\\slash"]
     dgm.write("a.csv", sheet([repr(labels), json.dumps(labels), "[1, 2.0]", "[draft]"]))
     records = dgm.json("tokenize", "a.csv", "--print", "--multi-label")
-    assert [each["labels"] for each in records] == [labels, labels, ["1", "2"], ["[draft]"]]
+    assert [each["labels"] for each in records] == [labels, labels, ["1", "2"], ["draft"]]
 
 
 @pytest.mark.parametrize(
@@ -121,3 +129,45 @@ def test_contradicting_options(dgm):
     dgm.write("a.csv", joined_by("|"))
     dgm("tokenize", "a.csv", "--no-multi-label", "--label-separator", "|", code=2)
     assert not dgm.store.exists()
+
+
+@pytest.mark.parametrize("kind", [int, float, bool])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.parquet"])
+def test_lists_of_0_and_1_are_rows_of_a_label_matrix(dgm, kind, name):
+    rows = [list(map(kind, row)) for row in ([1, 0, 1], [0, 1, 0], [0, 0, 0])]
+    frame, path = pd.DataFrame({"text": TEXTS[:3], "labels": rows}), dgm.folder / name
+    if name == "a.jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        (frame.to_csv if name == "a.csv" else frame.to_parquet)(path, index=False)
+    records = dgm.json("tokenize", name, "--print", "--multi-label")
+    assert [each["labels"] for each in records] == [["0", "2"], ["1"], []]
+
+
+def test_a_row_for_each_label_of_an_id(dgm):
+    dgm.write("a.csv", "id,text,label\n1,late,x\n2,dear,y\n1,late,y\n")
+    for _ in range(2):
+        assert "0 relabelled" in dgm("tokenize", "a.csv", "--multi-label").stderr
+    assert [line["labels"] for line in dgm("store", "export", "-").records[1:]] == [
+        ["x", "y"],
+        ["y"],
+    ]
+
+
+def test_cells_that_cannot_be_read_as_labels_are_not_learned_in_silence(dgm):
+    dgm.write("nested.csv", sheet(['[{"name": "a"}]']))
+    assert "nested list" in dgm("tokenize", "nested.csv", "--multi-label", code=65).stderr
+    pd.DataFrame({"text": TEXTS, "label": SETS}).to_json(dgm.folder / "a.json", orient="split")
+    assert "records" in dgm("tokenize", "a.json", "--multi-label", code=65).stderr
+    dgm.write("pairs.csv", sheet(["a;x", "a;y", "b;x"]))
+    assert "--label-separator ';'" in dgm("tokenize", "-q", "pairs.csv", "--multi-label").stderr
+
+
+def test_our_sheet_keeps_an_empty_list_and_tells_of_a_column_that_it_drops(dgm):
+    dgm("tokenize", dgm.write("a.jsonl", FORMS["a.jsonl"][0]), "--multi-label")
+    dgm("train-nb")
+    dgm.write("out.csv", dgm("predict", "a.jsonl", "--keep-columns", "--explain").raw)
+    records = dgm.json("tokenize", "out.csv", "--print")
+    assert [each["labels"] for each in records] == SETS
+    assert "'explanation'" in dgm("predict", "-q", "out.csv", "--keep-columns").stderr
+    assert dgm("predict", "-q", "out.csv", "--keep-columns", "--explain").stderr == ""

@@ -1,8 +1,10 @@
 """What a command hands over to get the input's records back with its own columns beside them."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from dgm_cli.cli.messages import warn
 from dgm_cli.cli.output import Row, unique_keys
 from dgm_cli.records import Original
 
@@ -19,6 +21,9 @@ class AddedColumns(NamedTuple):
     def kept(self, header: Sequence[str]) -> list[int]:
         """The positions of the input's own columns."""
         earlier = set((self.find_earlier or self._all_in_a_row)(header))
+        for name in (header[number] for number in sorted(earlier)):
+            if not name.startswith((*self.types, "scores")):
+                _warn_of_dropped(name)
         return [number for number in range(len(header)) if number not in earlier]
 
     def names_beside(self, own: Sequence[str]) -> list[str]:
@@ -42,6 +47,14 @@ class AddedColumns(NamedTuple):
                 if found in (list(self.types), self.names_beside(header[:start])):
                     return ours
         return range(0)
+
+
+@cache  # once for each name, though every JSON record has a header of its own
+def _warn_of_dropped(name: str) -> None:
+    warn(
+        f"left out the column {name!r}, taking it for one that an earlier run added. "
+        "If it is yours, rename it."
+    )
 
 
 def original_or_id(original: Original | None, id: str) -> Original:

@@ -154,7 +154,11 @@ def _saved(value: Any) -> str:
 
 
 def _printed(value: Any) -> str:
-    """A list of plain values has a line for each."""
-    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+    """A list of plain values has a line for each. An empty one is `[]`, which a blank is not."""
+    if (
+        isinstance(value, list)
+        and value
+        and not any(isinstance(item, list | dict) for item in value)
+    ):
         return "\n".join(_saved(item) for item in value if item is not None)
     return _saved(value)
