@@ -1,10 +1,12 @@
 """A million documents: memory, and time against a tenth of them."""
 
+import json
 from functools import partial
+from itertools import cycle
 
-from tests.benchmarks.bench import TEXTBOOK_BAYES, expect, remove, stored
+from tests.benchmarks.bench import TEXTBOOK_BAYES, expect, lines_of, remove, stored
 from tests.benchmarks.copies import copied_rows
-from tests.benchmarks.measure import Job, dgm
+from tests.benchmarks.measure import Job, dgm, run
 from tests.benchmarks.report import COST_COLUMNS, MB, Target, cost_cells, say, table
 
 _DOCUMENTS = 1_000_000
@@ -29,6 +31,29 @@ def in_a_file_each(bench):
             path.write_bytes(b"%s%d" % (text, number % 1000))  # a few postings are the same
 
     _measure(bench, "files", fill)
+
+
+def records(bench):
+    """JSON records through `predict --keep-columns`, with the memory of all processes together."""
+    train, total = bench.corpus("text/mr") / "train.tsv", bench.size(_DOCUMENTS)
+
+    def fill(folder):
+        texts = cycle(line.partition("\t")[2] for line in lines_of(train))
+        with (folder / "records.jsonl").open("w", encoding="utf-8") as file:
+            for number, text in zip(range(total), texts, strict=False):
+                user = {"age": number % 90, "tags": ["a", "b"], "note": None}
+                print(json.dumps({"n": number, "text": text, "user": user}), file=file)
+
+    [source] = bench.generated(f"records-{total}", fill).iterdir()
+    store, output = bench.scratch() / "store", bench.scratch() / "records.jsonl"
+    run(dgm("tokenize", train, "-s", store), dgm("train-svm", "-s", store))
+    command = dgm("predict", source, "-s", store, "-j", 2, "--keep-columns", "--output", output)
+    (cost,) = bench.time(Job([command]))
+    with output.open("rb") as lines:
+        expect("records", sum(1 for _ in lines), total)
+    say(f"{total:,} records, {source.stat().st_size / MB:,.0f} MB, on two workers.")
+    row = "`predict --keep-columns`", *cost_cells(cost), Target("<", 500).judge(cost.summed / MB)
+    table(("Work", *COST_COLUMNS, "Target, MB"), [row])
 
 
 def _measure(bench, form, fill):
@@ -69,4 +94,4 @@ def _row(command, small, large):
     )
 
 
-PARTS = {"scale.rows": in_one_file, "scale.files": in_a_file_each}
+PARTS = {"scale.rows": in_one_file, "scale.files": in_a_file_each, "scale.records": records}
