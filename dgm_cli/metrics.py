@@ -60,6 +60,10 @@ class ClassFigures(NamedTuple):
         return round(self.support * (1 - (self.recall or 0)))
 
 
+def macro_f1(classes: Mapping[str, ClassFigures]) -> float | None:
+    return float(np.mean([figures.f1 for figures in classes.values()])) if classes else None
+
+
 def most_missed(classes: Mapping[str, ClassFigures], count: int) -> dict[str, ClassFigures]:
     """The `count` classes that lose most documents, or all in order if they fit."""
     if len(classes) <= count:

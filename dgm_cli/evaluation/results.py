@@ -17,6 +17,7 @@ from dgm_cli.metrics import (
     Reliability,
     ScoreCounts,
     log_loss,
+    macro_f1,
     share,
     wilson_interval,
 )
@@ -152,7 +153,7 @@ class Results(ABC):
 
     @property
     def macro_f1(self) -> float | None:
-        return float(np.mean([each.f1 for each in self.classes.values()])) if self.classes else None
+        return macro_f1(self.classes)
 
     @property
     def pooled_score_counts(self) -> ScoreCounts | None:

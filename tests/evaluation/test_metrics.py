@@ -12,6 +12,7 @@ from dgm_cli.metrics import (
     Reliability,
     ScoreCounts,
     log_loss,
+    macro_f1,
     pooled_counts,
     wilson_interval,
 )
@@ -30,7 +31,9 @@ def test_class_figures_are_scikit_learns(pairs):
     confusion = Confusion.of(tuple("abcdef"), truths, predicted)
     expected = metrics.precision_recall_fscore_support(truths, predicted, zero_division=np.nan)
     np.testing.assert_allclose(np.array(list(confusion.classes.values()), float).T, expected)
-    assert confusion.macro_f1 == pytest.approx(metrics.f1_score(truths, predicted, average="macro"))
+    assert macro_f1(confusion.classes) == pytest.approx(
+        metrics.f1_score(truths, predicted, average="macro")
+    )
     assert confusion.matrix().tolist() == metrics.confusion_matrix(truths, predicted).tolist()
 
 
@@ -53,7 +56,9 @@ def test_pooling_is_micro_averaging():
     probabilities = rng.dirichlet(np.full(12, 0.3), 500)
     truths = np.array([rng.choice(12, p=row) for row in probabilities])
     counts, wanted = (
-        ScoreCounts.of_counts(*pooled_counts(probabilities, truths)),
+        ScoreCounts.of_counts(
+            *pooled_counts(probabilities, truths[:, None] == np.arange(probabilities.shape[1]))
+        ),
         np.eye(12)[truths],
     )
     area = metrics.roc_auc_score(wanted, probabilities, average="micro")
