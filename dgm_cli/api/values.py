@@ -14,7 +14,7 @@ from dgm_cli.sources.batches import BATCH_RECORDS
 from dgm_cli.sources.names import valid_text
 from dgm_cli.sources.numbers import format_number
 
-_TO_LIST = ("to_pylist", "to_list")  # Arrow's; pandas' and Polars'
+_TO_LIST = ("tolist", "to_pylist", "to_list")  # pandas', Arrow's and Polars'
 
 
 def offers(value: object, attribute: str) -> bool:
@@ -57,6 +57,8 @@ def part_of(column: Any, start: int = 0, stop: int | None = None) -> list[Any]:
     part = (column.iloc if offers(column, "iloc") else column)[start:stop]
     if str(getattr(part, "dtype", "")).lower() == "float32":
         part = np.asanyarray(part, np.float32)  # as Python's floats, 0.1 would gain digits
+    elif isinstance(part, np.ndarray):
+        return list(part)  # its `tolist` would turn dates into numbers
     elif method := next((name for name in _TO_LIST if offers(part, name)), None):
         part = getattr(part, method)()
     return list(part)

@@ -113,21 +113,27 @@ def _sample_of_pairs(is_needed: Array) -> tuple[Array, Array, Array]:
 
 
 def _logistic_weights(terms: Array, targets: Array, weights: Array) -> Array:
-    """Newton's method, halving a step that overshoots. The terms are scaled for the ridge."""
+    """Newton's method, halving a step that overshoots. The terms are scaled for the ridge.
+
+    The sums avoid BLAS, whose rounding depends on its threads, as a model's bytes would.
+    """
     sizes = np.sqrt((terms**2).mean(axis=0)).clip(1e-12)
     terms = terms / sizes
 
     def loss(w: Array) -> float:
-        odds = terms @ w
-        return float(weights @ (np.logaddexp(0, odds) - targets * odds) + _RIDGE * w @ w / 2)
+        odds = np.einsum("ij,j->i", terms, w)
+        return float(
+            np.sum(weights * (np.logaddexp(0, odds) - targets * odds)) + _RIDGE * w @ w / 2
+        )
 
     w, share = np.zeros(terms.shape[1]), np.average(targets, weights=weights)
     w[0] = np.log(share / (1 - share))
     least = loss(w)
     for _ in range(_STEPS):
-        p = sigmoid(terms @ w)
-        hessian = (terms.T * (weights * p * (1 - p))) @ terms + _RIDGE * np.eye(len(w))
-        step = np.linalg.solve(hessian, terms.T @ (weights * (p - targets)) + _RIDGE * w)
+        p = sigmoid(np.einsum("ij,j->i", terms, w))
+        gradient = np.einsum("ij,i->j", terms, weights * (p - targets)) + _RIDGE * w
+        hessian = np.einsum("ij,ik->jk", terms * (weights * p * (1 - p))[:, None], terms)
+        step = np.linalg.solve(hessian + _RIDGE * np.eye(len(w)), gradient)
         while (reached := loss(w - step)) > least:
             step /= 2
         w, gain, least = w - step, least - reached, reached

@@ -126,7 +126,9 @@ def test_a_workbook_may_be_piped_in(dgm, predict):
 def test_leaving_rows_out_gives_their_values_and_says_so(dgm, predict):
     result = predict(dgm.write("in.xlsx", survey()), "out.xlsx", "--only", GOOD)
     assert "without the formulas, formats and other sheets" in result.stderr
-    assert [row[:5] for row in rows(dgm.folder / "out.xlsx")] == [
+    # Older versions of calamine give a blank column for the formulas without values.
+    filled = [[cell for cell in row if cell is not None] for row in rows(dgm.folder / "out.xlsx")]
+    assert [row[:5] for row in filled] == [
         ["Text", "Day", "Stars", "Twice", PREDICTED[0]],
         ["great", DAY, 5, 10, GOOD],
     ]

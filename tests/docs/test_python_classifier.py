@@ -132,7 +132,9 @@ def test_score_is_accuracy():
 
 @pytest.mark.parametrize("jobs", [None, 2])
 def test_cross_val_score_of_a_pipeline(jobs):
-    pipeline = make_pipeline(FunctionTransformer(np.char.lower), TextClassifier(**QUICK))
+    pipeline = make_pipeline(
+        FunctionTransformer(lambda texts: [text.lower() for text in texts]), TextClassifier(**QUICK)
+    )
     assert is_classifier(pipeline)
     x, y = np.array(TEXTS), np.array(LABELS)
     by_hand = [
