@@ -93,7 +93,9 @@ def fit_label_calibration(scores: Array, truths: Array, sizes: Array) -> LabelCa
         terms = np.column_stack(np.broadcast_arrays(*curve._terms(*pairs)))
         if curve.knots and true_pairs < _TRUE_PAIRS_A_WEIGHT * terms.shape[1]:
             continue
-        curve = replace(curve, weights=tuple(_logistic_weights(terms, targets, weights).tolist()))
+        found = _logistic_weights(terms, targets, weights)
+        # The last digits depend on the number of BLAS's threads, and a model's bytes must not.
+        curve = replace(curve, weights=tuple(float(f"{weight:.6g}") for weight in found))
         if curve._rises:
             return curve
     return None
@@ -113,27 +115,21 @@ def _sample_of_pairs(is_needed: Array) -> tuple[Array, Array, Array]:
 
 
 def _logistic_weights(terms: Array, targets: Array, weights: Array) -> Array:
-    """Newton's method, halving a step that overshoots. The terms are scaled for the ridge.
-
-    The sums avoid BLAS, whose rounding depends on its threads, as a model's bytes would.
-    """
+    """Newton's method, halving a step that overshoots. The terms are scaled for the ridge."""
     sizes = np.sqrt((terms**2).mean(axis=0)).clip(1e-12)
     terms = terms / sizes
 
     def loss(w: Array) -> float:
-        odds = np.einsum("ij,j->i", terms, w)
-        return float(
-            np.sum(weights * (np.logaddexp(0, odds) - targets * odds)) + _RIDGE * w @ w / 2
-        )
+        odds = terms @ w
+        return float(weights @ (np.logaddexp(0, odds) - targets * odds) + _RIDGE * w @ w / 2)
 
     w, share = np.zeros(terms.shape[1]), np.average(targets, weights=weights)
     w[0] = np.log(share / (1 - share))
     least = loss(w)
     for _ in range(_STEPS):
-        p = sigmoid(np.einsum("ij,j->i", terms, w))
-        gradient = np.einsum("ij,i->j", terms, weights * (p - targets)) + _RIDGE * w
-        hessian = np.einsum("ij,ik->jk", terms * (weights * p * (1 - p))[:, None], terms)
-        step = np.linalg.solve(hessian + _RIDGE * np.eye(len(w)), gradient)
+        p = sigmoid(terms @ w)
+        hessian = (terms.T * (weights * p * (1 - p))) @ terms + _RIDGE * np.eye(len(w))
+        step = np.linalg.solve(hessian, terms.T @ (weights * (p - targets)) + _RIDGE * w)
         while (reached := loss(w - step)) > least:
             step /= 2
         w, gain, least = w - step, least - reached, reached
