@@ -70,7 +70,7 @@ class TextClassifier:
             classes = targets.classes()
             if lists := [c for c in classes if isinstance(c, str) and c and printed_list(c)]:
                 REWORDED_WARNINGS.warn(
-                    f"took the string {lists[0]!r} as one class. If y holds several labels a "
+                    f"took the string {str(lists[0])!r} as one class. If y holds several labels a "
                     "document, give lists, as y.map(ast.literal_eval) makes them."
                 )
             names = dict(zip(classes, _distinct_names(classes), strict=True))
