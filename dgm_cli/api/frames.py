@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -112,7 +112,10 @@ class Frame:
         sample = list(map(list, zip(*cells, strict=True)))
         file = SourceFile(self.name, Source(self.name), None, None, 0.0, 0)
         with self.naming_faults():
-            return describe_sheet(header, distinct_names(header), sample, None, file, options, note)
+            found = describe_sheet(
+                header, distinct_names(header), sample, None, file, options, note
+            )
+        return replace(found, keeps_every_row=True)
 
     def records(self, sheet: Sheet) -> Iterator[list[Record]]:
         """In batches. A document's id is its id column's value, or else `NAME:POSITION`."""
@@ -125,9 +128,7 @@ class Frame:
                 self._cells(column, start) if name in used or sheet.run_on else [""] * size
                 for name, column in zip(sheet.names, self.columns, strict=True)
             ]
-            # A sheet drops blank rows and repeated headers, but here every row is data. A cell
-            # past the last column keeps each row in, and is then cut off.
-            rows = map(list, zip(*columns, ["-"] * size, strict=True))
+            rows = map(list, zip(*columns, strict=True))
             with self.naming_faults():
                 records = sheet.records(list(enumerate(rows, start)))
             yield records

@@ -2,7 +2,7 @@
 
 from dgm_cli.files import PathName
 from dgm_cli.model import model as model_file
-from dgm_cli.model.model import MODEL_FILE, Model
+from dgm_cli.model.model import Model
 from dgm_cli.options import PATH, bad_argument
 from dgm_cli.records import WARNINGS_ONLY
 
@@ -16,8 +16,7 @@ def save_model(model: Model, path: PathName) -> None:
     """Write a file for `load_model` and `dgm predict --model`, whole or not at all."""
     check_model(model)
     destination = PATH.check("path", path)
-    if destination.suffix.lower() != ".joblib":  # a *.joblib may always be replaced
-        MODEL_FILE.refuse_foreign(destination)
+    model_file.check_model_destination(destination)
     model_file.save_model(model, destination)
 
 

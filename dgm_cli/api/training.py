@@ -1,6 +1,5 @@
 """Training on documents in memory: the model that `tokenize` and a trainer give, with no store."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -21,6 +20,7 @@ from dgm_cli.model.model import Model
 from dgm_cli.options import FLAG, ArgumentError, bad_argument, from_keywords, options_of
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import SILENT, Document, Unreadable, counted
+from dgm_cli.sources.batches import summed_up
 from dgm_cli.sources.column_sample import NEARLY_ALL
 from dgm_cli.sources.label_cells import with_labels_read
 from dgm_cli.sources.options import ReadOptions
@@ -67,10 +67,7 @@ class TrainingJob:
         trainer = method_class(TRAINERS[method])
         own = {name: keywords.get(name) for name in trainer_options(trainer)}
         request = TrainingRequest.of(trainer, own)
-        if request.run.tune is False and request.run.tune_time is not None:
-            REWORDED_WARNINGS.warn(
-                "tune_time has no effect, since tune is False. Leave out one of them."
-            )
+        request.run.warn_if_unused(REWORDED_WARNINGS)
         return TrainingJob(request, from_keywords(AnalysisOptions, keywords), keywords)
 
     def run(self, frame: Frame, targets: Targets | None, *, verbatim: bool = False) -> Model:
@@ -154,19 +151,14 @@ def _label_cells(targets: Targets, multi_label: bool | None) -> list[str]:
 
 
 def _documents(frame: Frame, sheet: Sheet, verbatim: bool) -> Iterator[list[Document]]:
-    skipped: Counter[str] = Counter()
-    firsts: dict[str, str] = {}
+    skipped: list[Unreadable] = []
     for records in frame.records(sheet):
         with frame.naming_faults():
             read = records if verbatim else with_labels_read(records, sheet.options)
-        for record in read:
-            if isinstance(record, Unreadable):
-                skipped[record.reason] += 1
-                firsts.setdefault(record.reason, record.id)
+        skipped += (record for record in read if isinstance(record, Unreadable))
         yield [record for record in read if isinstance(record, Document)]
-    for reason, rows in skipped.items():
-        more = f" and {counted(rows - 1, 'row')} like it" if rows > 1 else ""
-        REWORDED_WARNINGS.warn(f"skipped {firsts[reason]}{more}: {reason}")
+    for warning in summed_up(skipped):
+        REWORDED_WARNINGS.warn(warning)
 
 
 def _doubt_labels(snapshot: Snapshot) -> None:

@@ -27,10 +27,9 @@ from dgm_cli.cli.writers.destination import (
     format_of,
     refuse_input,
     replacing_text,
-    require_pyarrow,
 )
 from dgm_cli.cli.writers.entries import AddedColumns, Entries
-from dgm_cli.errors import DataError, UsageError
+from dgm_cli.errors import DataError, UsageError, require_extra
 from dgm_cli.files import replacing
 from dgm_cli.options import FLAG, PATH, option
 from dgm_cli.records import Original
@@ -62,7 +61,7 @@ class RecordOutput:
         if self.printed.header and not asked and self.format == Format.JSONL:
             warn("--header has no effect on JSONL, where each line names its fields.")
         if self.format is FileFormat.PARQUET:
-            require_pyarrow()
+            require_extra("pyarrow.parquet", "parquet", "--output needs pyarrow to write Parquet")
 
     @cached_property
     def format(self) -> Format | FileFormat:

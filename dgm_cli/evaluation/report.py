@@ -5,10 +5,10 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib import import_module, resources
+from importlib import resources
 from pathlib import Path
 
-from dgm_cli.errors import StorageError, UsageError
+from dgm_cli.errors import StorageError, UsageError, require_extra
 from dgm_cli.evaluation.results import ClassResults, Results, percent
 from dgm_cli.files import replacing
 from dgm_cli.metrics import CALIBRATION_BINS, ClassFigures, Confusion, most_missed
@@ -36,13 +36,7 @@ def check_can_write_report(path: Path) -> None:
     """Fail before the evaluation's work, rather than after it."""
     # Otherwise matplotlib reports building its font cache, even under --quiet.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    try:
-        import_module("matplotlib.figure")
-    except ImportError as error:
-        raise UsageError(
-            f"--report needs matplotlib ({error}). "
-            "In dgm's clone, run `pip install '.[report]'`, or the same with pipx or uv."
-        ) from None
+    require_extra("matplotlib.figure", "report", "--report needs matplotlib")
     # `--report test.csv`, with the report's name forgotten, must not overwrite the test file.
     if path.exists() and not (path.is_file() and path.suffix.lower() in (".html", ".htm")):
         raise UsageError(f"--report would replace {path}, which is no page. Name a FILE.html.")

@@ -165,10 +165,13 @@ class Results(ABC):
         if not self.tested.folds:
             return None
         return (
-            "Features and classifier were refitted without each fold. Any calibration and "
-            "thresholds came from the other folds' held-out scores. The recipe's options were "
-            "not chosen anew."
+            f"Features and classifier were refitted without each fold. {self._fitted_to_scores} "
+            "came from the other folds' held-out scores. The recipe's options were not chosen anew."
         )
+
+    @property
+    def _fitted_to_scores(self) -> str:
+        return "Any calibration and thresholds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -296,6 +299,10 @@ class ClassResults(Results):
                 "Coverage", percent(coverage), f"have a probability of {minimum:.10g} or more"
             )
             yield Headline("Covered accuracy", percent(accuracy), "of those documents")
+
+    @property
+    def _fitted_to_scores(self) -> str:
+        return "Any calibration" + (" and the spam thresholds" if self.spam_figures else "")
 
     @property
     def _is_trained(self) -> Array:

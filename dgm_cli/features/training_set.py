@@ -62,8 +62,9 @@ class TrainingSet:
                 f"{snapshot.name}{with_base} has only one label, {labels[0]!r}, and it "
                 f"takes two classes to tell apart. {advice}"
             )
-        labelled, classes = snapshot.documents.labels >= 0, rarest_labels(label_matrix)
-        label_sets = label_matrix if snapshot.manifest.multi_label else None
+        labelled, classes, label_sets = snapshot.documents.labels >= 0, label_matrix.indices, None
+        if snapshot.manifest.multi_label:
+            classes, label_sets = rarest_labels(label_matrix), label_matrix
         form = snapshot.documents.take(labelled).commonest_form()
         none = np.zeros(len(classes), bool)
         return TrainingSet(

@@ -237,6 +237,11 @@ class Model:
         require(len(self.insight.margins) >= machines, "its margins are incomplete")
 
 
+def check_model_destination(path: Path) -> None:
+    if path.suffix.lower() != ".joblib":  # a *.joblib may always be replaced
+        MODEL_FILE.refuse_foreign(path)
+
+
 def save_model(model: Model, path: Path) -> None:
     content = {"kind": kind_of(model.recipe.method, model.classifier), **to_plain(model)}
     del content["origin"]

@@ -206,9 +206,8 @@ class _Learner:
             layer -= 0.5
             layer *= 2 * spread
         self.network = Network(tuple(layers), tuple(np.zeros(n, np.float32) for n in sizes[1:]))
-        if isinstance(
-            targets, Rows
-        ):  # or the first epochs would go to learning that labels are rare
+        if isinstance(targets, Rows):
+            # Or the first epochs would go to learning that labels are rare.
             self.network.biases[-1][:] = prior_odds(targets.column_sums(), len(targets), alpha=1)
         self._descent = Descent(self.network, settings.dropout, self.random)
         self._batch = settings.batch

@@ -1,10 +1,21 @@
 """A piece of a file that any process can turn into records, and the digests of documents."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from dgm_cli.records import Document, Form, Notice, Original, Record, SourceFile, digest
+from dgm_cli.records import (
+    Document,
+    Form,
+    Notice,
+    Original,
+    Record,
+    SourceFile,
+    Unreadable,
+    counted,
+    digest,
+)
 from dgm_cli.unicode import composed
 
 BATCH_RECORDS = 10_000
@@ -39,6 +50,16 @@ def _finish_all(batches: Sequence[Batch]) -> Iterator[Record]:
 
 def notice(file: SourceFile, message: str) -> Notice:
     return Notice(f"{file.path}: {message}")
+
+
+def summed_up(skipped: Iterable[Unreadable]) -> Iterator[str]:
+    """One warning for all the records that were skipped for each reason."""
+    ids: defaultdict[str, list[str]] = defaultdict(list)
+    for record in skipped:
+        ids[record.reason].append(record.id)
+    for reason, (first, *others) in ids.items():
+        more = f" and {counted(len(others), 'row')} like it" if others else ""
+        yield f"skipped {first}{more}: {reason}"
 
 
 def placeholder(

@@ -1,10 +1,9 @@
 """Handing a stream of bytes to the reader of its format. Each reader is imported on use."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from itertools import chain
 
-from dgm_cli.errors import UsageError
+from dgm_cli.errors import require_extra
 from dgm_cli.records import STDIN, Document, Form, SourceFile
 from dgm_cli.sources.batches import Batch, Caution, ready, text_digest
 from dgm_cli.sources.decoding import Note, decode, refuse_binary, refuse_known_binary
@@ -48,7 +47,7 @@ def read_stream(
     elif input_format is InputFormat.PARQUET:
         if not stream.head.startswith(b"PAR1"):
             refuse_known_binary(stream.head)
-        _require_pyarrow(file)
+        require_extra("pyarrow.parquet", "parquet", f"{file.path}: Parquet needs pyarrow")
         from dgm_cli.sources.parquet import read_parquet
 
         yield from read_parquet(stream, file._replace(input_format=input_format), options, note)
@@ -74,16 +73,6 @@ def read_stream(
 
 def _name(file: SourceFile) -> str:
     return "standard input" if file.path == STDIN else file.path
-
-
-def _require_pyarrow(file: SourceFile) -> None:
-    try:
-        import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise UsageError(
-            f"{file.path}: Parquet needs pyarrow ({error}). "
-            "In dgm's clone, run `pip install '.[parquet]'`, or the same with pipx or uv."
-        ) from None
 
 
 def _read_text(

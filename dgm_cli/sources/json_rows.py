@@ -255,11 +255,7 @@ def _given_back(
 ) -> list[Record]:
     """A document for every row. One that cannot be read has an empty one, to keep its place."""
     if sheet:
-        # A sheet drops blank rows and repeated headers. A cell past the last column keeps them.
-        blanks = [""] * len(sheet.names)
-        records = sheet.records(
-            [(p, c if isinstance(c, str) else [*c, *blanks[len(c) :], "-"]) for p, c in rows]
-        )
+        records = replace(sheet, keeps_every_row=True).records(rows)
     else:
         records = [*_faults(rows, file), *(Document(file.path, Form.ROW, file, 0) for _ in rows)]
     documents = (record for record in records if isinstance(record, Document))

@@ -100,9 +100,8 @@ class ReadOptions:
     label_separator: str | None = option(
         None, TEXT, "Splits a cell into several labels, such as ';' or space.", "SEP"
     )
-    multi_label: bool | None = (
-        None  # False takes a label as it is written; None looks out for lists
-    )
+    # False takes a label as it is written, and None looks out for lists.
+    multi_label: bool | None = None
 
     def __post_init__(self) -> None:
         if self.encoding is not None:

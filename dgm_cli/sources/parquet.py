@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import BinaryIO
@@ -92,7 +93,7 @@ def _read_table(
     names = distinct_names(["" if name.startswith(_PANDAS_INDEX) else name for name in header])
     sheet = describe_sheet(header, names, _sample(table, columns), None, file, options, note)
 
-    layout = sheet.layout
+    sheet, layout = replace(sheet, keeps_every_row=True), sheet.layout
     if options.needs_labels and layout.label_column:
         index = names.index(layout.label_column)
         classes = _class_names(table.schema, columns[index], options.trained_labels)
@@ -131,10 +132,7 @@ def _rows(batch: pa.RecordBatch, used: dict[int, Column], width: int, first: int
         for number, cells in enumerate(zip(*columns, strict=True), first):
             if sum(map(len, cells)) > RECORD_LIMIT:
                 raise oversized("the row", number)
-    # A sheet drops blank rows and repeated headers, but here every row is data. A cell past the
-    # last column keeps each row in, and is then cut off.
-    filler = ["-"] * len(batch)
-    return list(enumerate(map(list, zip(*columns, filler, strict=True)), first))
+    return list(enumerate(map(list, zip(*columns, strict=True)), first))
 
 
 def _records(

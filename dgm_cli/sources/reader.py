@@ -6,7 +6,6 @@ and runs the task on them. It opens small files itself; large ones are read here
 
 import gc
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,9 +25,8 @@ from dgm_cli.records import (
     Reporter,
     SourceFile,
     Unreadable,
-    counted,
 )
-from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready
+from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready, summed_up
 from dgm_cli.sources.faults import out_of_memory
 from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
 from dgm_cli.sources.listing import FileList, Listed, Member
@@ -142,16 +140,8 @@ class Reader:
         try:
             yield
         finally:
-            self._sum_up(self.skipped[earlier:])
-
-    def _sum_up(self, skipped: Iterable[Unreadable]) -> None:
-        ids: defaultdict[str, list[str]] = defaultdict(list)
-        for record in skipped:
-            if record.is_summed_up:
-                ids[record.reason].append(record.id)
-        for reason, (first, *others) in ids.items():
-            more = f" and {counted(len(others), 'row')} like it" if others else ""
-            self._reporter.warn(f"skipped {first}{more}: {reason}")
+            for warning in summed_up(r for r in self.skipped[earlier:] if r.is_summed_up):
+                self._reporter.warn(warning)
 
 
 @dataclass

@@ -59,6 +59,7 @@ class Sheet:
     decimal_mark: DecimalMark | None  # what the first rows showed
     run_on: RunOn | None = None
     is_guarded: bool = False  # whether dgm wrote it, with an apostrophe before each formula
+    keeps_every_row: bool = False  # even a blank one, or one that repeats the header
 
     def records(self, rows: Sequence[Row]) -> list[Record]:
         notices: list[Record] = []
@@ -153,9 +154,8 @@ class Sheet:
         fitted: list[_FullRow | Unreadable] = []
         for place, cells in rows:
             if not isinstance(cells, str):
-                if not any(map(str.strip, cells)) or (
-                    cells == header and width > 1 and not positional
-                ):
+                repeats_header = cells == header and width > 1 and not positional
+                if not self.keeps_every_row and (repeats_header or not any(map(str.strip, cells))):
                     continue
                 if len(cells) != width:
                     cells = self._resize(cells)

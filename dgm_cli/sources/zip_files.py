@@ -88,9 +88,8 @@ def contents_of(location: str) -> Contents:
             folders.add(parts)
         elif parts:
             folders.add(parts[:-1])
-            entries[parts] = Entry(
-                parts, member
-            )  # of two with one name, unpacking leaves the later
+            # Of two with one name, unpacking leaves the later.
+            entries[parts] = Entry(parts, member)
     return Contents([entries[parts] for parts in sorted(entries)], folders, encoding)
 
 

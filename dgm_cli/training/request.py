@@ -44,6 +44,10 @@ class RunOptions:
     jobs: int | None = JOBS
     cluster: str | None = CLUSTER
 
+    def warn_if_unused(self, reporter: Reporter) -> None:
+        if self.tune is False and self.tune_time is not None:
+            reporter.warn("tune_time has no effect, since tune is False. Leave out one of them.")
+
     @property
     def tuning_seconds(self) -> float | None:
         """None if there is to be no tuning."""

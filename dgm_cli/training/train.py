@@ -15,7 +15,7 @@ from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.files import write_failure
 from dgm_cli.methods.base import Fit, GivenOptions, Recipe
 from dgm_cli.model.decisions import positive_class
-from dgm_cli.model.model import MODEL_FILE, Model, MultiLabel, save_model
+from dgm_cli.model.model import Model, MultiLabel, check_model_destination, save_model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter
 from dgm_cli.solvers.calibration import Calibration
@@ -53,10 +53,8 @@ from dgm_cli.training.wrong_labels import (
 def train(store: Path, destination: Path, request: TrainingRequest, reporter: Reporter) -> Model:
     """On any failure, the model at `destination` stays as it was."""
     run = request.run
-    if run.tune is False and run.tune_time is not None:
-        reporter.warn("tune_time has no effect, since tune is False. Leave out one of them.")
-    if destination.suffix.lower() != ".joblib":  # a *.joblib may always be replaced
-        MODEL_FILE.refuse_foreign(destination)
+    run.warn_if_unused(reporter)
+    check_model_destination(destination)
     workers = Workers(run.jobs, run.cluster).connected()
     with open_with_base(store, run.base) as snapshot:
         if run.base and not store.exists() and destination.parent == store:

@@ -15,6 +15,7 @@ def test_the_examples_run_and_print_what_they_say(tmp_path, monkeypatch, capsys,
     exec(script, {})
     promised = re.findall(r"print\(.*  # (.*)", script)
     assert len(promised) == script.count("print(") > 0
+    assert {"cooking", "astronomy"} <= set(promised)
     assert capsys.readouterr() == ("".join(f"{line}\n" for line in promised), "")
 
 

@@ -56,7 +56,7 @@ def test_the_models_own_calibration_and_thresholds_are_not_used(spam, tmp_path):
     save_model(spoilt, tmp_path / "spoilt.joblib")
     result = spam("evaluate", "--cv", "4", "--model", tmp_path / "spoilt.joblib")
     assert result.stdout == spam("evaluate", "--cv", "4").stdout
-    assert "thresholds came from the other folds" in result.stderr
+    assert "spam thresholds came from the other folds" in result.stderr
     found = dict(result.rows)
     assert 0 < float(found["false_positive_rate"]) < 0.12
     assert float(found["calibration_error"]) < 0.08

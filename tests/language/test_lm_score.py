@@ -15,7 +15,13 @@ def score_of(*probabilities, unknown=0):
 
 def test_the_end_of_the_text_is_counted_and_scored(rhyme):
     (score,) = rhyme.json("lm-score", "--order", 1, stdin="Mary had a lamb!")
-    assert list(score)[:4] == ["tokens", "unknown", "cross_entropy", "perplexity"]
+    assert list(score) == [
+        "tokens",
+        "unknown",
+        "cross_entropy",
+        "perplexity",
+        "adjusted_perplexity",
+    ]
     # 17 words and an end, over 10 words and the end: mary <unk> lamb END.
     assert score == score_of(3 / 29, 5 / 29, 5 / 29, 2 / 29, unknown=1)
 

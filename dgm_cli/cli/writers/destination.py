@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import IO, TextIO, cast
@@ -45,16 +44,6 @@ def format_of(path: Path) -> FileFormat:
             "or .jsonl, which .gz or .zst may follow, or in .xlsx or .parquet."
         )
     return found
-
-
-def require_pyarrow() -> None:
-    try:
-        import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise UsageError(
-            f"--output needs pyarrow to write Parquet ({error}). "
-            "In dgm's clone, run `pip install '.[parquet]'`, or the same with pipx or uv."
-        ) from None
 
 
 def refuse_input(path: Path, sources: Iterable[Source], others: Iterable[PathName]) -> None:
