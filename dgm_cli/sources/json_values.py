@@ -58,6 +58,8 @@ def read_values(
             place, value, text = part[0]
             if isinstance(value, dict) and (key := rows_key(value)) is not None:
                 part = _unwrapped(place, value[key], {k: v for k, v, _ in members(text)}[key])
+            else:
+                has_records = True  # so a last line that arrives alone is a record too
         yield part
 
 

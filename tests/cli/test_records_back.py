@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dgm_cli.compression import read_plain
@@ -83,6 +83,7 @@ RECORDS = st.lists(st.lists(st.tuples(KEYS, VALUES), max_size=5).map(as_object),
 
 @settings(max_examples=40)
 @given(records=RECORDS, as_array=st.booleans())
+@example(records=['{"": [{}]}'], as_array=False)
 def test_any_json_record_comes_back_equal(dgm, predict, records, as_array):
     records = ['{"text": "great"}', *records]
     path = dgm.write("in.json", f"[{', '.join(records)}]" if as_array else "\n".join(records))
