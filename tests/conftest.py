@@ -1,8 +1,11 @@
+import importlib
+import pkgutil
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import dgm_cli
 from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
 from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
 from tests.mail.maildirs import seed_mail
@@ -18,6 +21,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """Hypothesis draws on the constants of whichever of our modules are imported.
+
+    With all of them imported, a test's examples do not depend on the tests that ran before it.
+    """
+    for module in pkgutil.walk_packages(dgm_cli.__path__, "dgm_cli."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
 
 
 @pytest.hookimpl(tryfirst=True)
