@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -68,19 +68,25 @@ class FeatureBlock(ABC):
         return {}
 
 
-class Totals(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Totals:
     """Each feature's sum over the rows of each class, and over all rows."""
 
     by_class: Rows
-    overall: Array
+    by_part: Rows  # over parts that hold each row once: the classes, unless they overlap
 
     @staticmethod
     def of(totals: Rows, dataset: Dataset) -> Totals:
         """From what `Chunk.class_totals` gives."""
         if not dataset.is_multi_label:
-            return Totals(totals, totals.column_sums())
+            return Totals(totals, totals)
         classes = dataset.classes
-        return Totals(totals.slice(0, classes), totals.slice(classes, classes + 1).column_sums())
+        return Totals(totals.slice(0, classes), totals.slice(classes, classes + 1))
+
+    @cached_property
+    def overall(self) -> Array:
+        """Float64 (features,). Most single-label methods never ask for it."""
+        return self.by_part.column_sums()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,19 +94,15 @@ class EncodedDataset(Dataset):
     """A dataset with the features that were fitted on it. Several methods can share one."""
 
     features: FeatureBlock
-    presence: Rows  # (classes, features): how many rows of each class have each feature
-    holders: Array  # float64 (features,): how many rows have each feature
+    presence: Totals  # how many rows have each feature
     log_ratios: LogRatios | None  # under naive Bayes weighting
 
     @staticmethod
     def fitted(
-        dataset: Dataset, features: FeatureBlock, counted: Totals, ratios: LogRatios | None = None
+        dataset: Dataset, features: FeatureBlock, presence: Totals, ratios: LogRatios | None = None
     ) -> EncodedDataset:
         inherited = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
-        by_class, overall = counted
-        return EncodedDataset(
-            **inherited, features=features, presence=by_class, holders=overall, log_ratios=ratios
-        )
+        return EncodedDataset(**inherited, features=features, presence=presence, log_ratios=ratios)
 
     @cached_property
     def rows(self) -> Rows:

@@ -57,17 +57,19 @@ class TextBlock(FeatureBlock):
         group_numbers = [number for number, group in enumerate(groups) for _ in group.kinds]
         found = _count_presence(dataset, kinds)
         kept = _choose_features(recipe, dataset, kinds, found)
-        counted = Totals.of(_side_by_side(found, kept), dataset)
+        presence = Totals.of(_side_by_side(found, kept), dataset)
 
         widths = np.array(list(map(len, kept)))
         scales = log_ratios = None
         if recipe.weighting in (Weighting.LOG, Weighting.TFIDF, Weighting.NB):
             scales = np.repeat([_KIND_WEIGHTS.get(kind, 1.0) for kind in kinds], widths)
             if recipe.weighting is not Weighting.LOG:  # the inverse document frequency
-                scales *= 1 + np.log((1 + dataset.size) / (1 + counted.overall))
+                scales *= 1 + np.log((1 + dataset.size) / (1 + presence.overall))
             if recipe.weighting is Weighting.NB:
                 group_widths = np.bincount(group_numbers, widths).astype(int)
-                log_ratios = LogRatios(*counted, _RATIO_SMOOTHING, group_widths)
+                log_ratios = LogRatios(
+                    presence.by_class, presence.overall, _RATIO_SMOOTHING, group_widths
+                )
                 scales *= np.sqrt(log_ratios.mean_size)
             scales = scales.astype(np.float32)
         columns = tuple(
@@ -75,7 +77,7 @@ class TextBlock(FeatureBlock):
             for kind, group, of_kind, chosen in zip(kinds, group_numbers, found, kept, strict=True)
         )
         block = cls(columns, tuple(group.length for group in groups), frequency, scales)
-        return EncodedDataset.fitted(dataset, block, counted, log_ratios)
+        return EncodedDataset.fitted(dataset, block, presence, log_ratios)
 
     def transform(self, counter: FeatureCounter, documents: Array) -> Rows:
         """Features that training did not keep are left out."""
@@ -227,8 +229,9 @@ def _choose_features(
     """For each kind, the positions of the features to keep, in the order of their keys."""
     kept = [_eligible(recipe, dataset, *pair) for pair in zip(kinds, found, strict=True)]
     if recipe.select:
-        present, holders = Totals.of(_side_by_side(found, kept), dataset)
-        scores = feature_scores(present.transposed(), holders, dataset, Ranking.MI)
+        presence = Totals.of(_side_by_side(found, kept), dataset)
+        by_feature = presence.by_class.transposed()
+        scores = feature_scores(by_feature, presence.overall, dataset, Ranking.MI)
         keys = np.concatenate([each.keys[own] for each, own in zip(found, kept, strict=True)])
         is_selected = np.zeros(len(keys), bool)
         is_selected[highest(scores, recipe.select, [keys])] = True

@@ -27,7 +27,7 @@ _LEAST_PRIOR = 1e-12  # for a feature whose total is 0
 
 
 def fit_two_classes(dataset: EncodedDataset, kind: Kind, alpha: float, positive: int) -> Classifier:
-    presence, sizes = dataset.presence.to_dense(), dataset.class_sizes
+    presence, sizes = dataset.presence.by_class.to_dense(), dataset.class_sizes
     if kind is Kind.FISHER:
         return fit_fisher(presence, sizes, positive, alpha)
     of_kinds = dataset.features.of_kinds
@@ -58,7 +58,7 @@ class DirichletFit:
         max_count = 1 if kind is Kind.BERNOULLI else None
         if kind is Kind.CATEGORICAL and not dataset.features.is_table:
             max_count = largest_count
-        counted = Totals(dataset.presence, dataset.holders)
+        counted = dataset.presence
         if max_count != 1:
             counted = Totals.of(_class_totals(dataset, max_count), dataset)
         alpha = fit_alpha(counted.by_class) if alpha is None else alpha
@@ -74,11 +74,8 @@ class DirichletFit:
 
     def of_labels(self, prior_alpha: float) -> Classifier:
         """Each label against the documents that lack it."""
-        (totals, everywhere), sizes, size = (
-            self.counted,
-            self.dataset.class_sizes,
-            self.dataset.size,
-        )
+        totals, everywhere = self.counted.by_class, self.counted.overall
+        sizes, size = self.dataset.class_sizes, self.dataset.size
         prior = prior_odds(sizes, size, prior_alpha)
         if self.kind in MULTINOMIAL_KINDS:
             alphas = self._pseudo_counts().clip(_LEAST_PRIOR)
@@ -111,14 +108,14 @@ class DirichletFit:
 
     def _pseudo_counts(self) -> Array:
         """A multinomial's, for each feature."""
-        alpha, everywhere = self.alpha, self.counted.overall
+        alpha = self.alpha
         if isinstance(alpha, WordAlphas):  # which `validate` allows only on text
             text = cast(TextBlock, self.dataset.features)
             alphas = text.by_column(alpha.words, alpha.alphas, alpha.others)
         elif self.kind is Kind.BACKGROUND:
-            return np.asarray((alpha * everywhere).clip(_LEAST_PRIOR))
+            return np.asarray((alpha * self.counted.overall).clip(_LEAST_PRIOR))
         else:
-            alphas = np.full(len(everywhere), alpha)
+            alphas = np.full(self.counted.by_class.width, alpha)
         return pseudo_counts(alphas, self.estimate)
 
 

@@ -84,8 +84,9 @@ def _strongest(training: TrainingSet, dataset: EncodedDataset, fit: Fit) -> Stro
 
 def _typical(dataset: EncodedDataset, count: int) -> Iterator[Array]:
     """For each class, the features that most of its documents have and few of the others'."""
-    presence, sizes, space = dataset.presence, dataset.class_sizes, dataset.features
-    everywhere, readable = dataset.holders, space.of_kinds(READABLE_KINDS) | space.is_table
+    presence, sizes, space = dataset.presence.by_class, dataset.class_sizes, dataset.features
+    everywhere = dataset.presence.overall
+    readable = space.of_kinds(READABLE_KINDS) | space.is_table
     for label, size in enumerate(sizes.tolist()):
         if space.is_table and space.width <= count:
             yield np.arange(space.width)
