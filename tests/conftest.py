@@ -1,14 +1,12 @@
-import importlib
-import pkgutil
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-import dgm_cli
 from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
-from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
+from tests.driver import SAMPLES, Dgm, ForkServer
 from tests.mail.maildirs import seed_mail
+from tests.modules import import_every_module
 
 settings.register_profile(
     "seeded",
@@ -28,9 +26,7 @@ def pytest_collection_finish():
 
     With all of them imported, a test's examples do not depend on the tests that ran before it.
     """
-    for module in pkgutil.walk_packages(dgm_cli.__path__, "dgm_cli."):
-        if not module.name.endswith("__main__"):
-            importlib.import_module(module.name)
+    import_every_module()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -40,7 +36,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def fork_server():
-    with ForkServer("-P", ROOT / "tests" / "fork_server.py") as server:
+    with ForkServer("-m", "tests.fork_server") as server:
         yield server
 
 

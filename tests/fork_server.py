@@ -4,10 +4,8 @@ Each line on stdin asks for one run, and is answered with its exit code.
 """
 
 import gc
-import importlib
 import json
 import os
-import pkgutil
 import sys
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -16,17 +14,15 @@ import joblib  # noqa: F401
 import scipy.sparse
 import scipy.special  # noqa: F401
 
-import dgm_cli
 from dgm_cli.cli.main import main
+from tests.modules import import_every_module
 
 # These need an extra, which few runs use and every fork would have to copy.
 _LEFT_OUT = ("evaluation.plots",)
 
 
 def import_ahead():
-    for module in pkgutil.walk_packages(dgm_cli.__path__, "dgm_cli."):
-        if not module.name.endswith(_LEFT_OUT):
-            importlib.import_module(module.name)
+    import_every_module(_LEFT_OUT)
     gc.freeze()  # a child's collections would copy every page
 
 
