@@ -81,7 +81,11 @@ class Layout:
     label_column: str | None = None
     id_column: str | None = None
     text_columns: tuple[str, ...] = ()
-    attribute_columns: tuple[str, ...] = ()
+    attribute_columns: tuple[str, ...] = ()  # all of a table's, or those beside the text
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.attribute_columns) and not self.text_columns
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ class ReadSettings:
     id_column: str | None = None
     decimal_mark: str | None = None
     label_separator: str | None = field(default=None, metadata=_OMIT_NONE)
+    attribute_columns: tuple[str, ...] | None = field(default=None, metadata=_OMIT_NONE)
 
     @property
     def has_options(self) -> bool:
@@ -113,8 +118,9 @@ class ReadSettings:
             if name == "layout" or value == getattr(unset, name):
                 continue
             option = name.replace("_", "-")
-            if name == "text_columns":
-                typed[name] = " ".join(f"--text-column {shlex.quote(text)}" for text in value)
+            if isinstance(value, tuple):
+                flag = f"--{option.removesuffix('s')}"
+                typed[name] = " ".join(f"{flag} {shlex.quote(column)}" for column in value)
             elif isinstance(value, bool):
                 typed[name] = f"--{option}" if value else f"--no-{option}"
             else:
@@ -159,6 +165,24 @@ class Analysis:
         return {name: value for name, value in facts.items() if value}
 
 
+@dataclass(frozen=True)
+class EncoderId:
+    """The sentence encoder that made some vectors. A copy of it is equal, wherever it lies."""
+
+    checksum: str
+    dimensions: int
+    name: str = field(compare=False)  # on huggingface.co, or a folder's absolute path
+    weights: str = field(compare=False)  # the ONNX file in there
+    revision: str | None = field(default=None, compare=False)  # the commit, on huggingface.co
+
+    def __str__(self) -> str:
+        return f"{self.name} (checksum {self.checksum[:12]})"
+
+    def facts(self) -> dict[str, Any]:
+        facts = {"name": self.name, **vars(self)}
+        return {name: value for name, value in facts.items() if value is not None}
+
+
 class Original(NamedTuple):
     """A row as it was written, for `--keep-columns`."""
 
@@ -186,13 +210,15 @@ class Document:
     sender: str = ""  # a mail's From, as a person would see it
     headers: HeaderValues | None = None  # of a mail
     fields: Sequence[tuple[str, str]] = ()  # mail: each word of the value is a term `name:word`
-    cells: Sequence[tuple[str, str]] = ()  # table: column and value, blank cells left out
+    cells: Sequence[tuple[str, str]] = ()  # attributes: column and value, blank cells left out
     layout: Layout | None = None  # shared by the rows of one sheet
     original: Original | None = None  # when asked for
     date: float | None = None  # when a mail arrived
     filtered_as: str | None = None  # the verdict that `dgm filter` left in a mail's header
     # Its `digest` and `key` as dgm 1.0 read it, if that was otherwise. A store may know it by them.
     formerly: tuple[int, str | None] | None = None
+    text_digest: int | None = None  # its `digest` without the attributes beside its text
+    is_suggested: bool = False  # whether it is a row from `dgm suggest`, whose id names another
 
     @property
     def full_text(self) -> str:

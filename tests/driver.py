@@ -18,7 +18,7 @@ EXECUTABLE = Path(sys.executable).with_name("dgm")
 
 
 def clean_environment():
-    ours = {"DGM_STORE", "DGM_MODEL", "DGM_DEBUG", "DGM_LOCK_TIMEOUT", "NO_COLOR"}
+    ours = {"DGM_STORE", "DGM_MODEL", "DGM_ENCODER", "DGM_DEBUG", "DGM_LOCK_TIMEOUT", "NO_COLOR"}
     return {name: value for name, value in os.environ.items() if name not in ours}
 
 

@@ -18,7 +18,7 @@ from dgm_cli.cli.main import main
 from tests.modules import import_every_module
 
 # These need an extra, which few runs use and every fork would have to copy.
-_LEFT_OUT = ("evaluation.plots",)
+_LEFT_OUT = ("evaluation.plots", "encoder.encoder")
 
 
 def import_ahead():

@@ -1,9 +1,12 @@
 """Importing all of dgm's modules at once."""
 
 import importlib
+import os
 import pkgutil
 
 import dgm_cli
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as dgm does before it imports onnxruntime
 
 
 def import_every_module(left_out=()):

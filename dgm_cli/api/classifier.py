@@ -173,7 +173,7 @@ class TextClassifier:
         with rewording_errors():
             frame = Frame.of_texts_or_table("X", data)
         if frame.is_bare_texts and not model.form.is_tabular:
-            batches = text_batches("X", frame.columns[0])
+            batches = text_batches(model, "X", frame.columns[0])
         else:
             reading = {"decimal_mark": self.get_params()["decimal_mark"], "id_column": "none"}
             batches = row_batches(model, frame, reading)

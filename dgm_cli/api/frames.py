@@ -22,7 +22,7 @@ from dgm_cli.sources.options import ReadOptions
 from dgm_cli.sources.rows import Sheet
 from dgm_cli.sources.sheets import describe_sheet
 
-_COLUMN_KEYWORDS = ("text_column", "label_column", "id_column")
+_COLUMN_KEYWORDS = ("text_column", "attribute_column", "label_column", "id_column")
 
 
 @dataclass(frozen=True)

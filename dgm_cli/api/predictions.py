@@ -19,7 +19,7 @@ from dgm_cli.options import COUNT, PATH, PATH_TEXT, SHARE, from_keywords
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import WARNINGS_ONLY, Document, Form, SourceFile
 from dgm_cli.sources.listing import parse_sources
-from dgm_cli.sources.options import Inputs, ReadOptions
+from dgm_cli.sources.options import Inputs, ReadOptions, lacks_attributes
 from dgm_cli.store.senders import Senders
 
 _TEXTS_AT_ONCE = 2_000
@@ -89,7 +89,7 @@ def predict_texts(
     check_model(model)
     options = _options(min_probability)
     check_min_probability(model, options.min_probability, WARNINGS_ONLY)
-    return _predictions(model, text_batches("texts", texts), options)
+    return _predictions(model, text_batches(model, "texts", texts), options)
 
 
 def predict_frame(
@@ -112,7 +112,9 @@ def predict_frame(
     return _predictions(model, row_batches(model, Frame.of("frame", frame), keywords), options)
 
 
-def text_batches(name: str, texts: Any) -> Iterator[list[Document]]:
+def text_batches(model: Model, name: str, texts: Any) -> Iterator[list[Document]]:
+    if model.layout and model.layout.text_columns and model.layout.attribute_columns:
+        WARNINGS_ONLY.warn(lacks_attributes(model.layout.attribute_columns))
     origin = SourceFile.standard_input()
     documents = (
         Document(str(number), Form.ROW, origin, digest=0, text=text)

@@ -36,6 +36,8 @@ def tokenize(
     vocabulary: PathName | None = None,
     pretokenized: bool = False,
     strip_html: bool = False,
+    attribute_column: str | Sequence[str] | None = None,
+    embed: PathName | None = None,
     jobs: int = 1,
 ) -> int:
     """Add each `PATH` or `LABEL=PATH` to the store, and return how many documents were new."""

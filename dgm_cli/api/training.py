@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from dgm_cli.analysis.options import AnalysisOptions
@@ -12,12 +13,13 @@ from dgm_cli.api.targets import Labels, Targets, spelling
 from dgm_cli.api.values import cell_of
 from dgm_cli.api.wording import REWORDED_WARNINGS, rewording_errors
 from dgm_cli.errors import CheckError, UsageError
+from dgm_cli.ingestion.embedding import Embedding
 from dgm_cli.ingestion.in_memory import snapshot_of
 from dgm_cli.ingestion.tokenize import warn_of_unused_analysis
 from dgm_cli.labels import label_set
 from dgm_cli.methods.registry import METHODS, method_class
 from dgm_cli.model.model import Model
-from dgm_cli.options import FLAG, ArgumentError, bad_argument, from_keywords, options_of
+from dgm_cli.options import FLAG, PATH_TEXT, ArgumentError, bad_argument, from_keywords, options_of
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import SILENT, Document, Unreadable, counted
 from dgm_cli.sources.batches import summed_up
@@ -31,7 +33,7 @@ from dgm_cli.training.request import TrainingRequest, trainer_options
 from dgm_cli.training.train import fit_model
 
 TRAINERS = {command.removeprefix("train-"): command for command in METHODS}
-_READING = ("text_column", "label_column", "id_column", "table", "decimal_mark")
+_READING = ("text_column", "attribute_column", "label_column", "id_column", "table", "decimal_mark")
 _LABELLING = ("multi_label", "label_separator")
 _FEWEST_TO_JUDGE = 20  # labelled documents
 
@@ -50,7 +52,7 @@ def train(data: Any, labels: Any = None, *, method: str = "svm", **options: obje
 def keywords_of(method: str) -> list[str]:
     """The options that `train` takes with this method."""
     trainer = [name for name in trainer_options(method_class(TRAINERS[method])) if name != "base"]
-    return [*trainer, *_READING, *_LABELLING, *options_of(AnalysisOptions)]
+    return [*trainer, *_READING, *_LABELLING, *options_of(AnalysisOptions), "embed"]
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class TrainingJob:
         frame, sheet = self._labelled_sheet(frame, targets)
         analysis = self.analysis.settle(None, read_word_list)
         batches = _documents(frame, sheet, verbatim)
-        snapshot = snapshot_of(batches, analysis, sheet.options, sheet.layout)
+        named = PATH_TEXT.check_optional("embed", self.keywords.get("embed"))
+        embedding = Embedding.settle(named, None, Path(), workers.cores, reporter)
+        snapshot = snapshot_of(batches, analysis, sheet.options, sheet.layout, embedding)
         forms = {snapshot.documents.commonest_form()}
         warn_of_unused_analysis(self.analysis, analysis, forms, reporter)
         _doubt_labels(snapshot)

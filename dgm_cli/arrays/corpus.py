@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dgm_cli.arrays.rows import Rows
-from dgm_cli.arrays.types import Array, check_indices, check_offsets, join_offsets, take_spans
+from dgm_cli.arrays.types import (
+    Array,
+    check_array,
+    check_indices,
+    check_offsets,
+    join_offsets,
+    take_spans,
+)
 from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
 from dgm_cli.kernels.sparse import count_items, renumber
 
@@ -20,6 +27,8 @@ class Corpus:
     vocabulary: Vocabulary
     sequence: Array  # int32 term numbers
     offsets: Array  # int64 (documents + 1,)
+    # From a sentence encoder: float16 (documents, dimensions).
+    vectors: Array | None = field(default=None, metadata={"omit_none": True})
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -28,6 +37,13 @@ class Corpus:
         self.vocabulary.check()
         check_offsets(self.offsets, len(self.sequence))
         check_indices(self.sequence, len(self.vocabulary))
+        if self.vectors is not None:
+            check_array(self.vectors, np.float16, len(self), self.dimensions)
+
+    @property
+    def dimensions(self) -> int:
+        """Of its vectors; 0 if it has none."""
+        return 0 if self.vectors is None else sum(self.vectors.shape[1:])
 
     def counts(self) -> Rows:
         """How often each document has each term, as int32."""
@@ -43,7 +59,8 @@ class Corpus:
         offsets, sequence = take_spans(self.offsets, documents, self.sequence)
         used = np.zeros(len(self.vocabulary), bool)
         used[sequence] = True
-        return self._with_terms(used, sequence, offsets)
+        vectors = None if self.vectors is None else self.vectors[documents]
+        return self._with_terms(used, sequence, offsets, vectors)
 
     def keep_terms(self, kept: Array) -> Corpus:
         """The same documents with only the terms where the mask `kept` is true."""
@@ -51,15 +68,17 @@ class Corpus:
             return self
         positions = np.flatnonzero(kept[self.sequence])
         offsets = np.searchsorted(positions, self.offsets)
-        return self._with_terms(kept, self.sequence[positions], offsets)
+        return self._with_terms(kept, self.sequence[positions], offsets, self.vectors)
 
     def keep_kinds(self, *kinds: TermKind) -> Corpus:
         return self.keep_terms(self.vocabulary.of_kinds(*kinds))
 
-    def _with_terms(self, kept: Array, sequence: Array, offsets: Array) -> Corpus:
+    def _with_terms(
+        self, kept: Array, sequence: Array, offsets: Array, vectors: Array | None
+    ) -> Corpus:
         numbers = np.cumsum(kept, dtype=np.int32) - 1
         vocabulary = self.vocabulary.take(np.flatnonzero(kept))
-        return Corpus(vocabulary, renumber(sequence, numbers), offsets)
+        return Corpus(vocabulary, renumber(sequence, numbers), offsets, vectors)
 
     @staticmethod
     def join(parts: Sequence[Corpus]) -> Corpus:
@@ -73,4 +92,6 @@ class Corpus:
         for part, numbers in zip(parts, numberings, strict=True):
             sequence[start : start + len(part.sequence)] = renumber(part.sequence, numbers)
             start += len(part.sequence)
-        return Corpus(vocabulary, sequence, join_offsets([part.offsets for part in parts]))
+        offsets = join_offsets([part.offsets for part in parts])
+        vectors = [part.vectors for part in parts if part.vectors is not None]
+        return Corpus(vocabulary, sequence, offsets, np.vstack(vectors) if vectors else None)

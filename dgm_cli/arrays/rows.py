@@ -149,6 +149,17 @@ class Rows:
         )
 
     @staticmethod
+    def side_by_side(parts: Sequence[Rows]) -> Rows:
+        """The columns of equally long matrices, one after the other."""
+        starts = offsets_of(np.array([part.width for part in parts])).tolist()
+        return Rows.interleave(
+            [
+                Rows(part.indptr, part.indices + np.int32(start), part.data, starts[-1])
+                for part, start in zip(parts, starts, strict=False)
+            ]
+        )
+
+    @staticmethod
     def interleave(parts: Sequence[Rows]) -> Rows:
         """The sum of matrices of one shape that have no entry in common."""
         count = len(parts[0])

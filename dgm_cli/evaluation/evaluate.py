@@ -17,7 +17,7 @@ from dgm_cli.evaluation.results import ClassResults, Results, Tested
 from dgm_cli.labels import listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import ModelTask, features_of, read_as_trained
+from dgm_cli.model.predict import ModelTask, features_of, prepare_encoder, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Form, Reporter, counted
 from dgm_cli.sources.options import Inputs
@@ -87,7 +87,8 @@ def _test_on_documents(
     stores = [store, Path(model.base.path)] if model.base else [store]
     stored = _training_digests(stores)
     collector, unlabelled, in_training = collector_for(model, extras), 0, 0
-    for batch in reader.run(ModelTask(model, partial(_test_batch, extras=extras))):
+    threads = prepare_encoder(model, workers, reporter)
+    for batch in reader.run(ModelTask(model, partial(_test_batch, extras=extras, threads=threads))):
         collector.merge(batch.collector)
         unlabelled += batch.unlabelled
         in_training += 0 if stored is None else int(in_sorted(batch.digests, stored).sum())
@@ -113,7 +114,9 @@ def _test_on_documents(
     return replace(evaluation, caveats=warnings.messages)
 
 
-def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _TestedBatch:
+def _test_batch(
+    model: Model, documents: list[Document], extras: Extras, threads: int
+) -> _TestedBatch:
     tested = [document for document in documents if document.label is not None]
     collector = collector_for(model, extras)
 
@@ -124,7 +127,7 @@ def _test_batch(model: Model, documents: list[Document], extras: Extras) -> _Tes
         return Described(document.id, document.full_text or cells, heading)
 
     if tested:
-        _, rows = features_of(model, tested)
+        _, rows = features_of(model, tested, threads)
         step = rows_at_a_time(model)
         for start in range(0, len(tested), step):
             truths = collector.truths_of(

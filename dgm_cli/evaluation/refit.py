@@ -30,6 +30,7 @@ from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, H
 from dgm_cli.training.insight import heading_of
 from dgm_cli.training.own_choices import with_own_choices
 from dgm_cli.training.search import LabelTrial, Trial
+from dgm_cli.training.teacher import Teacher
 from dgm_cli.training.thresholds import with_min_probability, with_spam_thresholds
 from dgm_cli.training.train import with_label_calibration
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels, spared_beside_base
@@ -53,6 +54,8 @@ def cross_validate(
     with open_with_base(store, base) as snapshot:
         warn_of_versions(snapshot.analysis, f"the store {store}", reporter)
         training = TrainingSet.of(snapshot, seed, reporter)
+        if model.recipe.unlabelled_trust:
+            training = training.with_unlabelled()
         model = _for_this_store(model, training, warnings)
         training = with_own_choices(training, model.recipe)
         _check_class_sizes(training, folds)
@@ -64,6 +67,8 @@ def cross_validate(
                 "held out. Tokenize more documents."
             )
         with training.naming_bad_cells():
+            if model.recipe.unlabelled_trust:
+                validation = replace(validation, teacher=Teacher.of(training, model.recipe))
             held_out = _hold_out(validation, model, reporter)
             if model.positive and not model.recipe.trust_labels:
                 held_out = _without_wrong_labels(held_out, validation, model, training)
@@ -118,6 +123,14 @@ def _for_this_store(model: Model, training: TrainingSet, warnings: WarningLog) -
             f"the model's {method.two_label_option} needs two labels, and the store {store} "
             f"now has {len(labels):,}. Train again, then evaluate."
         )
+    if model.encoder and not training.has_vectors:
+        raise DataError(
+            f"the model uses the encoder {model.encoder}, and the store {store} has no vectors. "
+            "Name its own store with --store, or train again."
+        )
+    if model.recipe.unlabelled_trust and not training.unlabelled.any():
+        warnings.warn(f"the store {store} has no unlabelled documents now, so the folds have none.")
+        model = replace(model, recipe=replace(model.recipe, unlabelled_trust=0.0))
     spam = match_label(model.positive, labels) if model.positive and len(labels) == 2 else None
     if labels != model.labels:
         loss = ", and no longer as a spam model" if model.positive and not spam else ""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from dgm_cli.records import Layout
 from dgm_cli.solvers.log_ratios import LogRatios
 
 _DIGITS = 12  # scores that are equal on paper may differ past this
+
+Block = TypeVar("Block", bound="FeatureBlock")
 
 
 class FeatureBlock(ABC):
@@ -42,6 +44,11 @@ class FeatureBlock(ABC):
     @abstractmethod
     def width(self) -> int: ...
 
+    @property
+    def dimensions(self) -> int:
+        """How many of the last columns hold a sentence encoder's vector."""
+        return 0
+
     @abstractmethod
     def check(self) -> None:
         """Raise `ValueError` unless the arrays that a file gave fit each other."""
@@ -61,7 +68,7 @@ class FeatureBlock(ABC):
 
     def needed_layout(self, layout: Layout) -> Layout:
         """Which of the training sheet's columns prediction needs."""
-        return layout
+        return replace(layout, attribute_columns=())
 
     def facts(self) -> dict[str, Any]:
         """What `inspect` says of the block."""
@@ -103,6 +110,11 @@ class EncodedDataset(Dataset):
     ) -> EncodedDataset:
         inherited = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
         return EncodedDataset(**inherited, features=features, presence=presence, log_ratios=ratios)
+
+    def block(self, kind: type[Block]) -> Block:
+        """The features, for a caller who knows their kind."""
+        assert isinstance(self.features, kind)
+        return self.features
 
     @cached_property
     def rows(self) -> Rows:

@@ -99,7 +99,7 @@ class FeatureCounter:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.of(self.corpus)
+        return Cells.of(self.corpus.keep_kinds(TermKind.CELL))
 
 
 COUNTERS: dict[str, Callable[[FeatureCounter, int], FeatureCounts]] = {
@@ -117,7 +117,8 @@ COUNTERS: dict[str, Callable[[FeatureCounter, int], FeatureCounts]] = {
     "syllables": lambda c, size: count_syllables(c.prose, size),
     "values": lambda c, _: count_values(c.cells),
 }
-READABLE_KINDS = COUNTERS.keys() - {"openings", "length", "characters", "syllables"}
+CELLS = "cells"  # the kind of a table's features, which are not counted
+READABLE_KINDS = {*COUNTERS, CELLS} - {"openings", "length", "characters", "syllables"}
 
 
 def _source_words(

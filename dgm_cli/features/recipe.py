@@ -14,6 +14,7 @@ from dgm_cli.options import (
     PATH,
     TEXTS,
     Choice,
+    Number,
     ValueType,
     WholeNumber,
     option,
@@ -23,6 +24,7 @@ from dgm_cli.records import Form
 
 NGRAM_SIZES = WholeNumber(1, 5)
 _MOST_BINS = 10_000
+_WEIGHT = Number("a number from 0 to 100", 0, 100)
 
 
 class Weighting(StrEnum):
@@ -103,7 +105,13 @@ class FeatureRecipe:
     only: FeatureList | None = option(
         None, _FeatureFile(), "Keep those that `rank-features` wrote here.", keyword="features"
     )
-    # For tables.
+    attribute_weight: float | None = option(
+        None, _WEIGHT, "Of attribute columns; the words have 1. Default: by held-out results."
+    )
+    encoder_weight: float | None = option(
+        None, _WEIGHT, "Likewise of the vectors from --embed. 0 leaves them out."
+    )
+    # For tables, and some for attribute columns.
     sparse_vectors: bool = False  # LIBSVM values are treated as word counts, not as a table's cells
     categorical: tuple[str, ...] = CATEGORICAL
     intervals: bool = False  # whether numbers are cut into intervals

@@ -1,6 +1,6 @@
 """The features of a table: what kind each column is, and how its cells become numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ from dgm_cli.arrays.types import Array, offsets_of, require
 from dgm_cli.errors import UsageError
 from dgm_cli.features.block import EncodedDataset, FeatureBlock, Totals, highest
 from dgm_cli.features.cells import Cells
-from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.counter import CELLS, FeatureCounter
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.features.recipe import FeatureRecipe
 from dgm_cli.labels import listed, match_label
@@ -25,6 +25,7 @@ _MOSTLY = 0.8  # with this share of numbers, the rest of a column is taken for t
 _FEW_WORDS, _MANY_NUMBERS = 3, 20  # distinct ones
 _FEW_VALUES = 20  # a column with no more than this is a rating or a code, and keeps them all
 _MOST_CANDIDATES = 256
+_BINS_BESIDE_TEXT = 3
 
 
 class NotANumberError(ValueError):
@@ -164,6 +165,9 @@ class TableBlock(FeatureBlock):
         names = [name for attribute in self.attributes for name in attribute.feature_names()]
         return {column: names[column] for column in columns.tolist()}
 
+    def of_kinds(self, kinds: Container[str]) -> Array:
+        return np.full(self.width, CELLS in kinds)
+
     def needed_layout(self, layout: Layout) -> Layout:
         return replace(layout, attribute_columns=tuple(each.name for each in self.attributes))
 
@@ -206,7 +210,7 @@ def _fit_attributes(recipe: FeatureRecipe, dataset: Dataset) -> Iterator[Attribu
             if name in edges:
                 yield Intervals(name, edges[name])
             elif known.sum() >= (recipe.min_documents or 1):
-                yield _numeric(name, numbers[known], dataset.labels[known], recipe)
+                yield _numeric(name, numbers[known], dataset.labels[known], recipe, dataset.form)
         else:
             seen, rows = np.unique(terms[terms >= 0], return_counts=True)
             kept = seen[rows >= (recipe.min_documents or 1)].tolist()
@@ -226,13 +230,17 @@ def _is_numeric(cells: Cells, terms: Array) -> bool:
     return seldom_repeat and len(np.unique(words)) <= _FEW_WORDS
 
 
-def _numeric(name: str, numbers: Array, labels: Array, recipe: FeatureRecipe) -> Attribute:
+def _numeric(
+    name: str, numbers: Array, labels: Array, recipe: FeatureRecipe, form: Form
+) -> Attribute:
     if recipe.intervals:
         edges = (
             quantile_edges(numbers, recipe.bins)
             if recipe.bins
             else informative_edges(numbers, labels)
         )
+        if not (len(edges) or form.is_tabular):  # a few labels seldom pay for a cut
+            edges = quantile_edges(numbers, _BINS_BESIDE_TEXT)
         return Intervals(name, tuple(edges.tolist()))
     low, high, mean = float(numbers.min()), float(numbers.max()), float(numbers.mean())
     if not recipe.scale:

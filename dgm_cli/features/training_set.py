@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.rows import Rows
+from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array
+from dgm_cli.arrays.vocabulary import TermKind
 from dgm_cli.errors import DataError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.dataset import Dataset, one_hot, rarest_labels
@@ -27,6 +29,8 @@ _MOST_IN_MEMORY = 1.5 * FULL_WEIGHT  # tokens
 # Past so many tokens, a kind of feature would take more memory than it is worth.
 _MOST_FOR_CHARACTERS, _MOST_FOR_PAIRS = 15_000_000, 60_000_000
 _LEAST_SAMPLED = 200  # documents of a class
+_MOST_UNLABELLED = 50_000  # documents
+_MOST_GUESSES = 20_000_000  # documents times labels
 _DENSE_SHARE = 0.25  # LIBSVM vectors that fill this share of their columns are a table
 
 
@@ -41,6 +45,9 @@ class TrainingSet:
     form: Form
     seed: int
     reporter: Reporter
+    # A mask like `labelled`, of those without a label to learn from. They follow the rows in the
+    # dataset's counter.
+    unlabelled: Array
 
     @staticmethod
     def of(snapshot: Snapshot, seed: int = 0, reporter: Reporter = SILENT) -> "TrainingSet":
@@ -67,9 +74,17 @@ class TrainingSet:
             classes, label_sets = rarest_labels(label_matrix), label_matrix
         form = snapshot.documents.take(labelled).commonest_form()
         none = np.zeros(len(classes), bool)
+        unlabelled = np.zeros(len(labelled), bool)
         return TrainingSet(
-            snapshot, labels, labelled, classes, label_sets, none, form, seed, reporter
+            snapshot, labels, labelled, classes, label_sets, none, form, seed, reporter, unlabelled
         )
+
+    def with_unlabelled(self) -> "TrainingSet":
+        """With the store's unlabelled documents, or a sample of as many as fit in memory."""
+        room = int((_MOST_IN_MEMORY - self.tokens) / self.snapshot.weight(1)) - 1
+        most = max(min(room, _MOST_UNLABELLED, _MOST_GUESSES // len(self.labels)), 0)
+        candidates = np.random.default_rng(self.seed).permutation(np.flatnonzero(~self.labelled))
+        return replace(self, unlabelled=np.isin(np.arange(len(self.labelled)), candidates[:most]))
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -77,6 +92,19 @@ class TrainingSet:
     @property
     def is_multi_label(self) -> bool:
         return self.label_sets is not None
+
+    @property
+    def has_vectors(self) -> bool:
+        return self.snapshot.manifest.encoder is not None
+
+    @cached_property
+    def has_attributes(self) -> bool:
+        """Whether its text has attribute columns beside it."""
+        layouts = (used.settings.layout for used in self.snapshot.manifest.readings)
+        were_read = any(layout and layout.attribute_columns for layout in layouts)
+        if self.form.is_tabular or not (were_read or self.snapshot.base):
+            return False
+        return any(each.kinds(TermKind.CELL).any() for each in self.sample.counters())
 
     @cached_property
     def label_matrix(self) -> Rows:
@@ -105,8 +133,8 @@ class TrainingSet:
 
     @cached_property
     def tokens(self) -> float:
-        """About how many the labelled documents have."""
-        return self.snapshot.weight(len(self))
+        """About how many the documents to learn from have."""
+        return self.snapshot.weight(len(self) + int(self.unlabelled.sum()))
 
     @cached_property
     def plain_features(self) -> FeatureRecipe:
@@ -164,8 +192,11 @@ class TrainingSet:
         return chosen
 
     def names(self, rows: Array | Sequence[int]) -> list[str]:
-        """The ids of the rows with these numbers."""
-        return list(self.snapshot.names(self.labelled).take(np.asarray(rows)))
+        """The ids of the rows with these numbers, or of the unlabelled documents after them."""
+        names = Strings.join(
+            [self.snapshot.names(each) for each in (self.labelled, self.unlabelled)]
+        )
+        return list(names.take(np.asarray(rows)))
 
     def corpus(self, rows: Array) -> Corpus:
         """The terms of the rows with these ascending numbers."""
@@ -191,7 +222,11 @@ class TrainingSet:
 
     def _in_memory(self, chosen: Array) -> Dataset:
         wanted = self._documents(chosen)
-        counter = FeatureCounter(*self.snapshot.counted(wanted))
+        if self.unlabelled.any():
+            parts = map(self.snapshot.corpus, (wanted, self.unlabelled))
+            counter = FeatureCounter(Corpus.join(list(parts)))
+        else:
+            counter = FeatureCounter(*self.snapshot.counted(wanted))
         return self._dataset(lambda: [counter], chosen, is_streamed=False)
 
     def _dataset(

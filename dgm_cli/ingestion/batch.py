@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.encoder.texts import text_to_encode
 from dgm_cli.ingestion.accounts.mail_sorter import MailSorter
 from dgm_cli.ingestion.correspondents import ReceivedMail, SentMail
 from dgm_cli.ingestion.oversights import MislabelledJunk, mislabelled_junk
@@ -13,17 +14,20 @@ from dgm_cli.store.identity import DocumentKey
 
 
 class AnalysedBatch(NamedTuple):
-    """The first three fields have an item for each document that may be learned."""
+    """The first four fields have an item for each document that may be learned."""
 
     corpus: Corpus
     keys: list[DocumentKey]
     received: list[ReceivedMail | None]
+    texts: list[str]  # for an encoder; none without one
     sent: list[SentMail]
     gmail_labels: Counter[tuple[str, ...]]
     mislabelled_junk: Counter[MislabelledJunk]
 
     @staticmethod
-    def of(analysis: Analysis, sorter: MailSorter, batch: list[Document]) -> "AnalysedBatch":
+    def of(
+        analysis: Analysis, sorter: MailSorter, keeps_texts: bool, batch: list[Document]
+    ) -> "AnalysedBatch":
         mail = sorter.sort(batch)
         documents = mail.to_learn
         received = [ReceivedMail.of(each) if each.form is Form.MAIL else None for each in documents]
@@ -32,6 +36,7 @@ class AnalysedBatch(NamedTuple):
             analyse(documents, analysis),
             list(map(DocumentKey.of, documents, senders)),
             received,
+            [text_to_encode(document, analysis) for document in documents] if keeps_texts else [],
             list(map(SentMail.of, mail.sent)),
             mail.gmail_labels,
             mislabelled_junk(documents),

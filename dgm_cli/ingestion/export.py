@@ -4,6 +4,7 @@ JSON Lines has a header and then a line for each document. The lines hold terms 
 numbers, so an export does not depend on how segments are laid out.
 """
 
+import base64
 import bz2
 import gzip
 import json
@@ -11,7 +12,7 @@ import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +26,7 @@ from dgm_cli.errors import UsageError
 from dgm_cli.files import refuse_foreign, replacing
 from dgm_cli.ingestion.export_matrix import libsvm_lines, write_npz
 from dgm_cli.labels import labels_in
-from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter, counted
+from dgm_cli.records import SILENT, Analysis, EncoderId, Form, Layout, Reporter, counted
 from dgm_cli.sources.detection import suffix
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.streams import BLOCK, unpacked
@@ -36,6 +37,7 @@ from dgm_cli.store.snapshot import Snapshot, open_store
 
 EXPORT_FORMAT, EXPORT_VERSION = "dgm-export", 2
 KIND_LETTERS = "wpfc"  # indexed by `TermKind`
+VECTOR_TYPE = "<f2"
 
 _BY_SUFFIX = {f".{form}": form for form in ExportFormat} | {".svm": ExportFormat.LIBSVM}
 _SIGNATURES = {  # how an export begins; no other file is overwritten
@@ -57,6 +59,7 @@ class ExportHeader:
     layout: Layout | None
     readings: tuple[UsedSettings, ...] = ()
     multi_label: bool = False
+    encoder: EncoderId | None = field(default=None, metadata={"omit_none": True})
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class ExportedDocument:
     sender: str = f"{0:016x}"
     edition: int = 0
     labels: tuple[str, ...] | None = None  # only from a multi-label store, and `label` is then None
+    vector: str | None = None  # only from a store with an encoder: `VECTOR_TYPE`, in base 64
 
 
 def export_store(
@@ -136,16 +140,17 @@ def _writing(path: Path) -> Iterator[BinaryIO]:
 
 def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
     manifest, table = snapshot.manifest, snapshot.documents
-    header = ExportHeader(
-        len(snapshot), manifest.analysis, manifest.layout, manifest.readings, manifest.multi_label
-    )
+    settings = manifest.analysis, manifest.layout, manifest.readings, manifest.multi_label
+    header = ExportHeader(len(snapshot), *settings, manifest.encoder)
     first_line = {"format": EXPORT_FORMAT, "version": EXPORT_VERSION, **to_plain(header)}
     senders = replace(read_senders(snapshot.path), sent_files={})  # those tell of this disk only
     yield _json_line(first_line | ({"senders": senders.to_json()} if senders != Senders() else {}))
     keys = [each.name for each in fields(ExportedDocument)]
     if not manifest.multi_label:
         keys.remove("labels")
-    for number, (name, kinds, tokens) in enumerate(_texts(snapshot)):
+    if not manifest.encoder:
+        keys.remove("vector")
+    for number, (name, kinds, tokens, vector) in enumerate(_texts(snapshot)):
         label = (
             None if table.labels[number] == UNLABELLED else manifest.labels[table.labels[number]]
         )
@@ -164,19 +169,23 @@ def _jsonl_lines(snapshot: Snapshot) -> Iterator[bytes]:
             f"{table.senders[number]:016x}",
             int(table.editions[number]),
             tuple(labels_in(label)) if label and manifest.multi_label else None,
+            vector,
         )
         yield _json_line({key: vars(document)[key] for key in keys})
 
 
-def _texts(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str]]]:
-    """Each document's name, kinds and tokens."""
+def _texts(snapshot: Snapshot) -> Iterator[tuple[str, str, list[str], str | None]]:
+    """Each document's name, kinds, tokens and vector."""
     for segment in snapshot.segments():
         corpus = segment.corpus
         terms = np.array(list(corpus.vocabulary.terms), object)
         letters = np.frombuffer(KIND_LETTERS.encode(), np.uint8)[corpus.vocabulary.kinds]
-        for name, span in zip(segment.names, pairwise(corpus.offsets.tolist()), strict=True):
-            numbers = corpus.sequence[slice(*span)]
-            yield name, letters[numbers].tobytes().decode(), terms[numbers].tolist()
+        spans = pairwise(corpus.offsets.tolist())
+        for row, (name, span) in enumerate(zip(segment.names, spans, strict=True)):
+            numbers, vector = corpus.sequence[slice(*span)], None
+            if corpus.vectors is not None:
+                vector = base64.b64encode(corpus.vectors[row].astype(VECTOR_TYPE)).decode()
+            yield name, letters[numbers].tobytes().decode(), terms[numbers].tolist(), vector
 
 
 def _json_line(content: dict[str, Any]) -> bytes:

@@ -1,5 +1,6 @@
 """`dgm store import`: checking a JSON Lines export, and merging it into a store."""
 
+import base64
 import json
 import math
 import re
@@ -18,13 +19,14 @@ from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.plain import from_plain
 from dgm_cli.arrays.strings import Strings
-from dgm_cli.arrays.types import require
+from dgm_cli.arrays.types import Array, require
 from dgm_cli.arrays.vocabulary import CELL_SEPARATOR, Vocabulary
 from dgm_cli.errors import DataError, MissingError, UsageError
 from dgm_cli.ingestion.export import (
     EXPORT_FORMAT,
     EXPORT_VERSION,
     KIND_LETTERS,
+    VECTOR_TYPE,
     ExportedDocument,
     ExportHeader,
 )
@@ -55,6 +57,8 @@ _CELLS = {
     ),
 }
 _BATCH_TOKENS = 1_000_000  # imported at a time
+_VECTOR_TOKENS = 100  # about what a vector weighs
+_NO_VECTOR = np.empty(0, VECTOR_TYPE)
 _REMEDY = "Nothing was imported. Export the store again."
 
 
@@ -70,7 +74,7 @@ def import_store(store: Path, file: str, reporter: Reporter = SILENT) -> None:
             warn_of_versions(header.analysis, f"the export {file}", reporter)
             _adopt_settings(transaction, header, file)
             run = _Import(transaction)
-            for where, document in _read_documents(stream, file, header.documents):
+            for where, document in _read_documents(stream, file, header):
                 run.add_or_update(document, where)
                 advance(1)
             if senders != Senders():
@@ -117,16 +121,18 @@ def _read_header(stream: BinaryIO, file: str) -> tuple[ExportHeader, Senders]:
 
 
 def _read_documents(
-    stream: BinaryIO, file: str, expected: int
+    stream: BinaryIO, file: str, header: ExportHeader
 ) -> Iterator[tuple[str, ExportedDocument]]:
     """Each document, after its `FILE:LINE` for use in messages."""
     identities: set[str] = set()
+    expected, dimensions = header.documents, header.encoder.dimensions if header.encoder else 0
     for number, line in enumerate(stream, 2):
         if line.isspace():
             continue
         try:
             document = from_plain(ExportedDocument, _parse_object(line))
             _check(document)
+            require(len(_vector_of(document)) == dimensions, "its vector does not fit the encoder")
         except ValueError as error:
             raise DataError(f"{file}:{number}: {error}. {_REMEDY}") from None
         if document.identity in identities:
@@ -148,9 +154,23 @@ def _check(document: ExportedDocument) -> None:
     require(all(map(_is_label, document.labels or ())), "a label is blank or not Unicode")
     require(set(map(type, tokens)) <= {str} and all(tokens), "a token is no word")
     require(len(kinds) == len(tokens), "it does not have a kind for each token")
-    require(set(kinds) <= set("c" if form.is_tabular else "wpf"), "a kind is wrong")
-    if form.is_tabular:
-        require(all(map(_CELLS[form].fullmatch, tokens)), "a cell is malformed")
+    allowed = "c" if form.is_tabular else KIND_LETTERS if form is Form.ROW else "wpf"
+    require(set(kinds) <= set(allowed), "a kind is wrong")
+    if "c" in kinds:
+        cells = (token for token, kind in zip(tokens, kinds, strict=True) if kind == "c")
+        pattern = _CELLS.get(form, _CELLS[Form.TABLE])
+        require(all(map(pattern.fullmatch, cells)), "a cell is malformed")
+
+
+def _vector_of(document: ExportedDocument) -> Array:
+    if document.vector is None:
+        return _NO_VECTOR
+    try:
+        vector = np.frombuffer(base64.b64decode(document.vector, validate=True), VECTOR_TYPE)
+    except ValueError:
+        raise ValueError("its vector is malformed") from None
+    require((np.abs(vector) <= 1).all(), "its vector is out of range")
+    return vector
 
 
 def _label_of(document: ExportedDocument) -> str | None:
@@ -177,6 +197,12 @@ def _adopt_settings(transaction: Transaction, header: ExportHeader, file: str) -
             f"{file} was tokenized with other analysis options than the store {transaction.path}. "
             "Import it into a new store with --store."
         )
+    if manifest.analysis and header.analysis and manifest.encoder != header.encoder:
+        raise UsageError(
+            f"{file} has vectors from {header.encoder or 'no encoder'}, and the store "
+            f"{transaction.path} from {manifest.encoder or 'none'}. "
+            "Import it into a new store with --store."
+        )
     if header.multi_label and manifest.labels and not manifest.multi_label:
         raise UsageError(
             f"{file} has several labels a document, and the store {transaction.path} has one. "
@@ -186,6 +212,7 @@ def _adopt_settings(transaction: Transaction, header: ExportHeader, file: str) -
         manifest,
         multi_label=manifest.multi_label or header.multi_label,
         analysis=manifest.analysis or header.analysis,
+        encoder=manifest.encoder or header.encoder,
         layout=manifest.layout or header.layout,
         readings=merge_readings(manifest.readings, header.readings),
     )
@@ -267,21 +294,25 @@ class _CorpusBuilder:
         self._numbers: dict[tuple[str, str], int] = defaultdict(count().__next__)
         self._sequence = array("i")
         self._offsets = [0]
+        self._vectors: list[Array] = []
 
     @property
     def size(self) -> int:
-        return len(self._sequence) + len(self._names)
+        return len(self._sequence) + len(self._names) + _VECTOR_TOKENS * len(self._vectors)
 
     def add(self, document: ExportedDocument) -> None:
         terms = zip(document.tokens, document.kinds, strict=True)
         self._sequence.extend(map(self._numbers.__getitem__, terms))
         self._offsets.append(len(self._sequence))
         self._names.append(document.id)
+        if document.vector:
+            self._vectors.append(_vector_of(document))
 
     def finish(self) -> tuple[Corpus, Strings]:
         terms = [term for term, _ in self._numbers]
         kinds = [KIND_LETTERS.index(letter) for _, letter in self._numbers]
         keys = np.array(list(map(term_key, terms, kinds)), np.uint64)
         vocabulary, numbers = Vocabulary.gather(keys, np.array(kinds, np.uint8), Strings.of(terms))
-        corpus = Corpus(vocabulary, numbers[np.array(self._sequence)], np.array(self._offsets))
-        return corpus, Strings.of(self._names)
+        sequence, offsets = numbers[np.array(self._sequence)], np.array(self._offsets)
+        vectors = np.array(self._vectors, np.float16) if self._vectors else None
+        return Corpus(vocabulary, sequence, offsets, vectors), Strings.of(self._names)

@@ -8,6 +8,8 @@ import numpy as np
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.strings import Strings
+from dgm_cli.encoder.texts import text_to_encode
+from dgm_cli.ingestion.embedding import Embedding, require_text
 from dgm_cli.records import Analysis, Document, Layout
 from dgm_cli.sources.options import ReadOptions
 from dgm_cli.store.document_table import COLUMNS, FORMS, DocumentTable
@@ -18,7 +20,11 @@ from dgm_cli.store.snapshot import MemorySnapshot
 
 
 def snapshot_of(
-    batches: Iterable[list[Document]], analysis: Analysis, options: ReadOptions, layout: Layout
+    batches: Iterable[list[Document]],
+    analysis: Analysis,
+    options: ReadOptions,
+    layout: Layout,
+    embedding: Embedding | None,
 ) -> MemorySnapshot:
     """The batches are the rows of one sheet, so every copy of a row counts."""
     manifest = Manifest(
@@ -26,6 +32,7 @@ def snapshot_of(
         layout=layout,
         readings=(UsedSettings(options.settings(layout)),),
         multi_label=bool(options.multi_label),
+        encoder=embedding.encoder_id if embedding else None,
     )
     labels = label_table(manifest)
     tables: list[DocumentTable] = []
@@ -33,7 +40,12 @@ def snapshot_of(
     def analysed() -> Iterator[tuple[Corpus, Strings]]:
         for batch in filter(None, batches):
             tables.append(_table_of(batch, labels))
-            yield analyse(batch, analysis), Strings.of(document.id for document in batch)
+            corpus = analyse(batch, analysis)
+            if embedding:
+                require_text(batch[0].form)
+                texts = [text_to_encode(document, analysis) for document in batch]
+                corpus = embedding.with_vectors(corpus, texts)
+            yield corpus, Strings.of(document.id for document in batch)
 
     segments = list(_segments(analysed()))
     manifest = replace(manifest, labels=tuple(labels.labels))

@@ -26,7 +26,7 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
             tokens += len(segment.corpus.sequence)
             advance(len(segment.corpus))
         ordered = np.sort(np.concatenate(keys))
-        return {
+        facts = {
             "documents": len(snapshot),
             "labels": snapshot.label_counts(),
             "terms": len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1])),
@@ -37,7 +37,12 @@ def describe_store(store: Path, reporter: Reporter) -> dict[str, Any]:
             "analysis": snapshot.analysis.facts(),
             "format": snapshot.manifest.version,
             "path": str(store.absolute()),
-        } | ({"multi_label": True} if snapshot.manifest.multi_label else {})
+        }
+    if snapshot.manifest.multi_label:
+        facts["multi_label"] = True
+    if snapshot.manifest.encoder:
+        facts["encoder"] = snapshot.manifest.encoder.facts()
+    return facts
 
 
 def check_store(store: Path, reporter: Reporter, *, repair: bool = False) -> None:

@@ -7,21 +7,18 @@ from shlex import quote
 import numpy as np
 
 from dgm_cli.arrays.types import Array
-from dgm_cli.errors import MissingError, UsageError
+from dgm_cli.errors import UsageError
 from dgm_cli.labels import listed
 from dgm_cli.records import Reporter, counted
 from dgm_cli.sources.label_cells import joining_separator
 from dgm_cli.sources.options import Inputs
 from dgm_cli.store.document_table import DocumentTable
-from dgm_cli.store.manifest import Manifest, read_manifest
+from dgm_cli.store.manifest import manifest_if_any
 
 
 def read_for_store(inputs: Inputs, store: Path, asked: bool | None = None) -> Inputs:
     """Have labels read as `--multi-label` has `asked`, or else as the store has them."""
-    try:
-        manifest = read_manifest(store)
-    except MissingError:
-        manifest = Manifest()
+    manifest = manifest_if_any(store)
     separator = inputs.options.label_separator
     if asked is False and separator:
         raise UsageError("--label-separator contradicts --no-multi-label. Leave one out.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dgm_cli.errors import UsageError
-from dgm_cli.options import DURATION, FLAG, ON_OR_OFF, TEXTS, given_flags, option
+from dgm_cli.options import DURATION, FLAG, ON_OR_OFF, PATH_TEXT, TEXTS, given_flags, option
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,12 @@ class UpdateOptions:
     min_age: float | None = option(None, DURATION, "Skip what is younger, such as 2d.")
     multi_label: bool | None = option(
         None, ON_OR_OFF, "A document has any number of labels. It sticks to the store."
+    )
+    embed: str | None = option(
+        None,
+        PATH_TEXT,
+        "Keep a sentence encoder's vectors: a name on huggingface.co, or a folder. It sticks too.",
+        "MODEL",
     )
 
 

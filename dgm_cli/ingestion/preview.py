@@ -22,13 +22,14 @@ from dgm_cli.ingestion.oversights import (
     warn_of_junk,
 )
 from dgm_cli.ingestion.remembered_options import RememberedOptions
-from dgm_cli.ingestion.tokenize import analysis_of, warn_of_unused_analysis, with_account
+from dgm_cli.ingestion.tokenize import warn_of_unused_analysis, with_account
 from dgm_cli.labels import joined, labels_in
 from dgm_cli.options import given_flags
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Analysis, Document, Form, Reporter
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
+from dgm_cli.store.manifest import manifest_if_any
 
 
 class Tokenized(NamedTuple):
@@ -64,11 +65,13 @@ def preview(
     """The tokens that `tokenize` would store. Here the analysis may differ from the store's."""
     if options.clear_labels:
         raise UsageError("--print changes nothing, so it clears no labels. Leave one out.")
+    if options.embed is not None:
+        raise UsageError("--print shows tokens and stores nothing, so leave out --embed.")
     for flag in given_flags(replace(options, multi_label=None)).values():
         reporter.warn(f"{flag} has no effect with --print, which shows every document.")
     account = Account(account_options, inputs.sources)
     inputs = read_for_store(with_account(inputs, account, reporter), store, options.multi_label)
-    analysis = analysis_options.settle(analysis_of(store), read_word_list)
+    analysis = analysis_options.settle(manifest_if_any(store).analysis, read_word_list)
     warn_of_versions(analysis, f"the store {store}", reporter)
     reader = Reader(inputs, workers, reporter)
     files = RememberedOptions(store, inputs.options, reporter).apply(reader.files())

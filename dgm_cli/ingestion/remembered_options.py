@@ -199,7 +199,7 @@ class RememberedOptions:
 
     def _note_new_columns(self, file: SourceFile, chosen: _Sample, head: bytes | None) -> None:
         """A remembered table keeps its attributes, since another one would make every row new."""
-        if self._given.table or not (chosen.layout and chosen.layout.attribute_columns):
+        if self._given.table or not (chosen.layout and chosen.layout.is_table):
             return
         every_column = replace(self._given, table=True).completed_by(chosen.settings)
         rows = first_documents(file, every_column, head)
@@ -221,6 +221,8 @@ class RememberedOptions:
         known = self._stored.count_known(before) if before else 0
         if before is None or known <= max(recognised, _LEAST_KNOWN_ROWS * len(before.digests)):
             return
+        if chosen.layout and before.layout == replace(chosen.layout, attribute_columns=()):
+            return  # the stored rows are given their attributes
         if self._is_unreported(file, "added twice"):
             name = "standard input" if file.path == STDIN else file.path
             self._reporter.warn(
@@ -299,7 +301,7 @@ def _without_title(file: SourceFile, given: ReadOptions, head: bytes | None) -> 
 
 
 def _has_same_columns(remembered: Layout, found: Layout, given: ReadOptions) -> bool:
-    if remembered.attribute_columns:  # `--table` takes every column, so they may differ
+    if remembered.is_table:  # `--table` takes every column, so they may differ
         return not set(remembered.attribute_columns).isdisjoint(found.attribute_columns)
     return bool(given.text_columns) or found.text_columns == remembered.text_columns
 

@@ -17,6 +17,7 @@ class RunSummary:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     forgotten: int = 0
     renewed: int = 0  # known mail whose tokens were replaced by a better reading
+    encoded: int = 0  # documents that got a vector
     stored: int = 0  # documents in the store afterwards
     forms: set[Form] = field(default_factory=set)  # of the sources' documents
     labels: list[str] = field(default_factory=list)  # that some stored document has
@@ -50,6 +51,8 @@ class RunSummary:
                 f"Read {counted(self.renewed, 'known mail')} anew, since this dgm reads mail "
                 "better. Train again to make use of it."
             )
+        if self.encoded:
+            reporter.note(f"Encoded {counted(self.encoded, 'document')}.")
         reporter.note(self._totals(store))
 
     def _empty_labels(self, sources: Iterable[Source]) -> dict[str, str]:
@@ -68,6 +71,8 @@ class RunSummary:
         parts = [f"{self.added:,} added", f"{outcomes[Outcome.RELABELLED]:,} relabelled"]
         parts += [f"{outcomes[Outcome.KNOWN]:,} known", self._skipped()]
         parts += [f"{replaced:,} replaced by id"] if replaced else []
+        if extended := outcomes[Outcome.GIVEN_ATTRIBUTES]:
+            parts.append(f"{extended:,} given attributes")
         parts += [f"{self.forgotten:,} forgotten"] if self.forgotten else []
         held = counted(self.stored, "document")
         return f"{', '.join(parts)}; the store {store.absolute()} holds {held}."

@@ -15,9 +15,10 @@ from pathlib import Path
 from dgm_cli.analysis.options import AnalysisOptions, refuse_change
 from dgm_cli.analysis.versions import warn_of_versions
 from dgm_cli.analysis.word_lists import read_word_list
-from dgm_cli.errors import MissingError, UsageError
+from dgm_cli.errors import UsageError
 from dgm_cli.ingestion.accounts.account import Account
 from dgm_cli.ingestion.batch import AnalysedBatch
+from dgm_cli.ingestion.embedding import Embedding, refuse_other_encoder
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.multi_label import read_for_store
 from dgm_cli.ingestion.options import AccountOptions, UpdateOptions
@@ -34,7 +35,7 @@ from dgm_cli.sources.label_cells import SEVERAL_LABELS
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.identity import distinct_sources
-from dgm_cli.store.manifest import read_manifest
+from dgm_cli.store.manifest import manifest_if_any
 from dgm_cli.store.segment import FULL_WEIGHT, weight_of
 from dgm_cli.store.transaction import change_store
 
@@ -60,13 +61,15 @@ def tokenize(
     _check_options(options, inputs, reporter)
     if not options.append:
         inputs = replace(inputs, sources=distinct_sources(inputs.sources))
-    stored_analysis = analysis_of(store)
-    analysis = analysis_options.settle(stored_analysis, read_word_list)
-    refuse_change(stored_analysis, analysis)
+    stored = manifest_if_any(store)
+    analysis = analysis_options.settle(stored.analysis, read_word_list)
+    refuse_change(stored.analysis, analysis)
     warn_of_versions(analysis, f"the store {store}", reporter)
+    embedding = Embedding.settle(options.embed, stored.encoder, store, workers.cores, reporter)
+    encoder = embedding.encoder_id if embedding else None
 
     reader = Reader(inputs, workers, reporter)
-    analyse_batch = partial(AnalysedBatch.of, analysis, account.sorter)
+    analyse_batch = partial(AnalysedBatch.of, analysis, account.sorter, encoder is not None)
     remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
     rules = MailRules(options.min_age, [source.label for source in inputs.sources])
     summary = RunSummary()
@@ -76,7 +79,10 @@ def tokenize(
         with change_store(store, create=True) as transaction:
             # Checked again under the lock, since another run may have made the store meanwhile.
             refuse_change(transaction.manifest.analysis, analysis)
-            update = Update(transaction, inputs, options, account, rules, summary, reporter)
+            refuse_other_encoder(transaction.manifest.encoder, encoder, store)
+            update = Update(
+                transaction, inputs, options, account, rules, embedding, summary, reporter
+            )
             yield update
             update.commit(analysis, reader.skipped)
 
@@ -123,13 +129,6 @@ def _bursts(batches: Iterator[AnalysedBatch]) -> Iterator[list[AnalysedBatch]]:
             yield burst
             burst, deadline, weight = [], time.monotonic() + _LONGEST_BURST, 0
     yield burst
-
-
-def analysis_of(store: Path) -> Analysis | None:
-    try:
-        return read_manifest(store).analysis
-    except MissingError:
-        return None
 
 
 def _check_options(options: UpdateOptions, inputs: Inputs, reporter: Reporter) -> None:

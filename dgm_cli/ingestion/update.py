@@ -15,11 +15,13 @@ from dgm_cli.ingestion.accounts.account import Account
 from dgm_cli.ingestion.batch import AnalysedBatch
 from dgm_cli.ingestion.corrections import Confirmations, Relabelling
 from dgm_cli.ingestion.correspondents import Correspondents, ReceivedMail
+from dgm_cli.ingestion.embedding import Embedding, EncodingQueue, require_all_encoded, require_text
 from dgm_cli.ingestion.mail_rules import MailRules
 from dgm_cli.ingestion.misread import MisreadMail
 from dgm_cli.ingestion.multi_label import require_all_read_anew, warn_of_joined_labels
 from dgm_cli.ingestion.options import UpdateOptions
 from dgm_cli.ingestion.oversights import MislabelledJunk, warn_of_junk
+from dgm_cli.ingestion.suggested import find_suggested
 from dgm_cli.ingestion.summary import RunSummary
 from dgm_cli.labels import joined
 from dgm_cli.records import (
@@ -50,7 +52,12 @@ from dgm_cli.store.manifest import UsedSettings, merge_readings
 from dgm_cli.store.transaction import Transaction
 
 _MAX_SYNC_LOSS = 0.2  # share of a label; more looks like a folder that failed to mount
-_HAS_NEW_TEXT = (Outcome.ADDED, Outcome.REPLACED, Outcome.REPLACED_OTHER_SOURCE)
+_HAS_NEW_TEXT = (
+    Outcome.ADDED,
+    Outcome.REPLACED,
+    Outcome.REPLACED_OTHER_SOURCE,
+    Outcome.GIVEN_ATTRIBUTES,
+)
 
 
 @dataclass
@@ -62,6 +69,7 @@ class Update:
     options: UpdateOptions
     account: Account
     rules: MailRules
+    embedding: Embedding | None
     summary: RunSummary
     reporter: Reporter
 
@@ -71,6 +79,10 @@ class Update:
         if self._turns_multi_label:
             self.transaction.manifest = replace(manifest, multi_label=True)
         self._before = self.transaction.read_documents()
+        self._gains_encoder = bool(self.embedding and not manifest.encoder)
+        self._queue = (
+            EncodingQueue(self.embedding, self.transaction.add) if self.embedding else None
+        )
         self._labels = label_table(self.transaction.manifest)
         self.account.check_store(store, self._labels_in_use(self._before))
         union = self._labels.union if isinstance(self._labels, LabelSetTable) else None
@@ -91,7 +103,7 @@ class Update:
     def files_to_read(self, files: Iterable[Listed]) -> Iterator[Listed]:
         """Leave out the files that are unchanged since the last run, trashed or too young."""
         # An unchanged sheet may have blank cells whose labels an earlier run kept.
-        skips_unchanged = not self.options.clear_labels
+        skips_unchanged = not (self.options.clear_labels or self._gains_encoder)
         for file in self._correspondents.without_known_sent_files(files):
             if isinstance(file, Unreadable):
                 yield file
@@ -110,24 +122,45 @@ class Update:
         for batch in batches:
             self._correspondents.see_sent(batch.sent)
             corpus, keys = batch.corpus, batch.keys
-            new = np.flatnonzero(list(map(self._match, keys, batch.received)))
+            referred = find_suggested(keys, corpus, self.transaction.path, self._before)
+            stand_for = map(referred.get, range(len(keys)))
+            new = np.flatnonzero(list(map(self._match, keys, batch.received, stand_for)))
             tokens = corpus.take(new) if len(new) < len(corpus) else corpus
-            self.transaction.add(tokens, Strings.of(keys[number].id for number in new.tolist()))
-            self._layout = next((key.layout for key in keys if key.layout), self._layout)
+            names = Strings.of(keys[number].id for number in new.tolist())
+            if self._queue:
+                self._queue.add(tokens, names, [batch.texts[number] for number in new.tolist()])
+            else:
+                self.transaction.add(tokens, names)
+            self._layout = next(filter(None, map(self._layout_of, keys)), self._layout)
             self.account.gmail_labels += batch.gmail_labels
             self._mislabelled_junk += batch.mislabelled_junk
 
-    def _match(self, key: DocumentKey, mail: ReceivedMail | None) -> bool:
+    def _layout_of(self, key: DocumentKey) -> Layout | None:
+        """A model should expect the columns of the user's sheets, not those of `suggest`."""
+        return None if key.is_suggested and len(self._before) else key.layout
+
+    def _match(self, key: DocumentKey, mail: ReceivedMail | None, stands_for: int | None) -> bool:
         """Add a document to the table or update its row. True if its text is to be stored."""
+        if stands_for is not None:
+            label = self._labels.number(key.label, key.id)
+            self.summary.outcomes[self._deduplicator.label_at(stands_for, label)] += 1
+            return False
         if key.origin is not self._file and key.origin != self._file:
             self._file = key.origin
             self._deduplicator.begin_file(self._file, self._stamp(self._file))
-            if key.form is not Form.MAIL:
+            if self.embedding:
+                require_text(key.form)
+            if key.is_suggested:  # whose rows may stand for documents that have another stamp
+                self._deduplicator.invalidate(self._stamp(self._file))
+            elif key.form is not Form.MAIL:
                 self._used[self._file.source, self._file.settings, key.layout] = None
         if key.form is not self._form:
             require_same_kind(self._form, key.form, key.id, self.transaction.path)
             self._form = key.form
-        return self._match_mail(key, mail) if mail else self._add_or_update(key) in _HAS_NEW_TEXT
+        if mail:
+            return self._match_mail(key, mail)
+        has_new_text = self._add_or_update(key) in _HAS_NEW_TEXT
+        return has_new_text or (self._gains_encoder and self._deduplicator.renew(key, always=True))
 
     def _match_mail(self, key: DocumentKey, mail: ReceivedMail) -> bool:
         if self._correspondents.is_sent_copy(mail, key.origin):
@@ -147,7 +180,8 @@ class Update:
         outcome = self._add_or_update(key)
         if outcome is Outcome.ADDED:
             self._misread.see_added(key)
-        has_new_text = outcome is Outcome.ADDED or self._deduplicator.renew(key)
+        is_renewed = self._deduplicator.renew(key, always=self._gains_encoder)
+        has_new_text = outcome is Outcome.ADDED or is_renewed
         if key.label and outcome is not Outcome.CONFLICT:
             self._correspondents.see_received(
                 mail,
@@ -188,7 +222,9 @@ class Update:
         self._forget_misread(documents)
         if self.options.sync:
             self._forget_unseen(documents)
-        self.summary.renewed += self._deduplicator.take_up_renewals(documents)
+        renewed = self._deduplicator.take_up_renewals(documents)
+        self.summary.renewed += 0 if self._gains_encoder else renewed
+        self._finish_encoding(documents)
         warn_of_junk(self._mislabelled_junk, self.account, self.reporter)
         for spelling, label in self._labels.respelled.items():
             self.reporter.note(f"The label {spelling!r} is taken to be {label!r}.")
@@ -216,6 +252,17 @@ class Update:
             has_sets = any("\n" in each for each in self._labels.labels)
             lacks_sets = manifest.multi_label and not has_sets
             warn_of_joined_labels(self.summary.labels, old, lacks_sets, self.reporter)
+
+    def _finish_encoding(self, documents: DocumentTable) -> None:
+        if self._queue is None:
+            return
+        if self._gains_encoder:
+            missed = int(documents.live[: len(self._before)].sum())
+            require_all_encoded(missed, self.transaction.path)
+        self._queue.flush()
+        self.summary.encoded += self._queue.encoded
+        encoder = self._queue.embedding.encoder_id if len(documents) else None
+        self.transaction.manifest = replace(self.transaction.manifest, encoder=encoder)
 
     def _warn_of_label_changes(self, relabelling: Relabelling) -> None:
         if relabelling.is_large:

@@ -14,7 +14,9 @@ from dgm_cli.errors import UsageError
 from dgm_cli.features.recipe import FeatureRecipe, Weighting
 from dgm_cli.options import (
     COUNT_OR_ZERO,
+    FLAG,
     ON_OR_OFF,
+    SHARE,
     TEXT,
     Choice,
     Share,
@@ -90,7 +92,14 @@ class Method(ABC):
 
     implies_trust_labels: ClassVar[bool] = False  # True if giving those turns on --trust-labels
 
+    em_options: ClassVar[tuple[str, ...]] = ()  # printed too, if unlabelled documents were used
+
     # Fitting.
+
+    @property
+    def has_textbook_em(self) -> bool:
+        """Whether its own model is to guess the labels of unlabelled documents."""
+        return False
 
     @abstractmethod
     def fit(self, dataset: EncodedDataset, settings: FitSettings) -> Fit: ...
@@ -186,16 +195,27 @@ class Recipe:
     min_precision: float | None = option(
         None, _PRECISION, "Say `unsure` as often as it takes for other verdicts to be this right."
     )
+    use_unlabelled: bool = option(False, FLAG, "Learn from the store's unlabelled documents too.")
+    unlabelled_trust: float | None = option(
+        None, SHARE, "How far to trust the guesses for those. Default: by held-out results."
+    )
     seed: int = option(0, COUNT_OR_ZERO, "Fixes every random choice. Default: 0.")
 
     @property
     def is_balanced(self) -> bool:
         return self.class_weight is ClassWeight.BALANCED
 
+    @property
+    def wants_unlabelled(self) -> bool:
+        return self.use_unlabelled or bool(self.unlabelled_trust)
+
     def fit_features(self, dataset: Dataset) -> EncodedDataset:
+        from dgm_cli.features.joined import JoinedBlock
         from dgm_cli.features.table import TableBlock
         from dgm_cli.features.text import TextBlock
 
+        if self.features.attribute_weight or self.features.encoder_weight:
+            return JoinedBlock.fit(self.features, dataset)
         block = TableBlock if self.features.is_for_table(dataset.form) else TextBlock
         return block.fit(self.features, dataset)
 
@@ -214,6 +234,8 @@ class Recipe:
         if form is Form.MAIL:
             printed.append("class_weight")
         printed.append("calibrate")
+        if self.unlabelled_trust:
+            printed += self.method.em_options
         if self.positive and not (self.trust_labels and self.method.implies_trust_labels):
             printed.append("trust_labels")
         printed += [name for part in self._parts() for name in given_flags(part)]

@@ -27,12 +27,21 @@ from dgm_cli.methods.bayes_kinds import (
     Kind,
     WordAlphas,
 )
-from dgm_cli.options import DIRICHLET_PRIOR, NON_NEGATIVE, Choice, ValueType, WholeNumber, option
+from dgm_cli.options import (
+    DIRICHLET_PRIOR,
+    NON_NEGATIVE,
+    ON_OR_OFF,
+    Choice,
+    ValueType,
+    WholeNumber,
+    option,
+)
 from dgm_cli.records import Analysis, Form
 
 if TYPE_CHECKING:
     from dgm_cli.features.block import EncodedDataset
     from dgm_cli.features.training_set import TrainingSet
+    from dgm_cli.solvers.vector_bayes import CountBayes
 
 _TRIED_ALPHAS = (1.0, 0.3, 0.1, 0.03, 0.01, 3.0)
 _DOCUMENTS_FOR_MEAN = 500
@@ -62,6 +71,9 @@ class Bayes(Method):
     )
     prior_alpha: float = option(0.0, NON_NEGATIVE, "Smooths the class prior.")
     max_count: int = option(2, WholeNumber(1, 100), "Categorical, on text: the largest count.", "K")
+    textbook_em: bool = option(
+        False, ON_OR_OFF, "With --use-unlabelled: plain EM, as a named kind has by default."
+    )
 
     command = "train-nb"
     help = """Train naive Bayes. With no options, held-out documents choose kind, α and features.
@@ -74,6 +86,7 @@ class Bayes(Method):
     """
     extra_feature_options = ("bins", "edges")
     implies_trust_labels = True
+    em_options = ("textbook_em",)
 
     def resolve_against_store(self, given: GivenOptions, analysis: Analysis) -> GivenOptions:
         from dgm_cli.analysis.word_lists import read_word_alphas
@@ -107,7 +120,8 @@ class Bayes(Method):
             kind = Kind.CATEGORICAL if is_table else Kind.MULTINOMIAL
         if kind is not Kind.AUTO:
             alphas = self._textbook_alphas(kind, is_table)
-            return [Recipe(Bayes(kind, alpha), plain, calibrate=False) for alpha in alphas]
+            textbook = Bayes(kind, textbook_em=given.recipe.wants_unlabelled)
+            return [Recipe(replace(textbook, alpha=a), plain, calibrate=False) for a in alphas]
 
         if is_table:
             return [Recipe(Bayes(Kind.CATEGORICAL, alpha), plain) for alpha in (1.0, 0.1, 0.01)]
@@ -137,6 +151,8 @@ class Bayes(Method):
     def validate(self, recipe: Recipe, given: GivenOptions, classes: int) -> None:
         from dgm_cli.solvers.dirichlet import pseudo_counts
 
+        if not recipe.wants_unlabelled:
+            given.refuse(["textbook_em"], "--use-unlabelled")
         if recipe.features.intervals:
             given.refuse(["max_count"], "word counts, and the store has a table")
         if isinstance(self.alpha, float):
@@ -210,6 +226,17 @@ class Bayes(Method):
         return ["kind", "alpha"] + ["max_count"] * counts_words
 
     def fit(self, dataset: EncodedDataset, settings: FitSettings) -> Fit:
+        from dgm_cli.features.joined import without_vectors
+        from dgm_cli.methods.bayes_fit import with_gaussians
+
+        if dataset.features.dimensions:
+            method, of_counts = self._fit_counts(without_vectors(dataset), settings)
+            return Fit(method, with_gaussians(of_counts, dataset))
+        return Fit(*self._fit_counts(dataset, settings))
+
+    def _fit_counts(
+        self, dataset: EncodedDataset, settings: FitSettings
+    ) -> tuple[Bayes, CountBayes]:
         from dgm_cli.methods.bayes_fit import DirichletFit, fit_two_classes
 
         alpha = self.alpha
@@ -224,7 +251,11 @@ class Bayes(Method):
             else:
                 classifier = fitted.of_classes(self.prior_alpha, settings.is_balanced)
         settings.advance(1.0)
-        return Fit(replace(self, alpha=alpha), classifier)
+        return replace(self, alpha=alpha), classifier
+
+    @property
+    def has_textbook_em(self) -> bool:
+        return self.textbook_em
 
     @property
     def needs_values_from_data(self) -> bool:
@@ -257,7 +288,8 @@ def _text_recipes(
 ) -> Iterator[Recipe]:
     """Each α is given as a multiple of the features' mean value, which falls as texts lengthen."""
     asked = given.applied_to(Recipe(Bayes(), features))
-    asked = replace(asked, features=replace(asked.features, min_documents=1))
+    words = replace(asked.features, min_documents=1, attribute_weight=None, encoder_weight=None)
+    asked = replace(asked, features=words)
     values = asked.fit_features(training.sample.thinned(_DOCUMENTS_FOR_MEAN)).rows.data
     mean = float(abs(values).mean()) if len(values) else 1.0
     for kind, multiple in candidates:

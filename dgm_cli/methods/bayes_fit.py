@@ -11,28 +11,56 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.choices import Estimate
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.features.block import EncodedDataset, Totals
+from dgm_cli.features.joined import JoinedBlock
 from dgm_cli.features.table import TableBlock
 from dgm_cli.features.text import TextBlock
 from dgm_cli.methods.bayes_kinds import KINDS_WITHOUT_PRIOR, MULTINOMIAL_KINDS, Kind, WordAlphas
 from dgm_cli.solvers import naive_bayes
-from dgm_cli.solvers.classifier import Classifier
 from dgm_cli.solvers.dirichlet import fit_alpha, pseudo_counts
 from dgm_cli.solvers.fisher import fit_fisher
+from dgm_cli.solvers.gaussian import fit_gaussians, fit_label_gaussians, spread
 from dgm_cli.solvers.label_bayes import multinomial_odds, odds_of_each
 from dgm_cli.solvers.targets import prior_odds
+from dgm_cli.solvers.vector_bayes import CountBayes, VectorBayes, split_vectors
 from dgm_cli.solvers.weighted_bayes import HEADERS, ROUTE, fit_weighted_bayes
 
 _MOST_DENSE_WEIGHTS = 50_000_000  # 600 MB
 _LEAST_PRIOR = 1e-12  # for a feature whose total is 0
+_ROWS_FOR_SPREAD = 1_000
 
 
-def fit_two_classes(dataset: EncodedDataset, kind: Kind, alpha: float, positive: int) -> Classifier:
+def fit_two_classes(dataset: EncodedDataset, kind: Kind, alpha: float, positive: int) -> CountBayes:
     presence, sizes = dataset.presence.by_class.to_dense(), dataset.class_sizes
     if kind is Kind.FISHER:
         return fit_fisher(presence, sizes, positive, alpha)
     of_kinds = dataset.features.of_kinds
     parts_of_mail = HEADERS * of_kinds({"headers"}) + ROUTE * of_kinds({"route"})
     return fit_weighted_bayes(presence, sizes, parts_of_mail, positive, alpha)
+
+
+def with_gaussians(of_counts: CountBayes, dataset: EncodedDataset) -> VectorBayes:
+    """Neither factor's log odds are calibrated, so the block's weight relates their spreads."""
+    block = dataset.block(JoinedBlock)
+    assert block.vectors
+    # With several labels a document, a last column sums all the rows.
+    sums = np.zeros((block.dimensions, dataset.classes + dataset.is_multi_label))
+    squares = np.zeros((block.dimensions, block.dimensions))
+    for chunk in dataset.chunks():
+        vectors = block.vector_weight * block.vectors.scaled(chunk.counter, chunk.documents)
+        memberships = chunk.label_matrix.to_scipy()
+        weights = memberships[:, [-1]].toarray() if dataset.is_multi_label else memberships.sum(1)
+        sums += (memberships.T @ vectors).T
+        squares += (vectors.T * weights.ravel()) @ vectors
+    if dataset.is_multi_label:
+        sizes, size = dataset.class_sizes, dataset.size
+        gaussians = fit_label_gaussians(sums[:, :-1], sizes, squares, sums[:, -1], size)
+    else:
+        gaussians = fit_gaussians(sums, dataset.class_sizes, squares)
+    counts, vectors = split_vectors(
+        dataset.transform(dataset.thinned(_ROWS_FOR_SPREAD)), block.dimensions
+    )
+    ratio = (spread(of_counts.scores(counts)) or 1.0) / (spread(gaussians.scores(vectors)) or 1.0)
+    return VectorBayes(of_counts, gaussians.times(block.vector_weight * ratio))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +92,7 @@ class DirichletFit:
         alpha = fit_alpha(counted.by_class) if alpha is None else alpha
         return DirichletFit(dataset, kind, estimate, max_count, counted, alpha)
 
-    def of_classes(self, prior_alpha: float, is_balanced: bool) -> Classifier:
+    def of_classes(self, prior_alpha: float, is_balanced: bool) -> CountBayes:
         sizes = self.dataset.class_sizes
         prior = sizes + prior_alpha
         if is_balanced or self.kind in KINDS_WITHOUT_PRIOR:
@@ -72,7 +100,7 @@ class DirichletFit:
         formula = self._formula(self.counted.by_class.transposed(), sizes)
         return naive_bayes.fit_naive_bayes(formula, prior, self.max_count)
 
-    def of_labels(self, prior_alpha: float) -> Classifier:
+    def of_labels(self, prior_alpha: float) -> CountBayes:
         """Each label against the documents that lack it."""
         totals, everywhere = self.counted.by_class, self.counted.overall
         sizes, size = self.dataset.class_sizes, self.dataset.size
@@ -110,7 +138,7 @@ class DirichletFit:
         """A multinomial's, for each feature."""
         alpha = self.alpha
         if isinstance(alpha, WordAlphas):  # which `validate` allows only on text
-            text = cast(TextBlock, self.dataset.features)
+            text = cast(TextBlock | JoinedBlock, self.dataset.features)
             alphas = text.by_column(alpha.words, alpha.alphas, alpha.others)
         elif self.kind is Kind.BACKGROUND:
             return np.asarray((alpha * self.counted.overall).clip(_LEAST_PRIOR))

@@ -20,6 +20,7 @@ METHODS = {
             "label-bayes": "label_bayes.LabelBayes",
             "fisher": "fisher.FisherClassifier",
             "weighted-bayes": "weighted_bayes.WeightedBayes",
+            "vector-bayes": "vector_bayes.VectorBayes",
         },
     ),
     "train-svm": Listing(

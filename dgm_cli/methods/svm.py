@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from dgm_cli.choices import LEAST_COST, MOST_COST, KernelName
@@ -147,10 +148,11 @@ class Svm(Method):
             # A spam filter is solved fully, since its threshold hangs on a few scores.
             has_many_machines = dataset.classes > 2 or dataset.is_multi_label
             if dataset.form is not Form.MAIL or has_many_machines:
-                objective = replace(objective, tolerance=_LOOSE_TOLERANCE, bias_metric=_BIAS_METRIC)
+                bias = _BIAS_METRIC + _bias_for_vectors(dataset)
+                objective = replace(objective, tolerance=_LOOSE_TOLERANCE, bias_metric=bias)
                 negligible = _NEGLIGIBLE_WEIGHT * min(self.cost, 1)
             if has_many_machines:
-                metric_of = dataset.log_ratios.relative_size
+                metric_of = partial(dataset.log_ratios.relative_size, width=dataset.features.width)
         if self.loss is Loss.LOGISTIC:
             from dgm_cli.solvers.logistic import fit_logistic
 
@@ -247,3 +249,10 @@ class Svm(Method):
             return 0
         is_paired = classes == 2 or self.kernel is not KernelName.LINEAR
         return classes * (classes - 1) // 2 if is_paired else classes
+
+
+def _bias_for_vectors(dataset: EncodedDataset) -> float:
+    """Centred vectors have no common direction, so the bias must do what common words would."""
+    from dgm_cli.features.joined import JoinedBlock
+
+    return dataset.block(JoinedBlock).vector_weight ** 2 if dataset.features.dimensions else 0.0

@@ -47,6 +47,8 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
         facts["held_out_spam_recall"] = insight.held_out.catch
         facts["held_out_false_positives"] = insight.held_out.false_positives
         facts["set_aside"] = len(insight.set_aside)
+    facts["unlabelled_documents"] = insight.unlabelled
+    facts["encoder"] = model.encoder.facts() if model.encoder else None
     if model.base:
         facts["base"] = model.base.path
         facts["base_documents"] = model.base.documents

@@ -60,10 +60,14 @@ def _contributions(model: Model, row: Rows, label: int) -> Array:
     """Exact if scores are sums; otherwise, what the score loses without each feature."""
     if isinstance(model.classifier, Additive):
         return model.classifier.contributions(row, label).astype(np.float64)
-    largest = np.argsort(-np.abs(row.data), kind="stable")[:_MOST_OCCLUDED]
-    entries = np.arange(len(row.data))
-    variants = Rows.stack([row, *(row.keep_entries(entries != entry) for entry in largest)])
+    # An encoder's vector is one feature, for which its first entry stands.
+    features = row.indices.clip(max=row.width - model.space.dimensions)
+    _, firsts = np.unique(features, return_index=True)
+    firsts.sort()
+    is_vector = features[firsts] == row.width - model.space.dimensions
+    largest = firsts[np.lexsort((-np.abs(row.data[firsts]), ~is_vector))][:_MOST_OCCLUDED]
+    variants = Rows.stack([row, *(row.keep_entries(features != features[n]) for n in largest)])
     scores = model.classifier.scores(variants)[:, label]
-    amounts = np.zeros(len(entries))
+    amounts = np.zeros(len(features))
     amounts[largest] = scores[0] - scores[1:]
     return amounts

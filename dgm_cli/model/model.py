@@ -14,12 +14,13 @@ from dgm_cli.arrays.strings import Strings
 from dgm_cli.arrays.types import Array, check_array, check_indices, require
 from dgm_cli.errors import UsageError
 from dgm_cli.features.block import FeatureBlock
+from dgm_cli.features.joined import JoinedBlock
 from dgm_cli.features.table import TableBlock
 from dgm_cli.features.text import TextBlock
 from dgm_cli.methods.base import Recipe
 from dgm_cli.methods.registry import classes_of, kind_of
 from dgm_cli.model.file import ModelFile, Origin
-from dgm_cli.records import SILENT, Analysis, Form, Layout, Reporter
+from dgm_cli.records import SILENT, Analysis, EncoderId, Form, Layout, Reporter
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.classifier import Classifier
 from dgm_cli.solvers.label_calibration import LabelCalibration
@@ -29,7 +30,7 @@ MODEL_FILE = ModelFile(
     "model",
     "Train one with `dgm train-svm` or `dgm train-nb`, or name another with --model.",
 )
-_FEATURE_BLOCKS: Any = TextBlock | TableBlock  # a file's field names say which it has
+_FEATURE_BLOCKS: Any = TextBlock | TableBlock | JoinedBlock  # a file's field names say which it has
 _OMIT_NONE = {"omit_none": True}
 
 
@@ -148,6 +149,7 @@ class Insight:
     epochs: int | None = None
     held_out: HeldOutCounts | None = None
     set_aside: tuple[SetAside, ...] = ()
+    unlabelled: int | None = field(default=None, metadata=_OMIT_NONE)  # documents learned from
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +168,7 @@ class Model:
     min_probability: float | None = None
     base: BaseStore | None = field(default=None, metadata=_OMIT_NONE)
     multi_label: MultiLabel | None = field(default=None, metadata=_OMIT_NONE)
+    encoder: EncoderId | None = field(default=None, metadata=_OMIT_NONE)  # if `space` has vectors
     origin: Origin | None = None  # of a model that was loaded; the file does not hold it
 
     @property
@@ -222,6 +225,8 @@ class Model:
             require(self.min_probability is not None, "it has no threshold for its labels")
             require(self.positive is None, "it is a spam model, but gives several labels")
         self.space.check()
+        dimensions = self.encoder.dimensions if self.encoder else 0
+        require(self.space.dimensions == dimensions, "its features do not fit its encoder")
         self.classifier.check(self.space.width, classes)
         strongest = self.insight.strongest
         for names in filter(None, (strongest.names, self.insight.support_names)):

@@ -1,7 +1,7 @@
 """Predicting, from top to bottom: sources, documents, features, scores, decisions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -10,6 +10,8 @@ import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.rows import Rows
+from dgm_cli.encoder.loading import reopen_encoder
+from dgm_cli.encoder.texts import text_to_encode
 from dgm_cli.errors import DataError, DgmError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
@@ -39,6 +41,7 @@ class PredictOptions:
     explain: bool = False
     text: bool = False
     senders: Senders | None = None  # rules that overrule a spam model's verdict on mail
+    threads: int = 1  # for an encoder
 
 
 class DocumentPrediction(NamedTuple):
@@ -79,7 +82,19 @@ def predict(
     """
     check_min_probability(model, options.min_probability, reporter)
     reader = Reader(read_as_trained(inputs, model), workers, reporter)
+    options = replace(options, threads=prepare_encoder(model, workers, reporter))
     return reader.run(ModelTask(model, partial(predict_documents, options=options)), files)
+
+
+def prepare_encoder(model: Model, workers: Workers, reporter: Reporter) -> int:
+    """Fetch and check the model's encoder before any output, and say how many threads it gets."""
+    if model.encoder:
+        reopen_encoder(model.encoder, _name_of(model), reporter)
+    return workers.cores
+
+
+def _name_of(model: Model) -> str:
+    return f"the model {model.origin.path}" if model.origin else "the model"
 
 
 def senders_for(model: Model, store: Path) -> Senders | None:
@@ -98,7 +113,7 @@ def read_as_trained(inputs: Inputs, model: Model) -> Inputs:
 def predict_documents(
     model: Model, documents: Sequence[Document], options: PredictOptions
 ) -> list[DocumentPrediction]:
-    counter, rows = features_of(model, documents)
+    counter, rows = features_of(model, documents, options.threads)
 
     predictions: list[DocumentPrediction] = []
     step = rows_at_a_time(model)
@@ -139,14 +154,21 @@ def _under_rules(
     return prediction._replace(verdict=ruling.verdict or prediction.verdict, ruling=ruling)
 
 
-def features_of(model: Model, documents: Sequence[Document]) -> tuple[FeatureCounter, Rows]:
+def features_of(
+    model: Model, documents: Sequence[Document], threads: int = 1
+) -> tuple[FeatureCounter, Rows]:
     """The documents' terms, and their rows in the features that training fitted."""
     forms = {form for form in Form if form.is_tabular == model.form.is_tabular}
     if stray := next((document for document in documents if document.form not in forms), None):
         raise DataError(
             f"{stray.id} is {stray.form.noun}, and the model was trained on {model.form.noun}."
         )
-    counter = FeatureCounter(analyse(documents, model.analysis))
+    corpus = analyse(documents, model.analysis)
+    if model.encoder:
+        texts = [text_to_encode(document, model.analysis) for document in documents]
+        encoder = reopen_encoder(model.encoder, _name_of(model))
+        corpus = replace(corpus, vectors=encoder.encode(texts, threads, repeatable=True))
+    counter = FeatureCounter(corpus)
     try:
         return counter, model.space.transform(counter, np.arange(len(documents)))
     except NotANumberError as error:

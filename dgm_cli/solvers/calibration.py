@@ -36,7 +36,7 @@ class Calibration:
         return scores + np.array(self.shifts) if self.shifts else scores
 
     def probabilities(self, shifted: Array) -> Array:
-        return _softmax(self.sharpness * _damped(shifted, self.damping, self.floor))
+        return softmax(self.sharpness * _damped(shifted, self.damping, self.floor))
 
 
 def fit_calibration(scores: Array, labels: Array, *, shift: bool) -> tuple[Calibration, float]:
@@ -65,7 +65,7 @@ def _fit(scores: Array, targets: Array, *, shift: bool) -> tuple[float, Array, f
     unit = float(centred.std()) or 1.0
     z, sharpness, offsets = centred / unit, 1.0, np.zeros(scores.shape[1])
     for _ in range(_STEPS):
-        p = _softmax(sharpness * z + offsets)
+        p = softmax(sharpness * z + offsets)
         means = (p * z).sum(axis=1)
         slope = means.sum() - (targets * z).sum()
         curvature = (p * z * z).sum() - means @ means + 1e-12
@@ -76,7 +76,7 @@ def _fit(scores: Array, targets: Array, *, shift: bool) -> tuple[float, Array, f
             offsets -= np.clip(slopes / (2 * (p * (1 - p)).sum(axis=0) + _SHIFT_RIDGE), -1, 1)
         elif abs(step) < 1e-4 * sharpness:
             break
-    losses = -targets * np.log(_softmax(sharpness * z + offsets).clip(1e-300))
+    losses = -targets * np.log(softmax(sharpness * z + offsets).clip(1e-300))
     return sharpness / unit, offsets * unit / sharpness, float(losses.sum() / len(z))
 
 
@@ -92,6 +92,6 @@ def _damped(scores: Array, damping: float, floor: float) -> Array:
     return np.asarray(scores / (floor + _finite(scores).std(axis=1, keepdims=True)) ** damping)
 
 
-def _softmax(logits: Array) -> Array:
+def softmax(logits: Array) -> Array:
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -49,6 +49,7 @@ class LogRatios:
             total += np.abs(self.of(label))
         return total / np.float32(len(labels))
 
-    def relative_size(self, label: int) -> Array:
-        """|r| of one class, over that mean."""
-        return np.asarray(np.abs(self.of(label)) / np.maximum(self.mean_size, np.float32(1e-12)))
+    def relative_size(self, label: int, width: int) -> Array:
+        """|r| of one class, over that mean. It is 1 for any further columns, up to `width`."""
+        sizes = np.abs(self.of(label)) / np.maximum(self.mean_size, np.float32(1e-12))
+        return np.append(sizes, np.ones(width - len(sizes), np.float32))

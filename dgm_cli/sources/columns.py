@@ -69,7 +69,7 @@ class ColumnChooser:
         label = options.label_column and self._take_named_label(options.label_column)
         asked_key = None if options.ignores_ids else options.id_column
         key = asked_key and self._take_named(asked_key, "--id-column")
-        attributes = self._take_trained_attributes()
+        attributes = self._take_attributes()
         if not texts and set(trained.text_columns) <= set(self._free):
             texts = tuple(filter(self._take, trained.text_columns))
         key = key or self._take(trained.id_column) or self._take_known(ID_NAMES, "--id-column")
@@ -161,6 +161,16 @@ class ColumnChooser:
         if label and label not in LABEL_NAMES[0] and len(self._free) > 1:
             self._note(f"took column {label!r} as the label. --label-column names another.")
         return label
+
+    def _take_attributes(self) -> tuple[str, ...]:
+        options = self._options
+        if options.trained_form is None and options.attribute_columns:
+            named = options.attribute_columns
+            return tuple(self._take_named(name, "--attribute-column") for name in named)
+        named = tuple(map(column_name, options.attribute_columns))
+        if unused := [name for name in named if name not in self._trained.attribute_columns]:
+            self._note(f"left out {_first_few(unused)}, which the model does not read.")
+        return self._take_trained_attributes()
 
     def _take_trained_attributes(self) -> tuple[str, ...]:
         wanted = self._trained.attribute_columns

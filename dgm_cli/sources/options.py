@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from dgm_cli.errors import UsageError
+from dgm_cli.labels import listed
 from dgm_cli.options import FLAG, ON_OR_OFF, TEXT, TEXTS, Choice, given_flags, option
 from dgm_cli.records import Form, Layout, ReadSettings, Source
 
@@ -42,6 +43,7 @@ _COLUMN_OPTIONS = (
     "label_column",
     "label_separator",
     "text_columns",
+    "attribute_columns",
     "id_column",
     "table",
     "decimal_mark",
@@ -80,6 +82,9 @@ class ReadOptions:
     text_columns: tuple[str, ...] = option(
         (), TEXTS, "Repeat it to join several columns.", "COLUMN", keyword="text_column"
     )
+    attribute_columns: tuple[str, ...] = option(
+        (), TEXTS, "A category or number beside the text.", "COLUMN", keyword="attribute_column"
+    )
     id_column: str | None = option(
         None, TEXT, "Names each row, so an edit replaces it; `none` for no id.", "COLUMN"
     )
@@ -115,6 +120,11 @@ class ReadOptions:
                 "--table makes every column an attribute, so none is the text. "
                 "Leave out --table or --text-column."
             )
+        if self.wants_table and self.attribute_columns:
+            raise UsageError(
+                "--attribute-column is for a sheet of text. In a table, every column is an "
+                "attribute already. Leave it out."
+            )
         if self.table and self.trained_form in (Form.MAIL, Form.FILE, Form.ROW):
             raise UsageError("the model was trained on text, not on a table. Leave out --table.")
         if self.input_format is InputFormat.LINES and self.lines is False:
@@ -137,7 +147,8 @@ class ReadOptions:
     def named_columns(self) -> tuple[str, ...]:
         """The columns that options name."""
         id_column = None if self.ignores_ids else self.id_column
-        return tuple(filter(None, (self.label_column, id_column, *self.text_columns)))
+        named = (self.label_column, id_column, *self.text_columns, *self.attribute_columns)
+        return tuple(filter(None, named))
 
     def settings(
         self, layout: Layout | None = None, earlier: ReadSettings | None = None
@@ -151,6 +162,12 @@ class ReadOptions:
         used = {"input_format"}.union(*(_OPTIONS_OF[InputFormat(each)] for each in formats))
         return [flag for name, flag in given_flags(self).items() if name not in used]
 
+    def attributes_lacking_in(self, formats: Set[str]) -> tuple[str, ...]:
+        """The columns that the model reads beside the text, if one of these formats has none."""
+        layout = self.trained_layout if self.trained_form else None
+        are_sheets = all("attribute_columns" in _OPTIONS_OF[InputFormat(each)] for each in formats)
+        return layout.attribute_columns if layout and layout.text_columns and not are_sheets else ()
+
     def completed_by(self, earlier: ReadSettings | None) -> "ReadOptions":
         """These options, with those that a store remembers where none is given.
 
@@ -159,7 +176,7 @@ class ReadOptions:
         if earlier is None:
             return self
         both, layout = self.settings(earlier=earlier), earlier.layout
-        if layout and self.table:  # which says that every column is an attribute
+        if layout and (self.table or self.attribute_columns):  # which choose the attributes anew
             layout = replace(layout, attribute_columns=())
         ignored_ids = (earlier.id_column or "").lower() == "none"
         return replace(
@@ -177,6 +194,13 @@ class ReadOptions:
             label_separator=both.label_separator,
             trained_layout=layout,
         )
+
+
+def lacks_attributes(columns: tuple[str, ...]) -> str:
+    return (
+        f"the model also reads {listed(columns)} beside the text, and bare text has no columns, "
+        "so they were taken as blank. Give rows that have them."
+    )
 
 
 def _member(choices: type[_Choice], value: str | None) -> _Choice | None:

@@ -14,7 +14,7 @@ from itertools import chain, filterfalse, groupby
 from typing import NamedTuple, TypeVar, cast
 
 from dgm_cli.compression import COMPRESSED_SUFFIXES
-from dgm_cli.errors import DataError
+from dgm_cli.errors import DataError, UsageError
 from dgm_cli.parallel.workers import ALONE, NotHereError, Workers
 from dgm_cli.records import (
     READING,
@@ -30,7 +30,7 @@ from dgm_cli.sources.batches import BATCH_RECORDS, Batch, Caution, ready, summed
 from dgm_cli.sources.faults import out_of_memory
 from dgm_cli.sources.limits import LARGE_DOCUMENT, MIB, OUT_OF_MEMORY
 from dgm_cli.sources.listing import FileList, Listed, Member
-from dgm_cli.sources.options import Inputs, ReadOptions
+from dgm_cli.sources.options import Inputs, ReadOptions, lacks_attributes
 from dgm_cli.sources.read_file import read_file, read_whole_files
 from dgm_cli.sources.streams import BLOCK
 from dgm_cli.sources.survey import files_of
@@ -92,12 +92,17 @@ class Reader:
                 self._report(remarks)
                 advance(size)
                 yield from results
+        if lacking := self._inputs.options.attributes_lacking_in(formats):
+            self._reporter.warn(lacks_attributes(lacking))
         unused = self._inputs.options.unused_by(formats) if formats else []
         # A file that the caller left out, such as an unchanged sheet, may well use them.
         if unused and self._listed == sum(map(_is_outside_maildir, listed)):
             for flag in unused:
                 read_as = " or ".join(sorted(formats))
-                self._reporter.warn(f"{flag} has no effect on {read_as} input. Leave it out.")
+                complaint = f"{flag} has no effect on {read_as} input. Leave it out."
+                if flag == "--attribute-column":  # released options may only warn
+                    raise UsageError(complaint)
+                self._reporter.warn(complaint)
 
     def _workers_for(self, files: FileList) -> Workers:
         if files.size is None:  # reading a pipe ahead for workers would hold its answers back

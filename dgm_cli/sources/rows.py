@@ -1,9 +1,11 @@
 """From the rows of a sheet whose columns are known to documents."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from dgm_cli.labels import label_set
 from dgm_cli.records import (
     Document,
     Form,
@@ -13,13 +15,14 @@ from dgm_cli.records import (
     SourceFile,
     Unreadable,
     counted,
+    digest,
 )
 from dgm_cli.sources.batches import cells_digest, notice, placeholder, text_digest
 from dgm_cli.sources.limits import FileFault
 from dgm_cli.sources.names import label_name
 from dgm_cli.sources.numbers import detect_decimal_mark, is_ambiguous, looks_numeric, read_number
 from dgm_cli.sources.options import DecimalMark, ReadOptions
-from dgm_cli.sources.own_output import added_columns, unguarded
+from dgm_cli.sources.own_output import added_columns, is_suggested_header, unguarded
 from dgm_cli.sources.run_on import RunOn
 from dgm_cli.unicode import composed
 
@@ -27,6 +30,7 @@ _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计", "合計"
 # A formula that failed leaves a gap, as it does in the workbook itself.
 _SPELLINGS = dict.fromkeys(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"), "")
 _SPELLINGS |= {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+_SUGGESTED_LAYOUT = Layout("label", "id", ("text",))
 
 Place = int | str  # what follows `PATH:` in an id
 Row = tuple[Place, list[str] | str]  # the cells, or why there are none
@@ -71,6 +75,7 @@ class Sheet:
         documents = self._documents(whole, notices)
         if self.options.needs_labels:
             self._add_former_identities(documents, whole)
+            self._mark_suggested(documents)
 
         records: list[Record] = list(documents)
         if len(fitted) > len(whole):
@@ -88,7 +93,7 @@ class Sheet:
         return notices + records
 
     def placeholder(self, cells: Sequence[str] = (), place: Place | None = None) -> Document:
-        form = Form.TABLE if self.layout.attribute_columns else Form.ROW
+        form = Form.TABLE if self.layout.is_table else Form.ROW
         document = placeholder(self.file, form, self.header, cells)
         cells = unguarded(cells) if self.is_guarded else cells
         document.original = Original(
@@ -100,10 +105,11 @@ class Sheet:
         if self.is_guarded:
             rows = [(place, unguarded(cells)) for place, cells in rows]
         joined = self._with_run_on_text(rows, notices)
-        if self.layout.attribute_columns:
+        if self.layout.is_table:
             documents = self._table_documents(joined, notices)
         else:
             documents = self._text_documents(joined)
+            self._add_attributes(documents, joined, notices)
         self._add_labels_and_ids(documents, joined)
         self._add_originals(documents, rows)
         return documents
@@ -111,7 +117,7 @@ class Sheet:
     def _add_former_identities(self, documents: list[Document], rows: Sequence[_FullRow]) -> None:
         """dgm 1.0 kept the guard, dropped text that ran on, and took our columns as attributes."""
         layout = self.layout
-        if layout.attribute_columns and (added := added_columns(self.names)):
+        if layout.is_table and (added := added_columns(self.names)):
             columns = dict.fromkeys((*layout.attribute_columns, *added))
             layout = replace(layout, attribute_columns=tuple(columns))
         elif not (self.is_guarded or self.run_on):
@@ -120,6 +126,18 @@ class Sheet:
         for document, former in zip(documents, literal._documents(rows, []), strict=True):
             if (former.digest, former.key) != (document.digest, document.key):
                 document.formerly = former.digest, former.key
+
+    def _mark_suggested(self, documents: list[Document]) -> None:
+        if not is_suggested_header(self.names) or self.layout != _SUGGESTED_LAYOUT:
+            return
+        has_commas = self.options.multi_label and not self.options.label_separator
+        for document in documents:
+            document.is_suggested = True
+            if document.key and re.search(r":\d+\Z", document.key):  # a place is no lasting id
+                document.formerly = document.formerly or (document.digest, document.key)
+                document.key = None
+            if has_commas and document.label and not document.label.startswith("["):
+                document.label = label_set(filter(None, map(label_name, document.label.split(","))))
 
     def _with_run_on_text(
         self, rows: Sequence[_FullRow], notices: list[Record]
@@ -167,8 +185,8 @@ class Sheet:
 
     @cached_property
     def _fewest_cells(self) -> int:
-        """A row must reach the last column of text or attributes."""
-        needed = {*self.layout.text_columns, *self.layout.attribute_columns}
+        """A row must reach the last column of text, or of a table's attributes."""
+        needed = self.layout.text_columns or set(self.layout.attribute_columns)
         return max((n for n, name in enumerate(self.names, 1) if name in needed), default=0)
 
     @cached_property
@@ -225,7 +243,37 @@ class Sheet:
             for (place, _), text in zip(rows, texts, strict=True)
         ]
 
+    def _add_attributes(
+        self, documents: Sequence[Document], rows: Sequence[_FullRow], notices: list[Record]
+    ) -> None:
+        if not self.layout.attribute_columns:
+            return
+        for document, cells in zip(documents, self._attributes(rows, notices), strict=True):
+            if cells:
+                document.cells, document.text_digest = cells, document.digest
+                document.digest = digest(
+                    document.digest.to_bytes(8), cells_digest(cells).to_bytes(8)
+                )
+
     def _table_documents(self, rows: Sequence[_FullRow], notices: list[Record]) -> list[Document]:
+        file, layout = self.file, self.layout
+        return [
+            Document(
+                f"{file.path}:{place}",
+                Form.TABLE,
+                file,
+                cells_digest(cells),
+                file.label,
+                cells=cells,
+                layout=layout,
+            )
+            for (place, _), cells in zip(rows, self._attributes(rows, notices), strict=True)
+        ]
+
+    def _attributes(
+        self, rows: Sequence[_FullRow], notices: list[Record]
+    ) -> list[list[tuple[str, str]]]:
+        """Each row's columns and values, without the blank ones."""
         if not rows:
             return []
         by_name = dict(
@@ -237,22 +285,7 @@ class Sheet:
             mark = self._decimal_mark(name, distinct, rows, notices)
             pairs = {cell: (name, value) for cell in distinct if (value := _value(cell, mark))}
             columns.append(map(pairs.get, by_name[name]))
-        file, layout = self.file, self.layout
-        documents = []
-        for (place, _), row in zip(rows, zip(*columns, strict=True), strict=True):
-            cells = list(filter(None, row))
-            documents.append(
-                Document(
-                    f"{file.path}:{place}",
-                    Form.TABLE,
-                    file,
-                    cells_digest(cells),
-                    file.label,
-                    cells=cells,
-                    layout=layout,
-                )
-            )
-        return documents
+        return [list(filter(None, row)) for row in zip(*columns, strict=True)]
 
     def _decimal_mark(
         self, name: str, cells: list[str], rows: Sequence[_FullRow], notices: list[Record]

@@ -21,7 +21,12 @@ from dgm_cli.sources.headers import (
 from dgm_cli.sources.limits import COLUMN_LIMIT, FileFault
 from dgm_cli.sources.numbers import detect_decimal_mark
 from dgm_cli.sources.options import InputFormat, ReadOptions
-from dgm_cli.sources.own_output import is_own_header, unguarded
+from dgm_cli.sources.own_output import (
+    SUGGESTED_COLUMNS,
+    is_bare_suggestion,
+    is_own_header,
+    unguarded,
+)
 from dgm_cli.sources.rows import Row, Sheet
 from dgm_cli.sources.run_on import RunOn
 from dgm_cli.sources.subheaders import (
@@ -103,6 +108,9 @@ def _split_header(
     rows: list[Row], delimiter: str | None, options: ReadOptions, note: Note
 ) -> tuple[list[str] | None, list[Row]]:
     sample = list(islice((cells for row in rows for cells in filled_rows([row])), HEADER_SAMPLE))
+    is_undescribed = options.needs_labels and not options.describes_sheet
+    if is_undescribed and delimiter == "\t" and all(map(is_bare_suggestion, sample)):
+        return list(SUGGESTED_COLUMNS), rows
     start, _ = find_named_header(sample, options)
     if start is None and options.column_names is False:
         return None, rows

@@ -52,7 +52,7 @@ def opens_with_subheader(sample: Sequence[list[str]], names: list[str], layout: 
 
 def opens_with_units(sample: Sequence[list[str]], names: list[str], layout: Layout) -> bool:
     """Whether a table's first row has no label, and words over every column of numbers."""
-    if len(sample) < 2 or not (layout.attribute_columns and layout.label_column):
+    if len(sample) < 2 or not (layout.is_table and layout.label_column):
         return False
     first, second = (dict(zip(names, map(str.strip, row), strict=False)) for row in sample[:2])
     return (

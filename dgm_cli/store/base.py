@@ -113,9 +113,11 @@ def _require_same_analysis(own: Snapshot, base: Snapshot) -> None:
         for field in fields(Analysis)
         if field.compare and vars(own.analysis)[field.name] != vars(base.analysis)[field.name]
     ]
+    if own.manifest.encoder != base.manifest.encoder:
+        differing.append("--embed")
     if differing:
         raise UsageError(
             f"the store {own.path} and the base {base.path} differ in {listed(differing)}, so "
-            "their words do not match. Tokenize into a new store with the base's options, which "
+            "their features do not match. Tokenize into a new store with the base's options, which "
             f"`dgm store info --store {base.path}` shows."
         )

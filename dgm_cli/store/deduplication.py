@@ -9,8 +9,9 @@ import time
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Outcome(IntEnum):
     ADDED = auto()
     REPLACED = auto()  # a row whose id is known and whose content is not
     REPLACED_OTHER_SOURCE = auto()  # the same, where the old row came from another source
+    GIVEN_ATTRIBUTES = auto()  # a row that the store had without its attribute columns
     RELABELLED = auto()
     KNOWN = auto()
     CONFLICT = auto()  # a mail that this run has seen under another label too
@@ -52,7 +54,10 @@ class Deduplicator:
         self._stamps_read = array("q")
         self._invalid_stamps: set[int] = set()
         self._now = time.time()
-        self._renewed: dict[int, int] = {}  # a known mail's position, and that of its new tokens
+        self._renewed: dict[int, int] = {}  # a known document's position, and its new text's
+        self._latest: int | None = None  # the position that `add_or_update` last matched
+        self._bare_rows: dict[int, Iterator[int]] = {}  # by digest, those not yet given attributes
+        self._superseded: list[int] = []  # and those that were
 
         self.undone: Counter[Outcome] = Counter()  # outcomes that a later conflict has reversed
         # The rows that came with a blank label and keep their old one: each position, and its file.
@@ -106,9 +111,13 @@ class Deduplicator:
         key = self._as_stored(key) if key.formerly else key
         scope = self._scope_of(key)
         identity, position = self._locate(key, label, scope, append)
+        self._latest = position
         if position is None:
+            bare = None if append else self._take_bare_row(key)
+            if bare is not None and label == UNLABELLED:
+                label = self._labels[bare]
             self._add(key, identity, label, scope)
-            return Outcome.ADDED
+            return Outcome.ADDED if bare is None else Outcome.GIVEN_ATTRIBUTES
         if self._columns["digests"][position] != key.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
             self._add(key, identity, old_label if label == UNLABELLED else label, scope)
@@ -127,6 +136,10 @@ class Deduplicator:
         self._columns["stamps"][position] = self._stamp
         return self._relabel(position, label)
 
+    def label_at(self, position: int, label: int) -> Outcome:
+        """Label a document that this run refers to, but has not read from its own source."""
+        return self._relabel(position, label)
+
     def label_of(self, mail: DocumentKey) -> int:
         position = self._position_of(mail.identity)
         return UNLABELLED if position is None else self._labels[position]
@@ -136,22 +149,25 @@ class Deduplicator:
         position = self._position_of(mail.identity)
         return position is not None and self._seen_in[position] != 0
 
-    def renew(self, key: DocumentKey) -> bool:
-        """Whether the caller must store the text of this known mail, which an older dgm read.
+    def renew(self, key: DocumentKey, *, always: bool) -> bool:
+        """Whether the caller must store anew the text that `add_or_update` has just found known.
 
-        Until `take_up_renewals`, a forgotten row holds the place of the new text.
+        It must for a mail that an older dgm read. Until `take_up_renewals`, a forgotten row holds
+        the place of the new text.
         """
-        position = self._position_of(key.identity)
-        editions = self._columns["editions"]
-        if position is None or editions[position] >= MAIL_EDITION:
+        position, editions = self._latest, self._columns["editions"]
+        if position is None or position >= len(self._before) or position in self._renewed:
             return False
-        editions[position], self._columns["senders"][position] = MAIL_EDITION, key.sender
+        if key.form is Form.MAIL and editions[position] < MAIL_EDITION:
+            editions[position], self._columns["senders"][position] = MAIL_EDITION, key.sender
+        elif not always:
+            return False
         self._renewed[position] = len(self._seen_in)
         self._append(key, _NO_IDENTITY, FORGOTTEN, scope=0)
         return True
 
     def take_up_renewals(self, table: DocumentTable) -> int:
-        """Move all that is known of each renewed mail to the row of its new text; count them."""
+        """Move all that is known of each renewed document to its new text's row; count them."""
         old, new = (np.fromiter(each, int) for each in (self._renewed, self._renewed.values()))
         for column in vars(table).values():
             column[new] = column[old]
@@ -165,6 +181,8 @@ class Deduplicator:
     def finish(self) -> DocumentTable:
         """The updated table, with the stamps and counts that let the next run skip files."""
         table = DocumentTable.of(self._columns)
+        if self._superseded:
+            table.forget(np.isin(np.arange(len(table)), self._superseded))
         invalid = np.array(sorted(self._invalid_stamps), np.int64)
         table.stamps[in_sorted(table.stamps, invalid)] = 0
         read = in_sorted(table.stamps, np.sort(self._stamps_read)) & (table.stamps != 0)
@@ -172,6 +190,24 @@ class Deduplicator:
         _, files, sizes = np.unique(table.stamps[read], return_inverse=True, return_counts=True)
         table.siblings[read] = sizes[files]
         return table
+
+    @cached_property
+    def _by_digest(self) -> "_Index":
+        return _Index(self._before.digests, self._before.live)
+
+    def _take_bare_row(self, key: DocumentKey) -> int | None:
+        """The position of a stored row that is this one without its attributes, to replace it."""
+        has_id = key.identity != key.digest  # which would have found that row
+        if key.text_digest is None or has_id:
+            return None
+        if not (stored := self._by_digest.positions(key.text_digest)):
+            return None
+        unseen = (position for position in stored if not self._seen_in[position])
+        position = next(self._bare_rows.setdefault(key.text_digest, unseen), None)
+        if position is not None:
+            self._seen_in[position] = self._file_scope
+            self._superseded.append(position)
+        return position
 
     def _note_missing_label(self, position: int, key: DocumentKey) -> None:
         if key.label is not None or self._labels[position] == UNLABELLED:

@@ -33,6 +33,8 @@ class DocumentKey(NamedTuple):
     layout: Layout | None
     sender: int  # `sender_digest` of a mail's sender, if there is one to believe
     formerly: tuple[int, int] | None = None  # the digest and identity that dgm 1.0 gave it
+    text_digest: int | None = None
+    is_suggested: bool = False
 
     @staticmethod
     def of(document: Document, sender: int = 0) -> "DocumentKey":
@@ -49,6 +51,8 @@ class DocumentKey(NamedTuple):
             document.layout,
             sender,
             (formerly[0], _identity(*formerly)) if formerly else None,
+            document.text_digest,
+            document.is_suggested,
         )
 
 

@@ -17,7 +17,7 @@ from dgm_cli.arrays.plain import from_plain, to_plain
 from dgm_cli.arrays.types import require
 from dgm_cli.errors import DataError, MissingError
 from dgm_cli.files import replacing
-from dgm_cli.records import Analysis, Layout, ReadSettings
+from dgm_cli.records import Analysis, EncoderId, Layout, ReadSettings
 
 STORE_FORMAT = "dgm-store"
 STORE_VERSION = 2
@@ -67,6 +67,8 @@ class Manifest:
     segments: tuple[SegmentEntry, ...] = ()
     readings: tuple[UsedSettings, ...] = ()  # the latest first
     multi_label: bool = False  # whether a document has any number of labels
+    # If it has one, every document has a vector from it.
+    encoder: EncoderId | None = field(default=None, metadata={"omit_none": True})
     version: int = field(default=STORE_VERSION, compare=False)  # of the file that was read
 
 
@@ -113,6 +115,14 @@ def read_manifest(store: Path) -> Manifest:
         f"cannot use {path}: {problem}. "
         "Restore the store from a backup, or tokenize its sources into a new one."
     )
+
+
+def manifest_if_any(store: Path) -> Manifest:
+    """An empty one, if there is no store yet."""
+    try:
+        return read_manifest(store)
+    except MissingError:
+        return Manifest()
 
 
 def holds_segments(store: Path) -> bool:

@@ -32,6 +32,7 @@ from dgm_cli.store.manifest import (
 
 # Writing or merging a segment of this weight takes about 200 MB of memory.
 FULL_WEIGHT = 7_000_000
+_DIMENSIONS_A_TOKEN = 8  # of a vector, which take about as much memory in training
 _FORMAT = FileFormat("dgm-segment", STORE_VERSION)
 _LATER_COLUMNS = {"vouched", "corrected", "senders", "editions"}  # format 1 lacks them
 
@@ -66,7 +67,8 @@ class Segment:
 
 def weight_of(corpus: Corpus) -> int:
     """A measure of memory use, in tokens. A distinct term or a document counts as four."""
-    return len(corpus.sequence) + 4 * (len(corpus.vocabulary) + len(corpus))
+    vectors = len(corpus) * corpus.dimensions // _DIMENSIONS_A_TOKEN
+    return len(corpus.sequence) + 4 * (len(corpus.vocabulary) + len(corpus)) + vectors
 
 
 class DamagedFileError(DataError):

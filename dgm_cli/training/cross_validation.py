@@ -14,6 +14,7 @@ from dgm_cli.parallel.workers import Workers
 from dgm_cli.solvers.calibration import Calibration
 from dgm_cli.solvers.threads import Progress, run_in_threads
 from dgm_cli.training.mixture import LARGEST_SCORE, FolderScores
+from dgm_cli.training.teacher import Teacher
 
 FOLDS, SPAM_FOLDS = 5, 10
 NEVER_HELD_OUT = -1  # in place of a fold's number
@@ -98,6 +99,7 @@ class CrossValidation:
     positive: int
     workers: Workers
     set_aside: Array  # a mask of the rows that are scored but never learned from
+    teacher: Teacher | None = None  # for recipes that trust unlabelled documents
 
     @staticmethod
     def of(
@@ -117,7 +119,10 @@ class CrossValidation:
         """The raw scores of each recipe. Recipes with the same features fit them only once."""
         by_features: dict[object, list[Recipe]] = {}
         for recipe in recipes:
-            by_features.setdefault(recipe.features, []).append(recipe)
+            # Guesses depend on the whole recipe, and the features on the guesses.
+            by_features.setdefault(
+                recipe if recipe.unlabelled_trust else recipe.features, []
+            ).append(recipe)
         tasks = [(alike, fold) for fold in self.held_out_folds for alike in by_features.values()]
         if self.workers.cluster:
             results = []
@@ -141,7 +146,11 @@ class CrossValidation:
 
     def _hold_out(self, threads: int, task: _Task, progress: Progress) -> list[HeldOut]:
         recipes, fold = task
-        learned = recipes[0].fit_features(self.dataset.take((self.folds != fold) & ~self.set_aside))
+        dataset = self.dataset.take((self.folds != fold) & ~self.set_aside)
+        if self.teacher and recipes[0].unlabelled_trust:
+            settings = recipes[0].fit_settings(self.positive, threads, lambda _: progress(0.0))
+            dataset = self.teacher.with_guesses(dataset, recipes[0], settings)
+        learned = recipes[0].fit_features(dataset)
         rows = np.flatnonzero(self.folds == fold)
         tested = learned.transform(self.dataset.take(rows))
         done, results = 0.0, []

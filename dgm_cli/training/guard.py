@@ -184,6 +184,12 @@ def _disagreement(old: Model, new: Model, training: TrainingSet) -> Iterator[str
             "Check --store."
         )
         return
+    if old.encoder and old.encoder != (ours := training.snapshot.manifest.encoder):
+        yield (
+            f"the old model uses the encoder {old.encoder}, and the store has {ours or 'none'}, "
+            "so the two models were not compared. Check --store."
+        )
+        return
     old_keys = set(map(label_key, old.labels))
     is_known = np.array([label_key(label) in old_keys for label in training.labels])
     # A store keeps its documents in the order in which they came.

@@ -25,6 +25,7 @@ def gather_insight(
 ) -> Insight:
     """`set_aside` has the ascending numbers of the rows that were not learned from."""
     support = None if fit.support is None else dataset.documents[fit.support]
+    guessed = int(np.count_nonzero(dataset.documents >= len(training)))
     return Insight(
         documents=tuple(np.bincount(training.label_matrix.indices).tolist()),
         strongest=_strongest(training, dataset, fit),
@@ -36,6 +37,7 @@ def gather_insight(
         ),
         epochs=fit.epochs,
         set_aside=_described(training, set_aside) if len(set_aside) else (),
+        unlabelled=guessed or None,
     )
 
 
@@ -86,7 +88,7 @@ def _typical(dataset: EncodedDataset, count: int) -> Iterator[Array]:
     """For each class, the features that most of its documents have and few of the others'."""
     presence, sizes, space = dataset.presence.by_class, dataset.class_sizes, dataset.features
     everywhere = dataset.presence.overall
-    readable = space.of_kinds(READABLE_KINDS) | space.is_table
+    readable = space.of_kinds(READABLE_KINDS)
     for label, size in enumerate(sizes.tolist()):
         if space.is_table and space.width <= count:
             yield np.arange(space.width)

@@ -117,8 +117,12 @@ def candidate_recipes(
     """The method's defaults under the given options. Refuses wrong ones; warns of unused ones."""
     defaults = given.recipe.method.default_recipes(given, training)
     recipes = list(dict.fromkeys(map(given.applied_to, defaults)))
+    if not training.has_vectors:
+        given.refuse(["encoder_weight"], "a store that was tokenized with --embed")
+    if not training.has_attributes:
+        given.refuse(["attribute_weight"], "a store that was tokenized with --attribute-column")
     for recipe in recipes:
-        _validate(recipe, given, training.form)
+        _validate(recipe, given, training)
         if training.is_multi_label and (option := multi_label_obstacle(recipe)):
             raise UsageError(f"{option} is for {_ONE_LABEL}. Leave it out.")
         recipe.method.validate(recipe, given, len(training.labels))
@@ -140,13 +144,14 @@ def _spam_label(named: str | None, labels: tuple[str, ...]) -> str | None:
     return find_label(named, labels, "the store")
 
 
-def _validate(recipe: Recipe, given: GivenOptions, form: Form) -> None:
+def _validate(recipe: Recipe, given: GivenOptions, training: TrainingSet) -> None:
     """The rules that hold for every method."""
+    form = training.form
     if form.is_tabular:
         given.refuse(["ngrams", "char_ngrams", "punctuation"], "text, and the store has a table")
     if recipe.features.is_for_table(form):
         given.refuse(["weighting"], "word counts, and the store has a table")
-    else:
+    elif not training.has_attributes:
         given.refuse(["bins", "edges", "categorical"], "the columns of a table")
     if recipe.positive is None:
         spam_model = "a spam model: two labels, one `spam` or --positive"

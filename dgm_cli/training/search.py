@@ -37,9 +37,13 @@ class Trial:
         is_handful = kept.weights.sum() < _HANDFUL
         # Shifting the classes' scores would undo class weights.
         may_shift = recipe.calibrate and not recipe.is_balanced and not is_handful
+        # They would also undo what unlabelled documents have shown of the classes' sizes.
+        may_shift &= not recipe.unlabelled_trust
         shift = may_shift and method.allows_shift(recipe.features)
         calibration, log_loss = fit_calibration(kept.scores, kept.labels, shift=shift)
-        if is_handful and not _beats_chance(kept):
+        # In a handful of documents, each may be the only one of its kind, as in XOR. Their
+        # held-out scores then say nothing about the model that has seen them all.
+        if is_handful and not beats_chance(kept, standard_errors=2):
             calibration = Calibration(method.default_sharpness(classes=kept.scores.shape[1]))
         return Trial(recipe, held_out, calibration, log_loss)
 
@@ -52,6 +56,17 @@ class Trial:
     def accuracy(self) -> float:
         """By the labels as they were given, those of the mail set aside included."""
         return self.shifted.accuracy()
+
+    @property
+    def mistakes(self) -> int:
+        """By the raw scores, since shifts are fitted to these very documents."""
+        kept = self.held_out.kept()
+        return round(len(kept) * (1 - kept.accuracy()))
+
+    @property
+    def total_loss(self) -> float:
+        """Lower is better. It varies less by chance than the accuracy does."""
+        return self.log_loss * len(self.held_out)
 
     @property
     def merit(self) -> tuple[float, float]:
@@ -74,7 +89,7 @@ class LabelTrial(Trial):
         fitted = fit_label_calibration(scores, truths, label_sizes) if recipe.calibrate else None
         calibration = fitted or UNCALIBRATED
         threshold, f1 = best_threshold(sigmoid(calibration.log_odds(scores)), truths)
-        # Giving every label to every document takes no skill. See `_beats_chance`.
+        # Giving every label to every document takes no skill. See `Trial.of`.
         blind_f1, documents = 2 * truths.mean() / (1 + truths.mean()), held_out.weights.sum()
         if fitted is None or (documents < _HANDFUL and f1 - blind_f1 < documents**-0.5):
             calibration, threshold = UNCALIBRATED, EVEN_ODDS
@@ -87,6 +102,10 @@ class LabelTrial(Trial):
         return float(((probabilities >= self.threshold) == self.held_out.labels).all(axis=1).mean())
 
     @property
+    def total_loss(self) -> float:
+        return (1 - self.micro_f1) * len(self.held_out)
+
+    @property
     def merit(self) -> tuple[float, float]:
         return self.micro_f1, 0.0
 
@@ -97,21 +116,21 @@ def trial_of(recipe: Recipe, held_out: HeldOut, dataset: Dataset) -> Trial:
     return Trial.of(recipe, held_out)
 
 
-def _beats_chance(held_out: HeldOut) -> bool:
-    """In a handful of documents, each may be the only one of its kind, as in XOR.
-
-    Their held-out scores then say nothing about the model that has seen them all.
-    """
+def beats_chance(held_out: HeldOut, standard_errors: float) -> bool:
     chance, documents = 1 / held_out.scores.shape[1], held_out.weights.sum()
-    return bool(held_out.accuracy() - chance > 2 * (chance * (1 - chance) / documents) ** 0.5)
+    error = (chance * (1 - chance) / documents) ** 0.5
+    return bool(held_out.accuracy() - chance > standard_errors * error)
+
+
+def trials_of(recipes: Sequence[Recipe], folds: CrossValidation, reporter: Reporter) -> list[Trial]:
+    with reporter.progress("Validating", 1) as advance:
+        held_outs = folds.run(recipes, advance)
+    return [trial_of(*pair, folds.dataset) for pair in zip(recipes, held_outs, strict=True)]
 
 
 def best_of(recipes: Sequence[Recipe], folds: CrossValidation, reporter: Reporter) -> Trial:
     """Of equally good recipes, the first wins."""
-    with reporter.progress("Validating", 1) as advance:
-        held_outs = folds.run(recipes, advance)
-    trials = (trial_of(*pair, folds.dataset) for pair in zip(recipes, held_outs, strict=True))
-    return max(trials, key=lambda trial: trial.merit)
+    return max(trials_of(recipes, folds, reporter), key=lambda trial: trial.merit)
 
 
 def tune(

@@ -13,7 +13,10 @@ from dgm_cli.training.thresholds import ham_needed
 def report_model(model: Model, destination: Path, unlabelled: int, reporter: Reporter) -> None:
     insight = model.insight
     trained_on = counted(model.documents - len(insight.set_aside), "document")
-    skipped = f" ({unlabelled:,} unlabelled skipped)" if unlabelled else ""
+    if insight.unlabelled:
+        trained_on += f" and {insight.unlabelled:,} unlabelled"
+    left = unlabelled - (insight.unlabelled or 0)
+    skipped = f" ({left:,} unlabelled skipped)" if left else ""
     reporter.note(
         f"Trained on {trained_on}{skipped}, "
         f"{len(model.labels):,} labels and {counted(model.space.width, 'feature')}, as"
@@ -21,6 +24,11 @@ def report_model(model: Model, destination: Path, unlabelled: int, reporter: Rep
     reporter.note(f"  {model.command_line}")
     if model.base:
         reporter.note(_shares(model, model.base))
+    if unlabelled > model.documents and not (model.recipe.wants_unlabelled or model.is_multi_label):
+        reporter.note(
+            "Most of the store is unlabelled. --use-unlabelled learns from that too, and "
+            "`dgm suggest` says what to label next."
+        )
     result = ""
     if insight.held_out and insight.held_out.labels:
         result = _label_figures(model, insight.held_out.labels)

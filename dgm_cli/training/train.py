@@ -24,6 +24,13 @@ from dgm_cli.store.base import open_with_base
 from dgm_cli.store.manifest import label_separator_of
 from dgm_cli.store.snapshot import Snapshot
 from dgm_cli.store.transaction import change_store
+from dgm_cli.training.beyond_words import (
+    choose_trust,
+    choose_weight,
+    open_weights,
+    require_unlabelled,
+    with_usual_weights,
+)
 from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
 from dgm_cli.training.guard import vet_model
 from dgm_cli.training.insight import base_of, gather_insight
@@ -37,6 +44,7 @@ from dgm_cli.training.request import (
 )
 from dgm_cli.training.search import LabelTrial, Trial, best_of, trial_of, tune
 from dgm_cli.training.summary import report_model
+from dgm_cli.training.teacher import Teacher
 from dgm_cli.training.thresholds import (
     NOTHING_IS_SPAM,
     count_verdicts,
@@ -48,6 +56,8 @@ from dgm_cli.training.wrong_labels import (
     spared_beside_base,
     suspects_beyond_sample,
 )
+
+_MOST_UNLABELLED_IN_FOLDS = 2_500  # with more, the folds would take most of the time
 
 
 def train(store: Path, destination: Path, request: TrainingRequest, reporter: Reporter) -> Model:
@@ -77,9 +87,13 @@ def fit_model(
 ) -> tuple[Model, TrainingSet]:
     """The model, and what it learned from."""
     training = TrainingSet.of(snapshot, request.given.recipe.seed, reporter)
+    if request.given.recipe.wants_unlabelled:
+        training = training.with_unlabelled()
+        require_unlabelled(training)
     given = resolve_against_store(request.given, training)
     with training.naming_bad_cells():
         recipes = candidate_recipes(given, training, reporter)
+        recipes = [with_usual_weights(recipe, given, training) for recipe in recipes]
         training = with_own_choices(training, recipes[0])
         return _Trainer(training, given, request.run, workers, reporter).train(recipes), training
 
@@ -95,6 +109,7 @@ class _Trainer:
     def __post_init__(self) -> None:
         self._positive = positive_class(self.training.labels, self.given.recipe.positive)
         self._set_aside = np.zeros(len(self.training), bool)  # rows that look mislabelled
+        self._teacher: Teacher | None = None
 
     def train(self, recipes: list[Recipe]) -> Model:
         recipe, run = recipes[0], self.run
@@ -107,10 +122,13 @@ class _Trainer:
 
         # 1. Choose the recipe by cross-validation, if there is anything to choose.
         trial = self._choose(recipes)
+        if recipe.wants_unlabelled:
+            trial = self._with_unlabelled(trial)
         recipe = trial.recipe if trial else recipe
 
         # 2. Fit it on all the rows.
-        encoded, fit = self._fit(recipe, self.training.dataset.take(~self._set_aside))
+        dataset = self.training.dataset.take(~self._set_aside)
+        encoded, fit = self._fit(recipe, self._with_guesses(recipe, dataset))
         recipe = replace(recipe, method=fit.method)
         model = self._uncalibrated_model(recipe, encoded, fit)
         solver_holdout = _solver_holdout(recipe, encoded, fit)
@@ -137,10 +155,14 @@ class _Trainer:
     def _choose(self, recipes: list[Recipe]) -> Trial | None:
         doubts_labels = recipes[0].positive is not None and not recipes[0].trust_labels
         seconds = self.run.tuning_seconds
-        has_choice = len(recipes) > 1 or doubts_labels or seconds is not None
-        if not has_choice or not self._folds.held_out_folds:
+        blocks = open_weights(self.given, self.training)
+        has_choice = len(recipes) > 1 or doubts_labels or seconds is not None or blocks
+        if not (has_choice or recipes[0].wants_unlabelled) or not self._folds.held_out_folds:
             return None
+        recipes = [replace(recipe, unlabelled_trust=None) for recipe in recipes]  # that comes last
         trial = best_of(recipes, self._folds, self.reporter)
+        for block in blocks:
+            trial = choose_weight(trial, block, self._folds, self.reporter)
         if doubts_labels:
             trial = self._without_wrong_labels(trial)
         if seconds is None:
@@ -148,7 +170,32 @@ class _Trainer:
         if trial.recipe.method.needs_values_from_data:  # the search needs values to start from
             _, fit = self._fit(trial.recipe, self.training.dataset)
             trial = replace(trial, recipe=replace(trial.recipe, method=fit.method))
-        return tune(trial, self.given, self._folds, seconds, self.reporter)
+        given = replace(self.given, names=self.given.names - {"unlabelled_trust"})
+        return tune(trial, given, self._folds, seconds, self.reporter)
+
+    def _with_unlabelled(self, without: Trial | None) -> Trial | None:
+        asked = self.given.recipe
+        if without is None and asked.unlabelled_trust is None:
+            self.reporter.warn(
+                "left out the unlabelled documents, since no label has two documents to check "
+                "the guesses on. Label more, or give --unlabelled-trust 0.75."
+            )
+        if without is None:
+            return None
+        teacher = self._teacher = Teacher.of(self.training, without.recipe)
+        folds = replace(self._folds, teacher=teacher.sampled(_MOST_UNLABELLED_IN_FOLDS, asked.seed))
+        if asked.unlabelled_trust is None:
+            return choose_trust(without, len(teacher.pool), folds, self.reporter)
+        recipe = replace(without.recipe, unlabelled_trust=asked.unlabelled_trust)
+        return best_of([recipe], folds, self.reporter)
+
+    def _with_guesses(self, recipe: Recipe, labelled: Dataset) -> Dataset:
+        if not recipe.unlabelled_trust:
+            return labelled
+        teacher = self._teacher or Teacher.of(self.training, recipe)
+        with self.reporter.progress("Guessing labels", None) as advance:
+            settings = recipe.fit_settings(self._positive, self.workers.cores, advance)
+            return teacher.with_guesses(labelled, recipe, settings)
 
     def _without_wrong_labels(self, trial: Trial) -> Trial:
         recipe, training = trial.recipe, self.training
@@ -191,6 +238,7 @@ class _Trainer:
             verdicts=NOTHING_IS_SPAM if recipe.positive else None,
             insight=gather_insight(training, dataset, fit, np.flatnonzero(self._set_aside)),
             base=base_of(training),
+            encoder=training.snapshot.manifest.encoder if dataset.features.dimensions else None,
         )
         if not training.is_multi_label:
             return model
@@ -215,8 +263,11 @@ def _require_features(dataset: EncodedDataset, recipe: Recipe) -> None:
 
 
 def _solver_holdout(recipe: Recipe, dataset: Dataset, fit: Fit) -> Trial | None:
-    """The rows that a solver held out for itself will do, unless a threshold needs more."""
-    if fit.held_out is None or recipe.positive or recipe.min_precision:
+    """The rows that a solver held out for itself will do, unless a threshold needs more.
+
+    Nor will they if some have guessed labels.
+    """
+    if fit.held_out is None or recipe.positive or recipe.min_precision or recipe.unlabelled_trust:
         return None
     return trial_of(recipe, HeldOut.of(dataset, *fit.held_out), dataset)
 

@@ -1,0 +1,1 @@
+"""Sentence encoders: finding an ONNX model, and turning texts into its vectors."""
