@@ -11,7 +11,7 @@ from dgm_cli.version import __version__
 
 _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),
-    "Training": tuple(METHODS),
+    "Training": (*METHODS, "suggest"),
     "Classifying": ("predict", "filter", "sort", "undo", "senders"),
     "Watching": ("status", "log"),
     "Understanding": ("evaluate", "inspect", "rank-features", "compare"),

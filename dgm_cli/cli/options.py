@@ -3,15 +3,19 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dgm_cli.errors import UsageError
 from dgm_cli.options import DEFAULT_STORE, FLAG, PATH, STORE, STRICT, TEXT, option
 from dgm_cli.records import MODEL_NAME, Reporter
 from dgm_cli.sources.listing import parse_sources
 from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.store.senders import SENDERS_NAME
+
+if TYPE_CHECKING:
+    from dgm_cli.model.model import Model
 
 _MODEL_HELP = "The model file. Default: STORE/model.joblib."
 
@@ -24,6 +28,12 @@ class ModelLocation:
     @property
     def path(self) -> Path:
         return self.model or self.store / MODEL_NAME
+
+    def load_if_any(self, reporter: Reporter) -> "Model | None":
+        """None if the store has no model yet. One that was named must be there."""
+        from dgm_cli.model.model import load_model
+
+        return load_model(self.path, reporter) if self.model or self.path.exists() else None
 
     @property
     def senders_store(self) -> Path:
@@ -58,6 +68,10 @@ class Reading:
         """For a run that reads no source."""
         if replace(self, strict=False) != Reading():
             reporter.warn("reading options have no effect without a source to read.")
+
+    def refuse_without_source(self) -> None:
+        if self != Reading():
+            raise UsageError("reading options need a source to read. Name one, or leave them out.")
 
     def inputs(self, *, or_stdin: bool = True) -> Inputs:
         if not (self.is_given or self.null or or_stdin):

@@ -218,7 +218,7 @@ class Update:
         if self.options.clear_labels:
             self._clear_blank_labels(documents)
         else:
-            self._warn_of_blank_labels()
+            self._warn_of_blank_labels(documents)
         self._forget_misread(documents)
         if self.options.sync:
             self._forget_unseen(documents)
@@ -288,8 +288,10 @@ class Update:
         if not any(layout and layout.label_column and not s.label for s, _, layout in self._used):
             self.reporter.warn("--clear-labels has no effect, since no label column was read.")
 
-    def _warn_of_blank_labels(self) -> None:
-        store, files = str(self.transaction.path.absolute()), self._deduplicator.blanked.values()
+    def _warn_of_blank_labels(self, documents: DocumentTable) -> None:
+        """Not of those from a sheet of suggestions, which their own sheet never had."""
+        store, blanked = str(self.transaction.path.absolute()), self._deduplicator.blanked
+        files = (file for position, file in blanked.items() if not documents.corrected[position])
         rows_by_source = Counter((file.source, file.size is None) for file in files)
         for (source, is_pipe), rows in rows_by_source.items():
             path = STDIN if is_pipe else os.path.abspath(source.path)

@@ -73,7 +73,8 @@ class NeuralNetwork(Method):
     def fit(self, dataset: EncodedDataset, settings: FitSettings) -> Fit:
         from dgm_cli.solvers.network_fit import default_epochs, default_hidden, fit_network
 
-        hidden = self.hidden or default_hidden(dataset.rows)
+        has_vectors = dataset.features.dimensions > 0
+        hidden = self.hidden or default_hidden(dataset.rows, has_vectors)
         epochs = self.epochs or default_epochs(dataset.rows)
         fit = fit_network(
             dataset.rows,
@@ -84,6 +85,7 @@ class NeuralNetwork(Method):
             epochs=epochs,
             seed=settings.seed,
             row_weights=settings.row_weights(dataset),
+            has_vectors=has_vectors,
             advance=settings.advance,
         )
         held_out = (fit.held_out, fit.held_out_scores) if len(fit.held_out) else None

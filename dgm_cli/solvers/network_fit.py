@@ -61,8 +61,8 @@ class NetworkFit:
     converged: bool  # false if the limit on epochs ended the trial
 
 
-def default_hidden(rows: Rows) -> tuple[int, ...]:
-    if not _is_sparse(rows):
+def default_hidden(rows: Rows, has_vectors: bool = False) -> tuple[int, ...]:
+    if not _is_sparse(rows, has_vectors):
         return (256, 128)
     return (next((n for n in (128, 64) if n * rows.width <= _DEFAULT_FIRST_WEIGHTS), 32),)
 
@@ -82,15 +82,17 @@ def fit_network(
     seed: int,
     groups: Array | None = None,
     row_weights: Array | None = None,
+    has_vectors: bool = False,
     advance: Callable[[float], None] = lambda _: None,
 ) -> NetworkFit:
     """Rows with the same number in `groups` are held out together, or not at all."""
     sizes = (rows.width, *hidden, classes)
     _check_options(sizes, epochs)
     weights = np.ones(len(rows)) if row_weights is None else row_weights
-    inputs, centres, scales = _standardised(rows)
+    is_sparse = _is_sparse(rows, has_vectors)
+    inputs, centres, scales = _standardised(rows, is_sparse)
     everything = _WeightedRows(inputs, targets, (weights / weights.mean()).astype(np.float32))
-    settings = _SPARSE if _is_sparse(rows) else _DENSE
+    settings = _SPARSE if is_sparse else _DENSE
     settings = replace(settings, batch=min(settings.batch, max(8, len(rows) // 16)))
     held_out = _hold_out(targets, groups, np.random.default_rng(seed))
     kept = np.setdiff1d(np.arange(len(rows)), held_out)
@@ -123,13 +125,14 @@ def fit_network(
     )
 
 
-def _is_sparse(rows: Rows) -> bool:
-    return len(rows.data) < 0.1 * len(rows) * rows.width
+def _is_sparse(rows: Rows, has_vectors: bool) -> bool:
+    """Text is still text with an encoder's vectors beside it, and those are scaled already."""
+    return has_vectors or len(rows.data) < 0.1 * len(rows) * rows.width
 
 
-def _standardised(rows: Rows) -> tuple[Rows, Array, Array]:
+def _standardised(rows: Rows, is_sparse: bool) -> tuple[Rows, Array, Array]:
     """(rows − centres) / scales, of a size that suits the rates, with those two in float32."""
-    if _is_sparse(rows):
+    if is_sparse:
         squares = np.einsum("i,i", rows.data, rows.data, dtype=np.float64)
         scale = np.float32(max(1, np.sqrt(squares / max(1, len(rows.data)))))
         scaled = rows if scale == 1 else rows.with_data(rows.data / scale)

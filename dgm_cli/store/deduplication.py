@@ -117,7 +117,10 @@ class Deduplicator:
             if bare is not None and label == UNLABELLED:
                 label = self._labels[bare]
             self._add(key, identity, label, scope)
-            return Outcome.ADDED if bare is None else Outcome.GIVEN_ATTRIBUTES
+            if bare is None:
+                return Outcome.ADDED
+            self._columns["corrected"][-1] = self._columns["corrected"][bare]
+            return Outcome.GIVEN_ATTRIBUTES
         if self._columns["digests"][position] != key.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
             self._add(key, identity, old_label if label == UNLABELLED else label, scope)
@@ -138,6 +141,8 @@ class Deduplicator:
 
     def label_at(self, position: int, label: int) -> Outcome:
         """Label a document that this run refers to, but has not read from its own source."""
+        if label != UNLABELLED and FORMS[self._columns["forms"][position]] is not Form.MAIL:
+            self._columns["corrected"][position] = True
         return self._relabel(position, label)
 
     def label_of(self, mail: DocumentKey) -> int:

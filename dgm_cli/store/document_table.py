@@ -50,7 +50,7 @@ class DocumentTable:
     stamps: Array  # of the file where it was last seen (`file_stamper`); 0 to read it again
     siblings: Array  # how many documents that file gave; if fewer are left, it is read again
     vouched: Array  # whether the user has confirmed a mail's label
-    corrected: Array  # whether they did so by moving it, which holds whatever its flags become
+    corrected: Array  # whether by moving it, which outlasts its flags; or a row's, by `suggest`
     senders: Array  # `sender_digest` of a mail's From address; 0 if it has none to believe
     editions: Array  # the `MAIL_EDITION` of the dgm that read a mail; 0 if it is not known
 

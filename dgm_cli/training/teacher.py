@@ -12,13 +12,13 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.dataset import Dataset, one_hot
 from dgm_cli.features.recipe import FeatureRecipe, Weighting
 from dgm_cli.features.training_set import TrainingSet
+from dgm_cli.features.unlabelled import linking_features, without_labels
 from dgm_cli.features.vectors import VectorBlock
 from dgm_cli.methods.base import FitSettings, Recipe
 from dgm_cli.methods.svm import Loss, Svm
 from dgm_cli.solvers.anchored_em import Evidence, guess_labels, nearest_neighbours
 from dgm_cli.solvers.calibration import softmax
 
-_SHORT_TEXT = 50  # tokens; below this, whole words recur too seldom to link the documents
 _MOST_PARAMETERS = 20_000_000  # features times classes
 _GUESS_WEIGHT = 0.5  # of a sure guess under full trust, beside a true label's 1
 _MOST_ROUNDS, _SETTLED = 30, 1e-4  # the second bounds the mean change in a posterior
@@ -94,17 +94,20 @@ class AnchoredTeacher(Teacher):
     def prepare(training: TrainingSet, features: FeatureRecipe, pool: Array) -> Teacher:
         """No label is read here, so all the folds can share the work."""
         (counter,) = training.dataset.counters()
-        everything = np.arange(len(counter.corpus))
-        one_class = one_hot(np.zeros(len(everything), int), 1)
-        unlabelled = Dataset.of(lambda: [counter], one_class, everything < 0, training.form)
-        is_short = len(counter.corpus.sequence) < _SHORT_TEXT * len(everything)
-        for_counts, anchor = _recipes(training, features, is_short)
+        unlabelled = without_labels(counter, training.form)
+        plain = replace(
+            training.plain_features,
+            categorical=features.categorical,
+            attribute_weight=features.attribute_weight,
+        )
+        for_counts = linking_features(counter, training.form, plain)
         counts = Recipe(Svm(), for_counts).fit_features(unlabelled).rows
         evidence = Evidence(_commonest(counts, _MOST_PARAMETERS // len(training.labels)))
         if features.encoder_weight:
             block = VectorBlock.fit(features, unlabelled).block(VectorBlock)
-            vectors = block.scaled(counter, everything)
+            vectors = block.scaled(counter, unlabelled.documents)
             evidence = replace(evidence, vectors=vectors, vector_weight=features.encoder_weight)
+        anchor = _anchor(training, plain, features.encoder_weight)
         return AnchoredTeacher(pool, anchor, evidence)._with_pool(pool)
 
     def _with_pool(self, pool: Array) -> Teacher:
@@ -124,22 +127,18 @@ class AnchoredTeacher(Teacher):
         return self._joined(labelled, one_hot(posteriors.argmax(axis=1), labelled.classes), weights)
 
 
-def _recipes(
-    training: TrainingSet, features: FeatureRecipe, is_short: bool
-) -> tuple[FeatureRecipe, Recipe]:
-    """The features that EM counts, and the anchor."""
-    plain = replace(
-        training.plain_features,
-        categorical=features.categorical,
-        attribute_weight=features.attribute_weight,
-    )
+def _anchor(training: TrainingSet, plain: FeatureRecipe, encoder_weight: float | None) -> Recipe:
+    """What `train-svm` would train."""
     if training.form.is_tabular:
-        return replace(plain, intervals=True, bins=8), Recipe(Svm(), plain)
-    rich = training.rich_features
-    rich = replace(plain, ngrams=rich.ngrams, char_ngrams=rich.char_ngrams, punctuation=True)
-    for_counts = replace(rich if is_short else plain, weighting=Weighting.TFIDF, min_documents=2)
-    for_anchor = replace(rich, weighting=Weighting.NB, encoder_weight=features.encoder_weight)
-    return for_counts, Recipe(Svm(loss=Loss.HINGE), for_anchor)
+        return Recipe(Svm(), plain)
+    features = replace(
+        training.rich_features,
+        weighting=Weighting.NB,
+        categorical=plain.categorical,
+        attribute_weight=plain.attribute_weight,
+        encoder_weight=encoder_weight,
+    )
+    return Recipe(Svm(loss=Loss.HINGE), features)
 
 
 def _commonest(counts: Rows, most: int) -> Rows:

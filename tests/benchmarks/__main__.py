@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.benchmarks import (
     additions,
+    few_labels,
     mail,
     models,
     multi_label,
@@ -24,7 +25,18 @@ from tests.driver import ROOT
 
 BENCHMARKS = {
     name: benchmark
-    for module in (text, multi_label, mail, untidy, sharing, models, speed, scale, additions)
+    for module in (
+        text,
+        multi_label,
+        few_labels,
+        mail,
+        untidy,
+        sharing,
+        models,
+        speed,
+        scale,
+        additions,
+    )
     for name, benchmark in module.PARTS.items()
 }
 

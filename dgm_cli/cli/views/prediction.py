@@ -189,10 +189,10 @@ class PredictionOutput:
 
         columns = dict(zip(_PREDICTED_COLUMNS, (str, float, str), strict=True)) | extra_columns
         entries = (list(map(entry_of, batch)) for batch in batches)
-        self.output.give_back(AddedColumns(columns, _earlier_predictions), entries)
+        self.output.give_back(AddedColumns(columns, earlier_predictions), entries)
 
 
-def _earlier_predictions(header: Sequence[str]) -> list[int]:
+def earlier_predictions(header: Sequence[str]) -> list[int]:
     """The columns that an earlier `--keep-columns` added."""
     ours = [n for n, name in enumerate(header) if name in (*_PREDICTED_COLUMNS, _PREDICTED_LABELS)]
     if len(ours) < 2:  # another program's `predicted_label`, and so its `scores` too

@@ -1,0 +1,1 @@
+"""`dgm suggest`: which unlabelled documents are most worth labelling next."""

@@ -1,0 +1,135 @@
+"""Choosing the documents: those that the model is least sure of, and of them the most varied.
+
+The least sure alone are often one text in many wordings, or oddities that teach nothing about the
+rest. So they only make a shortlist, and the choice is the few that are most like all of it.
+"""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dgm_cli.arrays.corpus import Corpus
+from dgm_cli.arrays.types import Array
+from dgm_cli.errors import DataError
+from dgm_cli.features.counter import FeatureCounter
+from dgm_cli.features.table import NotANumberError
+from dgm_cli.model.decisions import decide, rows_at_a_time
+from dgm_cli.model.model import Model
+from dgm_cli.parallel.workers import Workers
+from dgm_cli.records import Reporter, counted
+from dgm_cli.solvers.coverage import best_cover
+from dgm_cli.sources.options import Inputs
+from dgm_cli.store.manifest import MANIFEST_NAME
+from dgm_cli.store.snapshot import open_store
+from dgm_cli.suggestion.pools import Candidate, Candidates, Pool, SourcePool, StorePool
+from dgm_cli.suggestion.similarity import similarities
+
+_SHORTLISTED = 8  # for each document that is asked for
+_FEWEST_SHORTLISTED, _MOST_COMPARED = 400, 4_000
+_NO_DOUBT = np.finfo(float).min
+
+
+class Request(NamedTuple):
+    store: Path
+    inputs: Inputs | None  # without them, the store's unlabelled documents
+    model: Model | None
+    top: int  # 0 for all
+    keep_columns: bool
+    seed: int
+
+
+def suggest(request: Request, workers: Workers, reporter: Reporter) -> list[Candidate]:
+    """The most useful first."""
+    store, model = request.store, request.model
+    with ExitStack() as opened:
+        pool: Pool
+        if request.inputs is None:
+            snapshot = opened.enter_context(open_store(store))
+            pool = StorePool(snapshot, model, request.keep_columns, reporter)
+        else:
+            has_store = (store / MANIFEST_NAME).exists()
+            known = opened.enter_context(open_store(store)) if has_store else None
+            pool = SourcePool(request.inputs, known, model, workers, reporter)
+        size = max(_SHORTLISTED * request.top, _FEWEST_SHORTLISTED) if model else _MOST_COMPARED
+        size = max(min(size, _MOST_COMPARED), request.top) if request.top else 0
+        shortlist, total = _shortlist(pool.batches(), model, size, request.seed)
+        if not total:
+            raise DataError(
+                f"{pool.name} has no unlabelled document, so there is nothing to suggest. "
+                "Name a source that has rows with a blank label."
+            )
+        order = _most_varied(shortlist, pool.labelled(), total, request)
+        chosen = pool.with_texts([shortlist.items[number] for number in order])
+    basis = "doubtful to the model" if model else "typical, as there is no model yet"
+    reporter.note(
+        f"Chose {len(chosen):,} of {counted(total, 'unlabelled document')}: varied, and {basis}. "
+        + _advice(request, chosen[0])
+    )
+    return chosen
+
+
+def _shortlist(
+    batches: Iterable[Candidates], model: Model | None, size: int, seed: int
+) -> tuple[Candidates, int]:
+    """The most doubtful first, or without a model a random sample; and how many there were."""
+    random, total = np.random.default_rng(seed), 0
+    kept, doubts = Candidates(Corpus.join([]), []), np.empty(0)
+    for batch in filter(lambda batch: batch.items, batches):
+        total += len(batch.items)
+        judged, doubt = _judged(batch, model) if model else (batch, random.random(len(batch.items)))
+        kept, doubts = kept.joined(judged), np.append(doubts, doubt)
+        order = np.argsort(-doubts, kind="stable")
+        digests = np.array([item.digest for item in kept.items])
+        order = order[np.sort(np.unique(digests[order], return_index=True)[1])][: size or None]
+        kept, doubts = kept.take(order), doubts[order]
+    return kept, total
+
+
+def _judged(batch: Candidates, model: Model) -> tuple[Candidates, Array]:
+    """With the model's answers; and how nearly it gave each document another."""
+    counter, step = FeatureCounter(batch.corpus), rows_at_a_time(model)
+    items, doubts = [], []
+    for start in range(0, len(batch.items), step):
+        part = batch.items[start : start + step]
+        try:
+            rows = model.space.transform(counter, np.arange(start, start + len(part)))
+        except NotANumberError as error:
+            raise DataError(
+                f"{batch.items[error.row].id}: {error}. Mend it or leave it blank."
+            ) from None
+        scores = model.classifier.scores(rows)
+        decisions = decide(model, scores)
+        if model.is_multi_label:
+            doubts.append(-np.abs(decisions.probabilities - model.min_probability).min(axis=1))
+        else:
+            second, first = np.sort(model.calibration.shifted(scores), axis=1)[:, -2:].T
+            doubts.append(np.maximum(second - first, _NO_DOUBT))
+        answers = zip(decisions.classes, decisions.probabilities, decisions.verdicts, strict=True)
+        for item, (best, probabilities, verdict) in zip(part, answers, strict=True):
+            label = (verdict if model.is_multi_label else None) or model.labels[best]
+            items.append(replace(item, label=label, probability=float(probabilities[best])))
+    return batch._replace(items=items), np.concatenate(doubts)
+
+
+def _most_varied(
+    shortlist: Candidates, labelled: Corpus, total: int, request: Request
+) -> list[int]:
+    compared = shortlist.take(np.arange(min(len(shortlist.items), _MOST_COMPARED)))
+    among, to_labelled = similarities(compared.corpus, labelled, compared.items[0].form)
+    ranks = np.arange(len(among), dtype=np.float32)
+    weights = 1 - ranks / total if request.model else np.ones_like(ranks)
+    count = request.top or len(shortlist.items)
+    order = best_cover(among, weights, to_labelled, count)
+    return [*order, *range(len(among), len(shortlist.items))][:count]
+
+
+def _advice(request: Request, first: Candidate) -> str:
+    if first.form.is_tabular and not request.keep_columns:
+        return "For a table that can be filled in and tokenized again, add --keep-columns."
+    if request.model and not request.keep_columns:
+        return "Each label is only the model's guess: check all, then tokenize the sheet."
+    return "Fill in their labels, then tokenize the sheet."
