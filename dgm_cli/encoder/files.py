@@ -114,7 +114,8 @@ def _download(
     disable_progress_bars()
     reporter.note(f"Downloading the encoder {repository} from huggingface.co, this once.")
     try:
-        files = hub.list_repo_files(repository, revision=revision)
+        listed = hub.model_info(repository, revision=revision).siblings
+        files = [each.rfilename for each in listed or ()]
         weights = _choose_weights(repository, files, weights)
         # The graph comes last, so a cache that has it has the rest too.
         wanted = [file for file in files if re.fullmatch(_SETTINGS, file)]

@@ -24,6 +24,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.solvers.calibration import softmax
 from dgm_cli.solvers.gaussian import fit_gaussians, spread
+from dgm_cli.solvers.threads import Progress, run_in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -51,13 +52,14 @@ def guess_labels(
     labels: Array,
     anchor_scores: Array,
     trust: float,
+    threads: int,
     advance: Callable[[float], None],
 ) -> Array:
     """p(c | x) for each unlabelled row, given the anchor's scores for those rows."""
     known, classes = len(labels), anchor_scores.shape[1]
     anchor = _standardised(anchor_scores.astype(np.float32))
     log_prior = np.log(np.bincount(anchor.argmax(axis=1), minlength=classes) + _PRIOR_ROWS)
-    counts = _Multinomials(evidence.counts, known)
+    counts = _Multinomials(evidence.counts, known, threads)
     smoothing = 0.0 if evidence.vectors is None else _smoothing(evidence.vectors[:known], labels)
 
     memberships = np.zeros((len(evidence.counts), classes), np.float32)  # wᵢ p(c | xᵢ)
@@ -78,24 +80,36 @@ def guess_labels(
 
 
 class _Multinomials:
-    def __init__(self, counts: Rows, known: int) -> None:
+    def __init__(self, counts: Rows, known: int, threads: int) -> None:
+        self._threads = threads
         self._known, self._unlabelled = known, counts.slice(known, len(counts))
         self._all: csr_array[Any] = counts.to_scipy()
         totals = counts.column_sums()
         self._background = (totals / max(totals.sum(), 1) + 1e-12).astype(np.float32)[:, None]
-        self._squares = self._unlabelled.data**2
 
     def scores(self, memberships: Array) -> Array:
         """One M-step, and then the unlabelled rows' log likelihoods."""
+        likeliest = memberships[self._known :].argmax(axis=1)
+
+        def of_classes(classes: Array, _: Progress) -> Array:
+            return self._scores(memberships[:, classes], likeliest - classes[0])
+
+        classes = memberships.shape[1]
+        parts = np.array_split(np.arange(classes), min(self._threads, classes))
+        return np.hstack(run_in_threads(of_classes, parts, self._threads, lambda share: None))
+
+    def _scores(self, memberships: Array, likeliest: Array) -> Array:
+        """For some of the classes. A row's `likeliest` may be none of these."""
         rows, own = self._unlabelled, memberships[self._known :]
         totals = self._all.T @ memberships
-        sizes = totals.sum(axis=0).clip(1e-12)
+        sizes = totals.sum(axis=0, dtype=np.float64).clip(1e-12).astype(np.float32)
         smoothed = totals + sizes * self._background  # N_c θ_cj
         scores: Array = rows.to_scipy() @ np.log(smoothed / sizes)
         # Its own part, to the first order. Only its likeliest class has much of it.
-        likeliest = np.arange(len(own)), own.argmax(axis=1)
-        of_entries = smoothed[rows.indices, np.repeat(likeliest[1], rows.lengths)]
-        scores[likeliest] -= own[likeliest] * rows.with_data(self._squares / of_entries).row_sums()
+        members = np.flatnonzero((likeliest >= 0) & (likeliest < own.shape[1]))
+        theirs, places = rows.take(members), (members, likeliest[members])
+        of_entries = smoothed[theirs.indices, np.repeat(places[1], theirs.lengths)]
+        scores[places] -= own[places] * theirs.with_data(theirs.data**2 / of_entries).row_sums()
         return scores
 
 

@@ -16,6 +16,7 @@ from dgm_cli.training.cross_validation import CrossValidation
 from dgm_cli.training.search import LabelTrial, Trial, beats_chance, best_of, trials_of
 
 _HEAD_START = 2.0  # mistakes, or nats of log loss
+_FEW = 100  # held-out documents, past which a weight's head start fades
 _LEAST_GAIN = 0.02  # of the loss, for which it is worth reading more than the words
 _TRUSTS, _TEXTBOOK_TRUSTS = (0.75, 0.5), (1.0, 0.1, 0.01)
 
@@ -46,8 +47,9 @@ def choose_weight(usual: Trial, block: _Block, folds: CrossValidation, reporter:
     others = [_weighted(usual.recipe, block, weight) for weight in block.weights[1:]]
     *weighted, without = trials_of(others, folds, reporter)
     losses = {trial: trial.total_loss for trial in weighted}
-    losses[usual] = usual.total_loss - _HEAD_START / 2
-    losses[without] = without.total_loss * (1 - _LEAST_GAIN) + _HEAD_START / 2
+    head_start = _HEAD_START * min(_FEW / len(usual.held_out), 1)
+    losses[usual] = usual.total_loss - head_start / 2
+    losses[without] = without.total_loss * (1 - _LEAST_GAIN) + head_start / 2
     best = min(losses, key=losses.__getitem__)
     if best is without:
         reporter.note(f"Left out the {block.noun}, which did not help on held-out documents.")

@@ -121,7 +121,9 @@ class AnchoredTeacher(Teacher):
         vectors = None if self.evidence.vectors is None else self.evidence.vectors[rows]
         evidence = replace(self.evidence, counts=self.evidence.counts.take(rows), vectors=vectors)
         anchor_scores = self._scores(self.anchor, labelled, settings._replace(is_balanced=False))
-        posteriors = guess_labels(evidence, labelled.labels, anchor_scores, trust, settings.advance)
+        posteriors = guess_labels(
+            evidence, labelled.labels, anchor_scores, trust, settings.threads, settings.advance
+        )
         second, first = np.partition(posteriors, -2, axis=1)[:, -2:].T
         weights = (_GUESS_WEIGHT * trust * (first - second)).clip(_NEGLIGIBLE)
         return self._joined(labelled, one_hot(posteriors.argmax(axis=1), labelled.classes), weights)

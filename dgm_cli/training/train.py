@@ -57,7 +57,7 @@ from dgm_cli.training.wrong_labels import (
     suspects_beyond_sample,
 )
 
-_MOST_UNLABELLED_IN_FOLDS = 2_500  # with more, the folds would take most of the time
+_MOST_UNLABELLED_IN_FOLDS = 2_000  # with more, the folds would take most of the time
 
 
 def train(store: Path, destination: Path, request: TrainingRequest, reporter: Reporter) -> Model:
