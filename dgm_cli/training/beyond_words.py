@@ -17,7 +17,8 @@ from dgm_cli.training.search import LabelTrial, Trial, beats_chance, best_of, tr
 
 _HEAD_START = 2.0  # mistakes, or nats of log loss
 _FEW = 100  # held-out documents, past which a weight's head start fades
-_LEAST_GAIN = 0.02  # of the loss, for which it is worth reading more than the words
+# It is worth reading more than the words for this share of the loss, plus this much a document.
+_LEAST_SHARE, _LEAST_GAIN = 0.02, 0.005
 _TRUSTS, _TEXTBOOK_TRUSTS = (0.75, 0.5), (1.0, 0.1, 0.01)
 
 
@@ -49,7 +50,8 @@ def choose_weight(usual: Trial, block: _Block, folds: CrossValidation, reporter:
     losses = {trial: trial.total_loss for trial in weighted}
     head_start = _HEAD_START * min(_FEW / len(usual.held_out), 1)
     losses[usual] = usual.total_loss - head_start / 2
-    losses[without] = without.total_loss * (1 - _LEAST_GAIN) + head_start / 2
+    least_gain = _LEAST_SHARE * without.total_loss + _LEAST_GAIN * len(without.held_out)
+    losses[without] = without.total_loss - least_gain + head_start / 2
     best = min(losses, key=losses.__getitem__)
     if best is without:
         reporter.note(f"Left out the {block.noun}, which did not help on held-out documents.")

@@ -21,8 +21,9 @@ def run(
     Example:
 
     \b
-      dgm suggest --top 100 --output next.xlsx
-      dgm suggest tickets.csv --keep-columns > next.csv
+      dgm tokenize tickets.xlsx --store tickets
+      dgm suggest --store tickets --top 100 --output next.xlsx
+      dgm suggest tickets.xlsx --store tickets --keep-columns > next.csv
     """
     from dgm_cli.cli.views.suggestions import write_suggestions
     from dgm_cli.suggestion.suggest import Request, suggest
