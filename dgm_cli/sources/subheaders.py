@@ -51,12 +51,14 @@ def opens_with_subheader(sample: Sequence[list[str]], names: list[str], layout: 
 
 
 def opens_with_units(sample: Sequence[list[str]], names: list[str], layout: Layout) -> bool:
-    """Whether a table's first row has no label, and words over every column of numbers."""
-    if len(sample) < 2 or not (layout.is_table and layout.label_column):
+    """Whether the first row has no label or text, and words over every column of numbers."""
+    if len(sample) < 2 or not (layout.attribute_columns and layout.label_column):
         return False
     first, second = (dict(zip(names, map(str.strip, row), strict=False)) for row in sample[:2])
     return (
-        first.get(layout.label_column, "") in ("", "-")
+        all(
+            first.get(name, "") in ("", "-") for name in (layout.label_column, *layout.text_columns)
+        )
         and not any(map(looks_numeric, first.values()))
         and any(first.get(name) and looks_numeric(cell) for name, cell in second.items())
     )

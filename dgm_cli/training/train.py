@@ -183,7 +183,10 @@ class _Trainer:
         if without is None:
             return None
         teacher = self._teacher = Teacher.of(self.training, without.recipe)
-        folds = replace(self._folds, teacher=teacher.sampled(_MOST_UNLABELLED_IN_FOLDS, asked.seed))
+        # A threshold holds only if the folds score as the final model does.
+        has_threshold = asked.positive or asked.min_precision
+        most = len(teacher.pool) if has_threshold else _MOST_UNLABELLED_IN_FOLDS
+        folds = replace(self._folds, teacher=teacher.sampled(most, asked.seed))
         if asked.unlabelled_trust is None:
             return choose_trust(without, len(teacher.pool), folds, self.reporter)
         recipe = replace(without.recipe, unlabelled_trust=asked.unlabelled_trust)

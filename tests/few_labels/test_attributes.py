@@ -103,6 +103,12 @@ def test_every_form_of_the_sheet_gives_the_same_answers(stocked):
     assert found == pytest.approx([float(row[1]) for row in expected])
 
 
+def test_a_row_of_units_is_no_document_and_an_unlabelled_first_row_is(dgm):
+    for first, documents in ((("", "", "", "EUR"), 9), (("", "Some text", "Lamp", "n/a"), 10)):
+        dgm.write("a.csv", as_csv([first, *tickets(9)], HEADER))
+        assert len(dgm("tokenize", "a.csv", "--print", *BOTH).rows) == documents
+
+
 def test_what_prediction_lacks_is_never_passed_over(stocked):
     stocked("train-svm")
     bare = stocked.write("bare.csv", as_csv(messages(3)))
