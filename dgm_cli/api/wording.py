@@ -20,6 +20,7 @@ from dgm_cli.sources.options import ReadOptions
 from dgm_cli.training.request import trainer_options
 
 _PHRASES = {
+    "the store has no unlabelled document": "no document has None for its label",
     "the store has": "the data has",
     "the store is": "the data is",
     "Add documents with `dgm tokenize`": "Give documents that have some text",

@@ -17,6 +17,7 @@ class RunSummary:
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     forgotten: int = 0
     renewed: int = 0  # known mail whose tokens were replaced by a better reading
+    unmatched: int = 0  # rows from `suggest` that stand for no stored document
     encoded: int = 0  # documents that got a vector
     stored: int = 0  # documents in the store afterwards
     forms: set[Form] = field(default_factory=set)  # of the sources' documents
@@ -32,6 +33,13 @@ class RunSummary:
                 f"{counted(rows, 'row')} from another source had the same id, and "
                 "got replaced. If the ids are only row numbers, `dgm forget` both sources, "
                 "then tokenize them with --id-column none."
+            )
+        if self.unmatched:
+            unmatched = counted(self.unmatched, "row")
+            reporter.warn(
+                f"the store has no document with the id and text of {unmatched} from `dgm "
+                "suggest`, so they were stored with only the sheet's text. If that is not meant, "
+                "`dgm forget` the sheet, tokenize their source, and then the sheet."
             )
         if self.skipped[TOO_YOUNG] and not self.stored:
             reporter.warn(

@@ -95,6 +95,7 @@ class Update:
         self._stamp = (lambda file: 0) if self.options.append else stamper
         self._form = self._before.any_form()
         self._layout = self.transaction.manifest.layout
+        self._has_suggestions = False
         self._file: SourceFile | None = None
         self._used: dict[tuple[Source, ReadSettings | None, Layout | None], None] = {}
         self._unopened = np.empty(0, int)  # positions of the documents of unchanged files
@@ -135,16 +136,24 @@ class Update:
             self.account.gmail_labels += batch.gmail_labels
             self._mislabelled_junk += batch.mislabelled_junk
 
+    def _is_more_than_text(self, key: DocumentKey) -> bool:
+        """Whether a suggested row may stand for more than its text, such as a mail."""
+        has_attributes = bool(self._layout and self._layout.attribute_columns)
+        return len(self._before) > 0 and (has_attributes or key.identity != key.digest)
+
     def _layout_of(self, key: DocumentKey) -> Layout | None:
         """A model should expect the columns of the user's sheets, not those of `suggest`."""
         return None if key.is_suggested and len(self._before) else key.layout
 
     def _match(self, key: DocumentKey, mail: ReceivedMail | None, stands_for: int | None) -> bool:
         """Add a document to the table or update its row. True if its text is to be stored."""
+        self._has_suggestions |= key.is_suggested
         if stands_for is not None:
             label = self._labels.number(key.label, key.id)
-            self.summary.outcomes[self._deduplicator.label_at(stands_for, label)] += 1
+            self.summary.outcomes[self._deduplicator.label_at(stands_for, label, key.origin)] += 1
             return False
+        if key.is_suggested and self._is_more_than_text(key):
+            self.summary.unmatched += 1
         if key.origin is not self._file and key.origin != self._file:
             self._file = key.origin
             self._deduplicator.begin_file(self._file, self._stamp(self._file))
@@ -218,7 +227,7 @@ class Update:
         if self.options.clear_labels:
             self._clear_blank_labels(documents)
         else:
-            self._warn_of_blank_labels(documents)
+            self._warn_of_blank_labels()
         self._forget_misread(documents)
         if self.options.sync:
             self._forget_unseen(documents)
@@ -285,13 +294,12 @@ class Update:
         documents.labels[positions] = UNLABELLED
         were_known = int(np.count_nonzero(positions < len(self._before)))
         self.summary.outcomes.update({Outcome.KNOWN: -were_known, Outcome.RELABELLED: were_known})
-        if not any(layout and layout.label_column and not s.label for s, _, layout in self._used):
+        columns = (layout and layout.label_column and not s.label for s, _, layout in self._used)
+        if not (self._has_suggestions or any(columns)):
             self.reporter.warn("--clear-labels has no effect, since no label column was read.")
 
-    def _warn_of_blank_labels(self, documents: DocumentTable) -> None:
-        """Not of those from a sheet of suggestions, which their own sheet never had."""
-        store, blanked = str(self.transaction.path.absolute()), self._deduplicator.blanked
-        files = (file for position, file in blanked.items() if not documents.corrected[position])
+    def _warn_of_blank_labels(self) -> None:
+        store, files = str(self.transaction.path.absolute()), self._deduplicator.blanked.values()
         rows_by_source = Counter((file.source, file.size is None) for file in files)
         for (source, is_pipe), rows in rows_by_source.items():
             path = STDIN if is_pipe else os.path.abspath(source.path)

@@ -165,8 +165,15 @@ class ColumnChooser:
     def _take_attributes(self) -> tuple[str, ...]:
         options = self._options
         if options.trained_form is None and options.attribute_columns:
-            named = options.attribute_columns
-            return tuple(self._take_named(name, "--attribute-column") for name in named)
+            taken = tuple(
+                self._take_named(n, "--attribute-column") for n in options.attribute_columns
+            )
+            if not options.label_column and (labels := set(taken) & set(LABEL_NAMES[0])):
+                raise FileFault(
+                    f"column {min(labels)!r} is the label, and cannot be an attribute too. "
+                    "If it is not, name the label with --label-column."
+                )
+            return taken
         named = tuple(map(column_name, options.attribute_columns))
         if unused := [name for name in named if name not in self._trained.attribute_columns]:
             self._note(f"left out {_first_few(unused)}, which the model does not read.")

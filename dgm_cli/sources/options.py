@@ -199,7 +199,7 @@ class ReadOptions:
 def lacks_attributes(columns: tuple[str, ...]) -> str:
     return (
         f"the model also reads {listed(columns)} beside the text, and bare text has no columns, "
-        "so they were taken as blank. Give rows that have them; in a pipe, with --input-format."
+        "so they were taken as blank. Give rows that have them."
     )
 
 

@@ -93,7 +93,7 @@ class Reader:
                 advance(size)
                 yield from results
         if lacking := self._inputs.options.attributes_lacking_in(formats):
-            self._reporter.warn(lacks_attributes(lacking))
+            self._reporter.warn(f"{lacks_attributes(lacking)} In a pipe, add --input-format.")
         unused = self._inputs.options.unused_by(formats) if formats else []
         # A file that the caller left out, such as an unchanged sheet, may well use them.
         if unused and self._listed == sum(map(_is_outside_maildir, listed)):

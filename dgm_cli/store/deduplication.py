@@ -119,11 +119,12 @@ class Deduplicator:
             self._add(key, identity, label, scope)
             if bare is None:
                 return Outcome.ADDED
-            self._columns["corrected"][-1] = self._columns["corrected"][bare]
+            self._hand_on_suggested_label(bare, key)
             return Outcome.GIVEN_ATTRIBUTES
         if self._columns["digests"][position] != key.digest:
             old_label, self._labels[position] = self._labels[position], FORGOTTEN
             self._add(key, identity, old_label if label == UNLABELLED else label, scope)
+            self._hand_on_suggested_label(position, key)
             self._note_missing_label(len(self._labels) - 1, key)
             is_edit = self._is_from_this_source(position)
             return Outcome.REPLACED if is_edit else Outcome.REPLACED_OTHER_SOURCE
@@ -139,10 +140,14 @@ class Deduplicator:
         self._columns["stamps"][position] = self._stamp
         return self._relabel(position, label)
 
-    def label_at(self, position: int, label: int) -> Outcome:
-        """Label a document that this run refers to, but has not read from its own source."""
-        if label != UNLABELLED and FORMS[self._columns["forms"][position]] is not Form.MAIL:
-            self._columns["corrected"][position] = True
+    def label_at(self, position: int, label: int, sheet: SourceFile) -> Outcome:
+        """Label a document from a sheet of suggestions, without reading it from its own source."""
+        corrected = self._columns["corrected"]
+        if label == UNLABELLED:
+            if corrected[position] and self._labels[position] != UNLABELLED:
+                self.blanked[position] = sheet
+        elif FORMS[self._columns["forms"][position]] is not Form.MAIL:
+            corrected[position] = True
         return self._relabel(position, label)
 
     def label_of(self, mail: DocumentKey) -> int:
@@ -214,7 +219,15 @@ class Deduplicator:
             self._superseded.append(position)
         return position
 
+    def _hand_on_suggested_label(self, old: int, key: DocumentKey) -> None:
+        """To the row that has just replaced another, unless it has a label of its own."""
+        self._columns["corrected"][-1] |= key.label is None and self._columns["corrected"][old]
+
     def _note_missing_label(self, position: int, key: DocumentKey) -> None:
+        if key.layout and self._columns["corrected"][position]:
+            # Its own sheet never had the label, which came from a sheet of suggestions.
+            self._columns["corrected"][position] = key.label is None or key.is_suggested
+            return
         if key.label is not None or self._labels[position] == UNLABELLED:
             return
         if key.layout and key.layout.label_column:
@@ -346,7 +359,7 @@ class Deduplicator:
         columns["stamps"].append(self._stamp)
         columns["siblings"].append(0)
         columns["vouched"].append(False)
-        columns["corrected"].append(False)
+        columns["corrected"].append(key.is_suggested and label >= 0)
         columns["senders"].append(key.sender)
         columns["editions"].append(MAIL_EDITION if key.form is Form.MAIL else 0)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from glob import glob
 from itertools import chain
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from dgm_cli.records import SILENT, Analysis, Document, Form, Original, Reporter
 from dgm_cli.sources.options import Inputs, ReadOptions
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.document_table import FORMS
+from dgm_cli.store.identity import source_digest
 from dgm_cli.store.snapshot import Snapshot
 from dgm_cli.suggestion.texts import text_of_document, text_of_terms
 
@@ -104,7 +106,7 @@ class StorePool(Pool):
             yield Candidates(segment.corpus, items)
 
     def with_texts(self, chosen: list[Candidate]) -> list[Candidate]:
-        """A store keeps only terms, so a text is read again if it is still where its id says."""
+        """A store keeps only terms, so a text is read again if its file can be found."""
         found = self._read_again(chosen)
         lost = np.isin(self._store.documents.digests, [each.digest for each in chosen])
         lost &= ~np.isin(self._store.documents.digests, list(found))
@@ -131,6 +133,10 @@ class StorePool(Pool):
         wanted = {each.digest for each in chosen}
         found: dict[int, Document] = {}
         paths = dict.fromkeys(re.sub(r":\d+\Z", "", each.id) for each in chosen)
+        # An id column names no file, but the store would know its source's path again.
+        stored = self._store.documents
+        sources = set(stored.sources[np.isin(stored.digests, list(wanted))].tolist())
+        paths |= dict.fromkeys(n for n in glob("*") if source_digest(Source(n)) in sources)
         options = ReadOptions(keep_columns=self._keep_columns)
         for path in filter(os.path.isfile, paths):
             with suppress(DgmError, OSError):  # it is another file by now

@@ -4,6 +4,7 @@ The least sure alone are often one text in many wordings, or oddities that teach
 rest. So they only make a shortlist, and the choice is the few that are most like all of it.
 """
 
+import json
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,17 +15,18 @@ import numpy as np
 
 from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.types import Array
-from dgm_cli.errors import DataError
+from dgm_cli.errors import DataError, UsageError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
-from dgm_cli.model.decisions import decide, rows_at_a_time
+from dgm_cli.model.decisions import Decisions, decide, rows_at_a_time
 from dgm_cli.model.model import Model
 from dgm_cli.parallel.workers import Workers
-from dgm_cli.records import Reporter, counted
+from dgm_cli.records import Reporter, Source, counted
 from dgm_cli.solvers.coverage import best_cover
 from dgm_cli.sources.options import Inputs
+from dgm_cli.store.identity import source_digest
 from dgm_cli.store.manifest import MANIFEST_NAME
-from dgm_cli.store.snapshot import open_store
+from dgm_cli.store.snapshot import Snapshot, open_store
 from dgm_cli.suggestion.pools import Candidate, Candidates, Pool, SourcePool, StorePool
 from dgm_cli.suggestion.similarity import similarities
 
@@ -40,6 +42,7 @@ class Request(NamedTuple):
     top: int  # 0 for all
     keep_columns: bool
     seed: int
+    output: Path | None
 
 
 def suggest(request: Request, workers: Workers, reporter: Reporter) -> list[Candidate]:
@@ -49,6 +52,7 @@ def suggest(request: Request, workers: Workers, reporter: Reporter) -> list[Cand
         pool: Pool
         if request.inputs is None:
             snapshot = opened.enter_context(open_store(store))
+            _refuse_to_replace_source(request.output, snapshot)
             pool = StorePool(snapshot, model, request.keep_columns, reporter)
         else:
             has_store = (store / MANIFEST_NAME).exists()
@@ -59,8 +63,8 @@ def suggest(request: Request, workers: Workers, reporter: Reporter) -> list[Cand
         shortlist, total = _shortlist(pool.batches(), model, size, request.seed)
         if not total:
             raise DataError(
-                f"{pool.name} has no unlabelled document, so there is nothing to suggest. "
-                "Name a source that has rows with a blank label."
+                f"{pool.name} has no unlabelled document, copies of labelled ones aside, so there "
+                "is nothing to suggest. Name a source that has rows with a blank label."
             )
         order = _most_varied(shortlist, pool.labelled(), total, request)
         chosen = pool.with_texts([shortlist.items[number] for number in order])
@@ -70,6 +74,15 @@ def suggest(request: Request, workers: Workers, reporter: Reporter) -> list[Cand
         + _advice(request, chosen[0])
     )
     return chosen
+
+
+def _refuse_to_replace_source(output: Path | None, snapshot: Snapshot) -> None:
+    sources = snapshot.documents.sources[snapshot.documents.labels < 0]
+    if output and output.exists() and source_digest(Source(str(output))) in sources:
+        raise UsageError(
+            f"--output {output} is where the store's documents came from, so it is not replaced. "
+            "Name another file."
+        )
 
 
 def _shortlist(
@@ -108,11 +121,21 @@ def _judged(batch: Candidates, model: Model) -> tuple[Candidates, Array]:
         else:
             second, first = np.sort(model.calibration.shifted(scores), axis=1)[:, -2:].T
             doubts.append(np.maximum(second - first, _NO_DOUBT))
-        answers = zip(decisions.classes, decisions.probabilities, decisions.verdicts, strict=True)
-        for item, (best, probabilities, verdict) in zip(part, answers, strict=True):
-            label = (verdict if model.is_multi_label else None) or model.labels[best]
-            items.append(replace(item, label=label, probability=float(probabilities[best])))
+        probabilities = decisions.probabilities[np.arange(len(part)), decisions.classes].tolist()
+        answers = zip(part, _label_cells(model, decisions), probabilities, strict=True)
+        items += [replace(item, label=label, probability=p) for item, label, p in answers]
     return batch._replace(items=items), np.concatenate(doubts)
+
+
+def _label_cells(model: Model, decisions: Decisions) -> list[str]:
+    """As `tokenize` reads them back: several are joined by commas, unless a label has one."""
+    likeliest = [model.labels[number] for number in decisions.classes.tolist()]
+    if decisions.label_sets is None:
+        return likeliest
+    sets = [own or (best,) for own, best in zip(decisions.label_sets, likeliest, strict=True)]
+    if any("," in label for label in model.labels):
+        return [json.dumps(labels, ensure_ascii=False) for labels in sets]
+    return list(map(",".join, sets))
 
 
 def _most_varied(
@@ -130,6 +153,9 @@ def _most_varied(
 def _advice(request: Request, first: Candidate) -> str:
     if first.form.is_tabular and not request.keep_columns:
         return "For a table that can be filled in and tokenized again, add --keep-columns."
-    if request.model and not request.keep_columns:
-        return "Each label is only the model's guess: check all, then tokenize the sheet."
-    return "Fill in their labels, then tokenize the sheet."
+    if request.keep_columns and first.original:
+        return "Fill in the label column, or add one, then tokenize the sheet."
+    then = "the sources and after them the sheet" if request.inputs else "the sheet"
+    if request.model:
+        return f"Each label is only the model's guess: check all, then tokenize {then}."
+    return f"Fill in their labels, then tokenize {then}."

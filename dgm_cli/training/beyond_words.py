@@ -52,12 +52,16 @@ def choose_weight(usual: Trial, block: _Block, folds: CrossValidation, reporter:
     losses[usual] = usual.total_loss - head_start / 2
     least_gain = _LEAST_SHARE * without.total_loss + _LEAST_GAIN * len(without.held_out)
     losses[without] = without.total_loss - least_gain + head_start / 2
-    best = min(losses, key=losses.__getitem__)
+    most_mistakes = without.mistakes + _HEAD_START
+    best = min((each for each in losses if each.mistakes <= most_mistakes), key=losses.__getitem__)
     if best is without:
         reporter.note(f"Left out the {block.noun}, which did not help on held-out documents.")
     else:
         weight = spell(getattr(best.recipe.features, block.field))
-        reporter.note(f"Gave the {block.noun} a weight of {weight}. {_compared(best, without)}")
+        reporter.note(
+            f"Gave the {block.noun} a weight of {weight}, by held-out loss. "
+            + _compared(best, without)
+        )
     return best
 
 

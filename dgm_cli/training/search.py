@@ -102,6 +102,10 @@ class LabelTrial(Trial):
         return float(((probabilities >= self.threshold) == self.held_out.labels).all(axis=1).mean())
 
     @property
+    def mistakes(self) -> int:
+        return round(self.total_loss)
+
+    @property
     def total_loss(self) -> float:
         return (1 - self.micro_f1) * len(self.held_out)
 

@@ -133,6 +133,7 @@ def test_where_it_cannot_apply(stocked, samples):
     for source, options, code, complaint in [
         ("a.csv", ("colour",), 65, "has no column 'colour' for --attribute-column"),
         ("a.csv", ("label", "--label-column", "label"), 65, "is given two roles"),
+        ("a.csv", ("Label",), 65, "cannot be an attribute too"),
         ("a.csv", ("amount", "--table"), 2, "every column is an attribute already"),
         (samples / "mail/inbox", ("amount",), 2, "has no effect on mail"),
     ]:

@@ -111,10 +111,10 @@ def test_without_their_source_the_terms_stand_for_the_texts(dgm, encoder):
         "Generously (and more)",
     ]
     rows = [(n, "", text, "Lamp") for n, text in enumerate(texts)]
-    dgm.write("a.csv", as_csv(rows, ("id", "label", "text", "product")))
+    source = dgm.write("elsewhere/a.csv", as_csv(rows, ("id", "label", "text", "product")))
     dgm(
         "tokenize",
-        "a.csv",
+        source,
         "--stem",
         "english",
         "--embed",
@@ -152,6 +152,45 @@ def test_an_id_that_now_names_another_row_labels_the_right_text(dgm, sheet):
     assert info(dgm)["documents"] == 600
     assert len(labels := labels_by_id(dgm)) == 38
     assert all(TRUTH[id][0] == label for id, label in labels.items())
+
+
+@pytest.mark.parametrize("options", [(), ("--stem", "english")])
+def test_nor_does_a_like_text_in_its_old_place_take_the_label(dgm, options):
+    rows = [("", "the parcel arrived on time"), ("", "the parcel never arrived on time")]
+    dgm("tokenize", dgm.write("a.csv", as_csv(rows)).name, *options)
+    dgm.write("a.csv", as_csv(reversed(rows)))
+    asked = dgm.json("suggest", "a.csv")
+    dgm("tokenize", fill_in(dgm, asked, lambda row: "bad" if "never" in row["text"] else "good"))
+    assert labels_by_id(dgm) == {"a.csv:2": "good", "a.csv:3": "bad"}
+
+
+def test_a_label_is_cleared_in_the_sheet_that_gave_it_and_nowhere_else(dgm):
+    rows = [(f"0{n}", "", text.title(), "Lamp") for n, (_, text) in enumerate(messages(9))]
+    dgm.write("a.csv", as_csv(rows, ("id", "label", "text", "product")))
+    dgm("tokenize", "a.csv")
+    asked = dgm.json("suggest", "--top", 2)
+    assert {each["text"] for each in asked} <= {row[2] for row in rows}
+    dgm("tokenize", fill_in(dgm, asked, lambda row: "x"))
+    for options in (("--attribute-column", "product"), ("--clear-labels",)):
+        assert dgm("tokenize", "a.csv", "-q", *options).stderr == ""
+    assert len(labels_by_id(dgm)) == 2
+    cleared = fill_in(dgm, asked, lambda row: "x" * (row is asked[0]))
+    assert "kept the old label of 1 row" in dgm("tokenize", cleared).stderr
+    assert dgm("tokenize", cleared, "--clear-labels", "-q").stderr == ""
+    assert labels_by_id(dgm) == {asked[0]["id"]: "x"}
+
+    renumbered = [each | {"id": int(each["id"])} for each in asked]  # as Excel saves them
+    warning = dgm("tokenize", fill_in(dgm, renumbered, lambda row: "y"), "-q").stderr
+    assert "no document with the id and text of 2 rows" in warning
+
+
+def test_a_label_with_a_comma_stays_whole(dgm):
+    rows = [(label and f"{label}, urgent", text) for label, text in half_labelled(messages(60), 30)]
+    dgm("tokenize", dgm.write("a.csv", as_csv(rows)), "--label-separator", ";")
+    dgm("train-svm")
+    dgm("suggest", "--output", "next.csv")
+    assert "30 relabelled" in dgm("tokenize", "next.csv").stderr
+    assert list(info(dgm)["labels"]) == [f"{topic}, urgent" for topic in TOPICS]
 
 
 def test_rows_that_the_store_lacks_are_added_once(dgm, sheet):
@@ -220,6 +259,8 @@ def test_bad_input(dgm, sheet):
         assert "no unlabelled document" in dgm("suggest", *source, code=65).stderr
     assert "need a source" in dgm("suggest", "--text-column", "text", code=2).stderr
     assert "also an input" in dgm("suggest", sheet, "--output", sheet, code=2).stderr
+    dgm("tokenize", sheet)
+    assert "is not replaced" in dgm("suggest", "--output", sheet, code=2).stderr
 
 
 def test_the_lazy_search_is_the_greedy_one():

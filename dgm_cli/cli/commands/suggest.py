@@ -31,9 +31,8 @@ def run(
     inputs = output.inputs(reading, location.path) if reading.is_given else None
     if inputs is None:
         reading.refuse_without_source()
-    request = Request(
-        location.store, inputs, location.load_if_any(reporter), top, output.keep_columns, seed
-    )
+    model = location.load_if_any(reporter)
+    request = Request(location.store, inputs, model, top, output.keep_columns, seed, output.file)
     chosen = suggest(request, workers.connected(), reporter)
     with until_reader_leaves():
         write_suggestions(chosen, output)
