@@ -3,7 +3,6 @@
 Only weights and JSON are fetched or opened, so no code from a model's repository ever runs.
 """
 
-import logging
 import os
 import re
 from collections.abc import Collection
@@ -106,6 +105,8 @@ def _cached(repository: str, weights: str | None, revision: str | None) -> Encod
 def _download(
     repository: str, weights: str | None, revision: str | None, reporter: Reporter
 ) -> EncoderFiles:
+    import logging
+
     import huggingface_hub as hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
 

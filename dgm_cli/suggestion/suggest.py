@@ -30,7 +30,7 @@ from dgm_cli.store.snapshot import Snapshot, open_store
 from dgm_cli.suggestion.pools import Candidate, Candidates, Pool, SourcePool, StorePool
 from dgm_cli.suggestion.similarity import similarities
 
-_SHORTLISTED = 8  # for each document that is asked for
+_SHORTLISTED = 16  # for each document that is asked for
 _FEWEST_SHORTLISTED, _MOST_COMPARED = 400, 4_000
 _NO_DOUBT = np.finfo(float).min
 
@@ -119,7 +119,8 @@ def _judged(batch: Candidates, model: Model) -> tuple[Candidates, Array]:
         if model.is_multi_label:
             doubts.append(-np.abs(decisions.probabilities - model.min_probability).min(axis=1))
         else:
-            second, first = np.sort(model.calibration.shifted(scores), axis=1)[:, -2:].T
+            # Unshifted, since a few labels fit the calibration's shifts poorly.
+            second, first = np.sort(scores, axis=1)[:, -2:].T
             doubts.append(np.maximum(second - first, _NO_DOUBT))
         probabilities = decisions.probabilities[np.arange(len(part)), decisions.classes].tolist()
         answers = zip(part, _label_cells(model, decisions), probabilities, strict=True)
