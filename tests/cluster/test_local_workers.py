@@ -188,7 +188,9 @@ def test_ctrl_c_while_items_wait_for_busy_workers_prints_nothing(dgm):
     script = dgm.write(
         "script.py",
         "import os, time\n"
+        "from dgm_cli.cli.tuning import tune_process\n"
         "from dgm_cli.parallel.workers import Workers\n"
+        "tune_process()  # as the command does, since loky's tracker may be left a lock to free\n"
         "def task(number): os.mkdir(f'started{number}'); time.sleep(1)\n"
         "def items():\n"
         "    yield from range(8)\n"
