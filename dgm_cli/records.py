@@ -87,6 +87,10 @@ class Layout:
     def is_table(self) -> bool:
         return bool(self.attribute_columns) and not self.text_columns
 
+    @property
+    def attributes_beside_text(self) -> tuple[str, ...]:
+        return self.attribute_columns if self.text_columns else ()
+
 
 @dataclass(frozen=True)
 class ReadSettings:
@@ -223,6 +227,10 @@ class Document:
     @property
     def full_text(self) -> str:
         return f"{self.subject}\n{self.text}" if self.subject else self.text
+
+    @property
+    def cells_text(self) -> str:
+        return ", ".join(f"{column}={value}" for column, value in self.cells)
 
 
 class Unreadable(NamedTuple):

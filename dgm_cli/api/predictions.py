@@ -113,8 +113,8 @@ def predict_frame(
 
 
 def text_batches(model: Model, name: str, texts: Any) -> Iterator[list[Document]]:
-    if model.layout and model.layout.text_columns and model.layout.attribute_columns:
-        WARNINGS_ONLY.warn(lacks_attributes(model.layout.attribute_columns))
+    if model.layout and (columns := model.layout.attributes_beside_text):
+        WARNINGS_ONLY.warn(lacks_attributes(columns))
     origin = SourceFile.standard_input()
     documents = (
         Document(str(number), Form.ROW, origin, digest=0, text=text)

@@ -14,7 +14,7 @@ from dgm_cli.files import user_path
 from dgm_cli.records import Reporter
 
 TOKENIZER = "tokenizer.json"
-_SETTINGS = r"(\d+_Pooling/config|modules|sentence_bert_config|tokenizer_config|tokenizer)\.json"
+_SETTINGS = r"(\d+_Pooling/config|sentence_bert_config|tokenizer_config|tokenizer)\.json"
 # Quantised weights come first: they are twice as fast, and classify as well.
 _USUAL_WEIGHTS = (
     "onnx/model_quantized.onnx",

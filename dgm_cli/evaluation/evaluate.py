@@ -17,7 +17,7 @@ from dgm_cli.evaluation.results import ClassResults, Results, Tested
 from dgm_cli.labels import listed
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
-from dgm_cli.model.predict import ModelTask, features_of, prepare_encoder, read_as_trained
+from dgm_cli.model.predict import ModelTask, encoder_of, features_of, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
 from dgm_cli.records import SILENT, STDIN, Document, Form, Reporter, counted
 from dgm_cli.sources.options import Inputs
@@ -87,8 +87,9 @@ def _test_on_documents(
     stores = [store, Path(model.base.path)] if model.base else [store]
     stored = _training_digests(stores)
     collector, unlabelled, in_training = collector_for(model, extras), 0, 0
-    threads = prepare_encoder(model, workers, reporter)
-    for batch in reader.run(ModelTask(model, partial(_test_batch, extras=extras, threads=threads))):
+    encoder_of(model, reporter)  # fetched and checked before any work
+    test_batch = partial(_test_batch, extras=extras, threads=workers.cores)
+    for batch in reader.run(ModelTask(model, test_batch)):
         collector.merge(batch.collector)
         unlabelled += batch.unlabelled
         in_training += 0 if stored is None else int(in_sorted(batch.digests, stored).sum())
@@ -122,9 +123,8 @@ def _test_batch(
 
     def describe(start: int, row: int) -> Described:
         document = tested[start + row]
-        cells = ", ".join(f"{column}={value}" for column, value in document.cells)
         heading = (document.sender, document.subject) if document.form is Form.MAIL else None
-        return Described(document.id, document.full_text or cells, heading)
+        return Described(document.id, document.full_text or document.cells_text, heading)
 
     if tested:
         _, rows = features_of(model, tested, threads)

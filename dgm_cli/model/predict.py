@@ -10,7 +10,6 @@ import numpy as np
 
 from dgm_cli.analysis.analyse import analyse
 from dgm_cli.arrays.rows import Rows
-from dgm_cli.encoder.loading import reopen_encoder
 from dgm_cli.encoder.texts import text_to_encode
 from dgm_cli.errors import DataError, DgmError
 from dgm_cli.features.counter import FeatureCounter
@@ -19,12 +18,13 @@ from dgm_cli.model.decisions import Decisions, check_min_probability, decide, ro
 from dgm_cli.model.file import Origin
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.parallel.workers import NotHereError, Workers
-from dgm_cli.records import Document, Form, Original, Reporter, SourceFile
+from dgm_cli.records import SILENT, Document, Form, Original, Reporter, SourceFile
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
 from dgm_cli.store.senders import Ruling, Senders, read_senders
 
 if TYPE_CHECKING:
+    from dgm_cli.encoder.encoder import Encoder
     from dgm_cli.model.explain import Explanation
 
 Result = TypeVar("Result")
@@ -82,19 +82,18 @@ def predict(
     """
     check_min_probability(model, options.min_probability, reporter)
     reader = Reader(read_as_trained(inputs, model), workers, reporter)
-    options = replace(options, threads=prepare_encoder(model, workers, reporter))
+    encoder_of(model, reporter)  # fetched and checked before any output
+    options = replace(options, threads=workers.cores)
     return reader.run(ModelTask(model, partial(predict_documents, options=options)), files)
 
 
-def prepare_encoder(model: Model, workers: Workers, reporter: Reporter) -> int:
-    """Fetch and check the model's encoder before any output, and say how many threads it gets."""
-    if model.encoder:
-        reopen_encoder(model.encoder, _name_of(model), reporter)
-    return workers.cores
+def encoder_of(model: Model, reporter: Reporter = SILENT) -> "Encoder | None":
+    if model.encoder is None:
+        return None
+    from dgm_cli.encoder.loading import reopen_encoder
 
-
-def _name_of(model: Model) -> str:
-    return f"the model {model.origin.path}" if model.origin else "the model"
+    owner = f"the model {model.origin.path}" if model.origin else "the model"
+    return reopen_encoder(model.encoder, owner, reporter)
 
 
 def senders_for(model: Model, store: Path) -> Senders | None:
@@ -164,15 +163,19 @@ def features_of(
             f"{stray.id} is {stray.form.noun}, and the model was trained on {model.form.noun}."
         )
     corpus = analyse(documents, model.analysis)
-    if model.encoder:
+    if encoder := encoder_of(model):
         texts = [text_to_encode(document, model.analysis) for document in documents]
-        encoder = reopen_encoder(model.encoder, _name_of(model))
         corpus = replace(corpus, vectors=encoder.encode(texts, threads, repeatable=True))
     counter = FeatureCounter(corpus)
+    return counter, rows_of(model, counter, lambda row: documents[row].id)
+
+
+def rows_of(model: Model, counter: FeatureCounter, id_of: Callable[[int], str]) -> Rows:
+    """A row for each of the counter's documents. `id_of` names one that has a bad cell."""
     try:
-        return counter, model.space.transform(counter, np.arange(len(documents)))
+        return model.space.transform(counter, np.arange(len(counter.corpus)))
     except NotANumberError as error:
-        raise DataError(f"{documents[error.row].id}: {error}. Mend it or leave it blank.") from None
+        raise DataError(f"{id_of(error.row)}: {error}. Mend it or leave it blank.") from None
 
 
 def _predictions(

@@ -166,7 +166,7 @@ class ReadOptions:
         """The columns that the model reads beside the text, if one of these formats has none."""
         layout = self.trained_layout if self.trained_form else None
         are_sheets = all("attribute_columns" in _OPTIONS_OF[InputFormat(each)] for each in formats)
-        return layout.attribute_columns if layout and layout.text_columns and not are_sheets else ()
+        return layout.attributes_beside_text if layout and not are_sheets else ()
 
     def completed_by(self, earlier: ReadSettings | None) -> "ReadOptions":
         """These options, with those that a store remembers where none is given.

@@ -7,16 +7,16 @@ came from. A renamed file adds nothing, and one that has grown adds only its new
 
 import time
 from array import array
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from enum import IntEnum, auto
-from functools import cached_property
 
 import numpy as np
 
 from dgm_cli.arrays.types import Array
 from dgm_cli.records import Form, Source, SourceFile
+from dgm_cli.store.bare_rows import BareRows
+from dgm_cli.store.column_index import ColumnIndex
 from dgm_cli.store.document_table import FORGOTTEN, FORMS, MAIL_EDITION, UNLABELLED, DocumentTable
 from dgm_cli.store.identity import DocumentKey, in_sorted, next_occurrence, source_digest
 
@@ -45,8 +45,8 @@ class Deduplicator:
         self._before, self._union = stored, union
         self._columns = stored.growable()
         self._labels = self._columns["labels"]
-        self._by_stamp = _Index(stored.stamps, stored.live & (stored.stamps != 0))
-        self._stored = _Index(stored.identities, stored.live)
+        self._by_stamp = ColumnIndex(stored.stamps, stored.live & (stored.stamps != 0))
+        self._stored = ColumnIndex(stored.identities, stored.live)
         self._indexes = [self._stored]  # by identity; `_index_added` puts another in front
         self._added: dict[int, int] = {}  # by identity, the positions that no index has yet
         self._seen_in = array("q", bytes(8 * len(stored)))  # each document's scope; 0 if unseen
@@ -56,8 +56,7 @@ class Deduplicator:
         self._now = time.time()
         self._renewed: dict[int, int] = {}  # a known document's position, and its new text's
         self._latest: int | None = None  # the position that `add_or_update` last matched
-        self._bare_rows: dict[int, Iterator[int]] = {}  # by digest, those not yet given attributes
-        self._superseded: list[int] = []  # and those that were
+        self._bare_rows = BareRows(stored, self._seen_in)
 
         self.undone: Counter[Outcome] = Counter()  # outcomes that a later conflict has reversed
         # The rows that came with a blank label and keep their old one: each position, and its file.
@@ -113,12 +112,13 @@ class Deduplicator:
         identity, position = self._locate(key, label, scope, append)
         self._latest = position
         if position is None:
-            bare = None if append else self._take_bare_row(key)
+            bare = None if append else self._bare_rows.take(key)
             if bare is not None and label == UNLABELLED:
                 label = self._labels[bare]
             self._add(key, identity, label, scope)
             if bare is None:
                 return Outcome.ADDED
+            self._seen_in[bare] = self._file_scope
             self._hand_on_suggested_label(bare, key)
             return Outcome.GIVEN_ATTRIBUTES
         if self._columns["digests"][position] != key.digest:
@@ -191,8 +191,8 @@ class Deduplicator:
     def finish(self) -> DocumentTable:
         """The updated table, with the stamps and counts that let the next run skip files."""
         table = DocumentTable.of(self._columns)
-        if self._superseded:
-            table.forget(np.isin(np.arange(len(table)), self._superseded))
+        if replaced := self._bare_rows.taken:
+            table.forget(np.isin(np.arange(len(table)), replaced))
         invalid = np.array(sorted(self._invalid_stamps), np.int64)
         table.stamps[in_sorted(table.stamps, invalid)] = 0
         read = in_sorted(table.stamps, np.sort(self._stamps_read)) & (table.stamps != 0)
@@ -200,24 +200,6 @@ class Deduplicator:
         _, files, sizes = np.unique(table.stamps[read], return_inverse=True, return_counts=True)
         table.siblings[read] = sizes[files]
         return table
-
-    @cached_property
-    def _by_digest(self) -> "_Index":
-        return _Index(self._before.digests, self._before.live)
-
-    def _take_bare_row(self, key: DocumentKey) -> int | None:
-        """The position of a stored row that is this one without its attributes, to replace it."""
-        has_id = key.identity != key.digest  # which would have found that row
-        if key.text_digest is None or has_id:
-            return None
-        if not (stored := self._by_digest.positions(key.text_digest)):
-            return None
-        unseen = (position for position in stored if not self._seen_in[position])
-        position = next(self._bare_rows.setdefault(key.text_digest, unseen), None)
-        if position is not None:
-            self._seen_in[position] = self._file_scope
-            self._superseded.append(position)
-        return position
 
     def _hand_on_suggested_label(self, old: int, key: DocumentKey) -> None:
         """To the row that has just replaced another, unless it has a label of its own."""
@@ -253,7 +235,7 @@ class Deduplicator:
         """Move the new documents from the dict to an index, which takes a sixth of the memory."""
         identities = np.array(self._columns["identities"])
         is_added = np.arange(len(identities)) >= len(self._before)
-        self._indexes = [_Index(identities, is_added), self._stored]
+        self._indexes = [ColumnIndex(identities, is_added), self._stored]
         self._added = {}
 
     def _scope_of(self, key: DocumentKey) -> int:
@@ -385,19 +367,3 @@ class Deduplicator:
                 self.undone[Outcome.RELABELLED if was_stored else Outcome.ADDED] += 1
             self._labels[position] = before
         return Outcome.CONFLICT
-
-
-class _Index:
-    """Finds a value among the chosen rows of a column, by binary search."""
-
-    def __init__(self, column: Array, chosen: Array) -> None:
-        positions = np.flatnonzero(chosen)
-        positions = positions[np.argsort(column[positions])]
-        self._positions = positions.data
-        self._values = column[positions].data
-
-    def positions(self, value: int) -> Sequence[int]:
-        first = bisect_left(self._values, value)
-        if first == len(self._values) or self._values[first] != value:
-            return ()
-        return self._positions[first : bisect_right(self._values, value, first)]

@@ -63,7 +63,7 @@ class Pool(ABC):
 
     def __init__(self, snapshot: Snapshot | None, model: Model | None, reporter: Reporter) -> None:
         self._snapshot = snapshot if snapshot and len(snapshot) else None
-        self._model, self._reporter = model, reporter
+        self._reporter = reporter
         if self._snapshot and model:
             _require_same_reading(self._snapshot, model)
 

@@ -17,9 +17,9 @@ from dgm_cli.arrays.corpus import Corpus
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError, UsageError
 from dgm_cli.features.counter import FeatureCounter
-from dgm_cli.features.table import NotANumberError
 from dgm_cli.model.decisions import Decisions, decide, rows_at_a_time
 from dgm_cli.model.model import Model
+from dgm_cli.model.predict import rows_of
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Reporter, Source, counted
 from dgm_cli.solvers.coverage import best_cover
@@ -32,7 +32,6 @@ from dgm_cli.suggestion.similarity import similarities
 
 _SHORTLISTED = 16  # for each document that is asked for
 _FEWEST_SHORTLISTED, _MOST_COMPARED = 400, 4_000
-_NO_DOUBT = np.finfo(float).min
 
 
 class Request(NamedTuple):
@@ -104,24 +103,18 @@ def _shortlist(
 
 def _judged(batch: Candidates, model: Model) -> tuple[Candidates, Array]:
     """With the model's answers; and how nearly it gave each document another."""
-    counter, step = FeatureCounter(batch.corpus), rows_at_a_time(model)
-    items, doubts = [], []
+    rows = rows_of(model, FeatureCounter(batch.corpus), lambda row: batch.items[row].id)
+    items, doubts, step = [], [], rows_at_a_time(model)
     for start in range(0, len(batch.items), step):
         part = batch.items[start : start + step]
-        try:
-            rows = model.space.transform(counter, np.arange(start, start + len(part)))
-        except NotANumberError as error:
-            raise DataError(
-                f"{batch.items[error.row].id}: {error}. Mend it or leave it blank."
-            ) from None
-        scores = model.classifier.scores(rows)
+        scores = model.classifier.scores(rows.slice(start, start + step))
         decisions = decide(model, scores)
         if model.is_multi_label:
             doubts.append(-np.abs(decisions.probabilities - model.min_probability).min(axis=1))
         else:
             # Unshifted, since a few labels fit the calibration's shifts poorly.
             second, first = np.sort(scores, axis=1)[:, -2:].T
-            doubts.append(np.maximum(second - first, _NO_DOUBT))
+            doubts.append(second - first)
         probabilities = decisions.probabilities[np.arange(len(part)), decisions.classes].tolist()
         answers = zip(part, _label_cells(model, decisions), probabilities, strict=True)
         items += [replace(item, label=label, probability=p) for item, label, p in answers]

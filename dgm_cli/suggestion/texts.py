@@ -16,7 +16,7 @@ _NO_SPACE = re.compile(r" (?=[.,;:!?)])|(?<=\() |(?<=[\u3000-\u9fff]) | (?=[\u30
 def text_of_document(document: Document) -> str:
     """A row stays whole, so that the sheet can stand for it."""
     if document.form.is_tabular:
-        return ", ".join(f"{column}={value}" for column, value in document.cells)
+        return document.cells_text
     return document.text if document.form is Form.ROW else _shortened(document.full_text)
 
 

@@ -120,9 +120,8 @@ class CrossValidation:
         by_features: dict[object, list[Recipe]] = {}
         for recipe in recipes:
             # Guesses depend on the whole recipe, and the features on the guesses.
-            by_features.setdefault(
-                recipe if recipe.unlabelled_trust else recipe.features, []
-            ).append(recipe)
+            shared = recipe if recipe.unlabelled_trust else recipe.features
+            by_features.setdefault(shared, []).append(recipe)
         tasks = [(alike, fold) for fold in self.held_out_folds for alike in by_features.values()]
         if self.workers.cluster:
             results = []
