@@ -1,31 +1,70 @@
-"""Builds the compiled kernels. Without a C compiler the install succeeds on their plain twins."""
+"""Compiles the hot code. Without a C compiler the install succeeds, and plain Python runs."""
 
 import os
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
-# Cython's support code goes into one module. A copy in each kernel would double the build's time.
+PACKAGE = Path("dgm_cli")
+# Cython's support code goes into one module. A copy in each would double the build's time.
 RUNTIME = "dgm_cli.kernels._runtime"
 
-extensions = cythonize(
-    [
-        Extension(f"dgm_cli.kernels.{path.stem}", [str(path)], extra_compile_args=["-O3", "-g0"])
-        for path in sorted(Path("dgm_cli/kernels").glob("*.pyx"))
-    ]
-    + [Extension(RUNTIME, [], extra_compile_args=["-g0"])],
-    build_dir="build/cython",
-    shared_utility_qualified_name=RUNTIME,
-    compiler_directives={
-        "language_level": 3,
-        "boundscheck": False,
-        "wraparound": False,
-        "initializedcheck": False,
-        "cdivision": True,
-    },
-)
-for extension in extensions:
-    extension.optional = True  # cythonize drops this flag
+KERNEL_DIRECTIVES = {
+    "boundscheck": False,
+    "wraparound": False,
+    "initializedcheck": False,
+    "cdivision": True,
+}
+# These modules keep Python's checks. Their annotations are for mypy, and the .pxd gives C types.
+PYTHON_DIRECTIVES = {
+    "annotation_typing": False,
+    "infer_types": True,
+    "initializedcheck": False,
+    "binding": False,
+}
 
-setup(ext_modules=extensions, options={"build_ext": {"parallel": os.cpu_count()}})
+
+def extension(source: Path, optimisation: str) -> Extension:
+    name = ".".join(source.with_suffix("").parts)
+    return Extension(name, [str(source)], extra_compile_args=[optimisation, "-g0"])
+
+
+def translated(extensions: list[Extension], directives: dict[str, bool]) -> list[Extension]:
+    extensions = cythonize(
+        extensions,
+        build_dir="build/cython",
+        shared_utility_qualified_name=RUNTIME,
+        compiler_directives={"language_level": 3, **directives},
+    )
+    for each in extensions:
+        each.optional = True  # cythonize drops this flag
+    return extensions
+
+
+class AllOrNothing(build_ext):
+    """Compiled modules call one another in C, so one cannot run beside another's plain form."""
+
+    def build_extensions(self) -> None:
+        super().build_extensions()
+        outputs = [Path(self.get_ext_fullpath(each.name)) for each in self.extensions]
+        if not all(output.exists() for output in outputs):
+            for output in outputs:
+                output.unlink(missing_ok=True)
+
+
+kernels = [extension(path, "-O3") for path in sorted(PACKAGE.glob("kernels/*.pyx"))]
+runtime = Extension(RUNTIME, [], extra_compile_args=["-g0"])
+modules = [
+    extension(path, "-O2")
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if path.with_suffix(".pxd").exists() and path.parent.name != "kernels"
+]
+
+setup(
+    ext_modules=translated([*kernels, runtime], KERNEL_DIRECTIVES)
+    + translated(modules, PYTHON_DIRECTIVES),
+    cmdclass={"build_ext": AllOrNothing},
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

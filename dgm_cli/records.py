@@ -211,7 +211,7 @@ class Document:
     text: str = ""
     key: str | None = None  # the id column's value
     subject: str = ""
-    sender: str = ""  # a mail's From, as a person would see it
+    sender: str = ""  # a mail's From, decoded; `mime/sender.py` makes it safe to show
     headers: HeaderValues | None = None  # of a mail
     fields: Sequence[tuple[str, str]] = ()  # mail: each word of the value is a term `name:word`
     cells: Sequence[tuple[str, str]] = ()  # attributes: column and value, blank cells left out

@@ -3,10 +3,12 @@
 import re
 
 from dgm_cli.choices import Chinese
-from dgm_cli.unicode import composed, is_latin1, visible
+from dgm_cli.kernels.characters import CharacterClass
+from dgm_cli.unicode import composed, independent_parts, visible
 
+_HAN = CharacterClass("[\u3400-\u9fff\U00020000-\U0003ffff]")
 # The length is limited because Jieba needs 100 times a run's size, and aborts if memory runs out.
-_HAN_RUN = "[\u3400-\u9fff\U00020000-\U0003ffff]{2,100000}"
+_HAN_RUN = f"{_HAN.pattern}{{2,100000}}"
 _TERMINAL_CODE = r"\x1b\[[0-?]*+[ -/]*+[@-~]"  # ECMA-48's control sequence, such as a colour
 
 
@@ -16,10 +18,15 @@ def normalise(text: str) -> str:
         text = re.sub(_TERMINAL_CODE, "", text)
     if text.isascii():
         return text.lower()
-    text = text.replace("\xa0", " ").replace("’", "'")
-    if text.isascii():  # most English is ASCII once those two are replaced
+    text = visible(text.replace("\xa0", " ").replace("’", "'"))
+    # Most parts of an English text are ASCII, which is folded ten times as fast.
+    return "".join([_folded(part) for part in independent_parts(text)])
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
         return text.lower()
-    folded = composed(visible(text), "NFKC").casefold()
+    folded = composed(text, "NFKC").casefold()
     # Folding can decompose, and leaves Turkish İ as an i with a second dot.
     return composed(folded, "NFKC").replace("i\u0307", "i")
 
@@ -36,7 +43,7 @@ def strip_html(text: str) -> str:
 
 def space_chinese(text: str, unit: Chinese) -> str:
     """Put spaces between Chinese words, or characters."""
-    if is_latin1(text):
+    if text.isascii() or not _HAN.occurs_in(text):
         return text
     if unit is Chinese.CHARACTERS:
         return re.sub(_HAN_RUN, lambda run: " ".join(run[0]), text)

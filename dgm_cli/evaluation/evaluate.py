@@ -19,6 +19,7 @@ from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, encoder_of, features_of, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
+from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.records import SILENT, STDIN, Document, Form, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader
@@ -123,7 +124,8 @@ def _test_batch(
 
     def describe(start: int, row: int) -> Described:
         document = tested[start + row]
-        heading = (document.sender, document.subject) if document.form is Form.MAIL else None
+        is_mail = document.form is Form.MAIL
+        heading = (sender_with_address(document), document.subject) if is_mail else None
         return Described(document.id, document.full_text or document.cells_text, heading)
 
     if tested:

@@ -27,10 +27,9 @@ def compiled_twin(plain: Kernel) -> Kernel:
 
 def are_compiled() -> bool:
     from importlib.util import find_spec
-    from pkgutil import iter_modules
 
-    plain = [module.name for module in iter_modules(__path__) if not module.name.startswith("_")]
-    return _compiled_wanted() and all(find_spec(f"{__name__}._{name}") for name in plain)
+    # The build leaves all of the compiled modules or none.
+    return _compiled_wanted() and find_spec(f"{__name__}._runtime") is not None
 
 
 def _compiled_wanted() -> bool:

@@ -8,8 +8,7 @@ from typing import BinaryIO
 
 from dgm_cli.compression import is_compressed
 from dgm_cli.errors import DataError, UsageError
-from dgm_cli.kernels.fields import FIELD_NAME
-from dgm_cli.mime.headers import field_spans, header_block, line_ending
+from dgm_cli.mime.headers import FIELD_NAME, field_spans, header_block, line_ending
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.model.decisions import check_min_probability
 from dgm_cli.model.model import Model, load_single_label_model

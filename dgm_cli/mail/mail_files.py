@@ -3,6 +3,7 @@
 from dgm_cli.maildir.history import read_stored_mail
 from dgm_cli.maildir.journal import Entry
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
+from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.records import Document, SourceFile
 from dgm_cli.sources.mail import read_mail
 
@@ -21,4 +22,4 @@ def described(entry: Entry, path: str | None) -> Entry:
     if entry.sender or entry.subject or not path:
         return entry
     mail = read_document(path, _HEAD)
-    return entry.describing(mail.sender, mail.subject) if mail else entry
+    return entry.describing(sender_with_address(mail), mail.subject) if mail else entry

@@ -27,6 +27,7 @@ _SUPERSETS = {"gbk": "gb18030", "euc_jp": EUC_JP, "iso2022_jp": ISO_2022_JP}
 _SEVEN_BIT = ("utf-7", "hz", ISO_2022_JP, "iso2022_kr")
 # Accents and curly quotes come in ones and twos, whereas other scripts fill whole words.
 _NON_LATIN_WORD = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff](?!\1)[\x80-\xff]{2}")
+_ESCAPE = 0x1B
 _MOST_GUESSES = 50  # each takes milliseconds, and a message may have 100,000 parts
 
 
@@ -87,7 +88,8 @@ def _decode_unicode_or_ascii(data: bytes, codec: str | None) -> str | None:
     if data.isascii():
         if codec in _SEVEN_BIT:
             return _decode(data, codec)
-        return _decode(data, ISO_2022_JP if b"\x1b$B" in data else "ascii")
+        is_japanese = _ESCAPE in data and b"\x1b$B" in data  # one byte is quicker to look for
+        return _decode(data, ISO_2022_JP) if is_japanese else data.decode("ascii")
     try:
         text = data.decode()
     except UnicodeDecodeError:

@@ -6,12 +6,14 @@ from itertools import takewhile
 from string import ascii_lowercase
 from unicodedata import category
 
+from dgm_cli.kernels.characters import CharacterClass
 from dgm_cli.mime.tricks import Trick
-from dgm_cli.unicode import is_latin1, visible
+from dgm_cli.unicode import visible
 
 _LATIN = "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u1e00-\u1eff"
 _GREEK, _CYRILLIC = "\u0386-\u03ff\u1f00-\u1fbc", "\u0400-\u0481\u048a-\u052f"
 _OTHER = f"{_GREEK}{_CYRILLIC}\u0531-\u0586\u13a0-\u13f5"  # with Armenian and Cherokee
+_OTHER_LETTER = CharacterClass(f"[{_OTHER}]")
 _MIXED_WORD = (
     f"(?<![{_LATIN}{_OTHER}])(?:[{_LATIN}]++[{_OTHER}]|[{_OTHER}]++[{_LATIN}])[{_LATIN}{_OTHER}]*+"
 )
@@ -35,7 +37,7 @@ _SMALL_CAPITALS = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘꞯʀꜱᴛᴜᴠ�
 # Text generators borrow a letter each for F and Q.
 _FROM_SMALL_CAPITALS = str.maketrans(_SMALL_CAPITALS + "ғǫ", ascii_lowercase + "fq")
 _SMALL_CAPITAL = f"[{_SMALL_CAPITALS.replace('x', '')}]"
-_NOT_PHONETIC = "[ᴀᴄᴅᴇꜰᴊᴋᴍᴏᴘꞯꜱᴛᴜᴠᴡᴢ]"  # the IPA has the others
+_NOT_PHONETIC = CharacterClass("[ᴀᴄᴅᴇꜰᴊᴋᴍᴏᴘꞯꜱᴛᴜᴠᴡᴢ]")  # the IPA has the others
 _SMALL_CAPITAL_RUN = f"(?<![ғǫ])[ғǫ]*+{_SMALL_CAPITAL}(?:{_SMALL_CAPITAL}|[ғǫ])*+"
 
 _MAYBE_MARK = r"[^\0-\u02ff\u2000-\u20cf\w]"  # `re` has no class for combining marks
@@ -49,16 +51,14 @@ _MOST_REAL_MARKS = 3  # on one letter, as in ancient Greek
 _SPLIT_UNSEEN = "[\u200b-\u200d\u2060-\u2064\ufeff\u034f]"
 _SPLIT_WORD = f"{_SPLIT_UNSEEN}(?<=[A-Za-z].){_SPLIT_UNSEEN}*+[A-Za-z]"
 # Most text beyond Latin-1 has only more Latin letters, punctuation and symbols.
-_UNUSUAL = r"[^\0-\xac\xae-\u02ff\u2010-\u2029\u2030-\u205f\u20a0-\u20cf\u2100-\u2bff\u3000-\u3029]"
+_UNUSUAL = CharacterClass(r"[^\0-\xac\xae-\u02ff\u2010-\u2029\u2030-\u205f\u20a0-\u20cf\u2100-\u2bff\u3000-\u3029]")
 _LONGEST_WORD = 100
 _SAMPLE = 20_000  # characters that decide a text's main script
 
 
 def undisguised(text: str, tricks: set[Trick]) -> str:
     """The text as a person reads it. Adds the tricks that were undone to `tricks`."""
-    if is_latin1(text):
-        return visible(text)
-    if not re.search(_UNUSUAL, text):
+    if text.isascii() or not _UNUSUAL.occurs_in(text):
         return text
     if re.search(_SPLIT_WORD, text):
         tricks.add(Trick.INVISIBLE_CHARACTERS)
@@ -74,7 +74,7 @@ def undisguised(text: str, tricks: set[Trick]) -> str:
 
 
 def _without_small_capitals(text: str) -> str:
-    if not re.search(_NOT_PHONETIC, text):
+    if not _NOT_PHONETIC.occurs_in(text):
         return text
     return re.sub(_SMALL_CAPITAL_RUN, lambda run: run[0].translate(_FROM_SMALL_CAPITALS), text)
 
@@ -93,7 +93,7 @@ def _real_marks(found: re.Match[str]) -> str:
 
 
 def _without_look_alikes(text: str) -> str:
-    if not (re.search(f"[{_OTHER}]", text) and re.search(_MIXED_WORD, text)):
+    if not (_OTHER_LETTER.occurs_in(text) and re.search(_MIXED_WORD, text)):
         return text
     # Whole words count, so that neither the disguised ones nor a long URL decide.
     latin, other = (

@@ -7,10 +7,8 @@ import re
 
 from dgm_cli.mime.headers import Headers
 
-_VERDICT = (
-    r"(?:(?:anti-?)?spam|junk|bulk|unsure|unchecked|phish(?:ing)?+|ube|uce"
-    r"|спам|垃圾邮件|迷惑メール)"
-)
+_VERDICT_WORDS = "spam|junk|bulk|unsure|unchecked|phish|ube|uce|спам|垃圾邮件|迷惑メール"
+_VERDICT = rf"(?:anti-?spam|phishing|{_VERDICT_WORDS})"
 _QUALIFIER = (
     r"(?:possibl[ey]|probabl[ey]|suspect(?:ed)?+|suspicious|likely|potential|maybe|definitely"
     r"|detected|warning|high|medium|low|score|req|hits|level|e-?mail|mail|message|verdacht|norton)"
@@ -28,12 +26,13 @@ _TAG = (
 )
 # A reply or a mailing list puts its own prefix before the tag.
 _PREFIX = r"(?:\w{2,4}+: *+|\[[^\[\]]{1,40}+\] *+)"
-_HAS_VERDICT = re.compile(_VERDICT)
+_HAS_VERDICT = re.compile(_VERDICT_WORDS)
 _MOST_PREFIXES = 10
 
 # What SpamAssassin may have been told to write, in any words. From and To get it as a comment.
 _ANY_COMMENT = r"\([^\\\"]{1,60}\)"
 _ANY_TAG = r"(?=.{1,60}\Z)[\W\d_]*+(?:[^\W\d_]++[\W\d_]*+){0,3}"
+_SAVED_AS = [(name, f"x-spam-prev-{name}") for name in ("subject", "from", "to")]
 _NO_SUBJECT = "(nonexistent)"
 
 
@@ -56,8 +55,8 @@ def restore_tagged_fields(headers: Headers) -> None:
 
     A sender can write those too, so they may take away only as much as a tag.
     """
-    for name in ("subject", "from", "to"):
-        saved = headers.values.get(f"x-spam-prev-{name}")
+    for name, saved_name in _SAVED_AS:
+        saved = headers.values.get(saved_name)
         if saved and name in headers.values:
             before = "" if saved[-1] == _NO_SUBJECT else saved[-1]
             # Of a folded field, SpamAssassin saves only the first line.

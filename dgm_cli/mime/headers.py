@@ -5,8 +5,13 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dgm_cli.kernels.fields import FIELD_NAME, FIELD_VALUE, split_fields
+from dgm_cli.kernels.characters import CharacterClass
 from dgm_cli.mime.limits import HEADER_BYTES, LINES, Usage
+
+_NAME = CharacterClass("[!-9;-~]")
+_BLANK = CharacterClass("[ \t]")
+FIELD_NAME = f"{_NAME.pattern}++"
+FIELD_VALUE = r".*+(?:\n[ \t].*+)*+"  # with its folded lines
 
 _ENVELOPE = re.compile(rb">?From (?![ \t]*+:)[^\r\n]*+\r*+\n?")
 _BLANK_LINE = re.compile(rb"\n\r*+\n")
@@ -30,21 +35,26 @@ class FieldSpan(NamedTuple):
     end: int
 
 
-class Headers(NamedTuple):
+class Headers:
     """Fields by lower-cased name. Values are still folded and encoded, a character to a byte."""
 
-    values: dict[str, list[str]]
-    stray_text: str  # lines among the fields that belong to none
-    body: int
+    def __init__(self, values: dict[str, list[str]], stray_text: str, body: int) -> None:
+        self.values = values
+        self.stray_text = stray_text  # lines among the fields that belong to none
+        self.body = body
 
     def first(self, name: str) -> str:
         found = self.values.get(name)
         return found[0] if found else ""
 
+    def with_values(self, values: dict[str, list[str]]) -> "Headers":
+        return Headers(values, self.stray_text, self.body)
+
 
 def header_block(raw: bytes) -> HeaderBlock:
     raw = with_line_feeds(raw)
-    return _block_at(raw, skip_envelope(raw, 0, len(raw)), len(raw))
+    start = skip_envelope(raw, 0, len(raw))
+    return HeaderBlock(start, *_blank_line(raw, start, len(raw)))
 
 
 def field_spans(raw: bytes, block: HeaderBlock) -> Iterator[FieldSpan]:
@@ -77,40 +87,71 @@ def skip_envelope(raw: bytes, start: int, stop: int) -> int:
 def read_headers(raw: bytes, start: int, stop: int, usage: Usage) -> Headers:
     """The fields that open `raw[start:stop]`, whose lines end in LF or CRLF."""
     # Looking further would only put off the refusal.
-    _, end, body = _block_at(raw, start, min(stop, start + 2 * HEADER_BYTES.most))
+    end, body = _blank_line(raw, start, min(stop, start + 2 * HEADER_BYTES.most))
     usage.add(HEADER_BYTES, end - start)
     if usage.is_worth_counting:
         usage.add(LINES, raw.count(b"\n", start, end))
     block = raw[start:end].decode("latin-1")
     if block and block[-1] != "\n":
         block += "\n"
-    lines = split_fields(block)
+
+    values: dict[str, list[str]] = {}
+    latest = [""]  # the values under the name that was read last
+    loose: list[str] = []  # the lines since then, which are no fields
+    strays: list[str] = []
+    at = 0
+    while at < len(block):
+        line_end = _folded_line_end(block, at)
+        name_end = _NAME.run_end(block, at)
+        colon = _BLANK.run_end(block, name_end)
+        if name_end > at and block[colon] == ":":
+            if loose:
+                _place_loose_lines(loose, latest, strays)
+            latest = values.setdefault(block[at:name_end].lower(), [])
+            latest.append(_unpadded(block, colon + 1, line_end))
+        else:
+            loose.append(block[at:line_end])
+        at = line_end + 1
 
     # Lines after the last field are a body that lacks its blank line.
     fields_end = start + len(block)
-    while lines and not lines[-1][0] and not _continues_a_field(lines):
-        body = fields_end = fields_end - len(lines.pop()[1]) - 1
-
-    values: dict[str, list[str]] = {}
-    strays = []
-    latest = [""]
-    for name, value in lines:
-        if name:
-            latest = values.setdefault(name, [])
-            latest.append(value)
-        elif _awaits_parameter(latest[-1], value):
-            latest[-1] += value.rstrip(" \t\r")
-        else:
-            strays.append(value)
+    while loose and not _ends_with_parameter(latest[-1], loose):
+        body = fields_end = fields_end - len(loose.pop()) - 1
+    _place_loose_lines(loose, latest, strays)
     return Headers(values, "\n".join(strays), body)
 
 
-def _block_at(raw: bytes, start: int, stop: int) -> HeaderBlock:
+def _blank_line(raw: bytes, start: int, stop: int) -> tuple[int, int]:
+    """Where the first one starts and ends. Without one, both are at `stop`."""
     if blank := _EMPTY_BLOCK.match(raw, start, stop):
-        return HeaderBlock(start, start, blank.end())
+        return start, blank.end()
     if blank := _BLANK_LINE.search(raw, start, stop):
-        return HeaderBlock(start, blank.start() + 1, blank.end())
-    return HeaderBlock(start, stop, stop)
+        return blank.start() + 1, blank.end()
+    return stop, stop
+
+
+def _folded_line_end(block: str, at: int) -> int:
+    end = block.find("\n", at)
+    while end + 1 < len(block) and block[end + 1] in " \t":
+        end = block.find("\n", end + 1)
+    return end
+
+
+def _unpadded(block: str, start: int, end: int) -> str:
+    start = _BLANK.run_end(block, start)
+    while end > start and block[end - 1] in " \t\r":
+        end -= 1
+    return block[start:end]
+
+
+def _place_loose_lines(loose: list[str], latest: list[str], strays: list[str]) -> None:
+    """Move each to the latest value, if that awaits it, or else to the strays."""
+    for line in loose:
+        if _awaits_parameter(latest[-1], line):
+            latest[-1] += line.rstrip(" \t\r")
+        else:
+            strays.append(line)
+    loose.clear()
 
 
 def _ends_lines_with_cr(raw: bytes) -> bool:
@@ -124,8 +165,9 @@ def _ends_lines_with_cr(raw: bytes) -> bool:
     return blank >= 0 and not _EMPTY_BLOCK.match(raw, blank)  # CR CR LF is CRLF converted twice
 
 
-def _continues_a_field(lines: list[tuple[str, str]]) -> bool:
-    return len(lines) > 1 and _awaits_parameter(lines[-2][1].rstrip(" \t\r"), lines[-1][1])
+def _ends_with_parameter(value: str, loose: list[str]) -> bool:
+    before = loose[-2].rstrip(" \t\r") if len(loose) > 1 else value
+    return _awaits_parameter(before, loose[-1])
 
 
 def _awaits_parameter(value: str, line: str) -> bool:

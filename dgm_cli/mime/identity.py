@@ -3,8 +3,7 @@
 import hashlib
 import re
 
-from dgm_cli.kernels.fields import FIELD_NAME, FIELD_VALUE
-from dgm_cli.mime.headers import header_block, with_line_feeds
+from dgm_cli.mime.headers import FIELD_NAME, FIELD_VALUE, header_block, with_line_feeds
 from dgm_cli.mime.limits import HEADER_BYTES
 from dgm_cli.records import digest
 

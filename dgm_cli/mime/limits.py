@@ -39,11 +39,11 @@ class Usage:
         # Past their limits a mail is not refused, only read less closely.
         self.attached_bytes = 0
         self.styled = 0  # tags and CSS rules
-        self._used: dict[Limit, int] = {}
+        self._used: dict[str, int] = {}
 
     def add(self, limit: Limit, amount: int) -> None:
         """Call this before the work that it accounts for."""
-        used = self._used[limit] = self._used.get(limit, 0) + amount
+        used = self._used[limit.wording] = self._used.get(limit.wording, 0) + amount
         if used > limit.most:
             raise MailLimitError(
                 f"the message has over {limit.wording}, the limit. Judge it by hand."

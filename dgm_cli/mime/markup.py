@@ -1,9 +1,6 @@
 """What a person sees of an HTML part. No tree is built, so the time is linear in its length."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import compress, repeat
 from typing import NamedTuple
 
 from dgm_cli.kernels.tags import collapse_spaces, split_tags
@@ -40,23 +37,27 @@ class Page(NamedTuple):
     has_hidden_text: bool
 
 
-def read_html(markup: str, *, with_styles: bool = True) -> Page:
+def read_html(markup: str, with_styles: bool = True) -> Page:
     """Without styles, hidden text is read too."""
     texts, names, attributes = split_tags(markup.replace("\n", " "))
-    links = " ".join(compress(attributes, map(_LINKING.__contains__, names)))
-    tags = [name for name in dict.fromkeys(names) if name and name[0] != "/"]
+    pieces = [texts[0]]  # each text, and between two of them the gap that the tag makes
+    linking, distinct = [], {}
+    for number, name in enumerate(names):
+        pieces.append(_GAPS.get(name, ""))
+        pieces.append(texts[number + 1])
+        if name in _LINKING:
+            linking.append(attributes[number])
+        distinct[name] = None
 
-    pieces = [""] * (len(texts) + len(names))
-    pieces[::2], pieces[1::2] = texts, map(_GAPS.get, names, repeat(""))
     hidden = []
-    for number in hidden_pieces(markup, names, attributes) if with_styles else ():
-        hidden.append(pieces[number])
-        pieces[number] = ""
+    for piece in hidden_pieces(markup, names, attributes) if with_styles else ():
+        hidden.append(pieces[piece])
+        pieces[piece] = ""
     return Page(
         collapse_spaces(_unescape("".join(pieces))),
-        links_in(_unescape(links)),
-        tags,
-        list(_dotted_anchors(pieces, names, attributes)),
+        links_in(_unescape(" ".join(linking))),
+        [name for name in distinct if name and name[0] != "/"],
+        _dotted_anchors(pieces, names, attributes),
         any(map(str.isalnum, _unescape("".join(hidden)))),  # spacers hide only blanks
     )
 
@@ -66,19 +67,25 @@ def declared_charset(markup: bytes) -> str:
     return found[1].decode() if found else ""
 
 
-def _dotted_anchors(pieces: list[str], names: list[str], attributes: list[str]) -> Iterator[Anchor]:
-    start = 0
-    with suppress(ValueError):  # no more anchors
-        for _ in range(_MOST_ANCHORS):
-            start = names.index("a", start) + 1
-            inside = names[start : start + _MOST_TAGS_IN_ANCHOR]
-            end = start + (inside.index("/a") if "/a" in inside else 0)
-            if "." in (text := "".join(pieces[2 * start : 2 * end + 1])):
-                yield Anchor(_unescape(text), _unescape(attributes[start - 1]))
+def _dotted_anchors(pieces: list[str], names: list[str], attributes: list[str]) -> list[Anchor]:
+    anchors, seen = [], 0
+    for start, name in enumerate(names, 1):
+        if name != "a":
+            continue
+        inside = names[start : start + _MOST_TAGS_IN_ANCHOR]
+        end = start + (inside.index("/a") if "/a" in inside else 0)
+        text = "".join(pieces[2 * start : 2 * end + 1])
+        if "." in text:
+            anchors.append(Anchor(_unescape(text), _unescape(attributes[start - 1])))
+        seen += 1
+        if seen == _MOST_ANCHORS:
+            break
+    return anchors
 
 
 def _unescape(text: str) -> str:
-    text = text.replace("&nbsp;", " ")
+    if "&" in text:
+        text = text.replace("&nbsp;", " ")
     if "&" not in text:
         return text
     import html  # its table of entities is slow to load

@@ -1,8 +1,5 @@
 """A whole message, read part by part. Parts are offsets, so an attachment is never copied."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 from dgm_cli.encoding_guess import WESTERN
 from dgm_cli.mime import calendar, limits
 from dgm_cli.mime.charsets import TextDecoder, codec_for
@@ -33,34 +30,38 @@ _READABLE = {
 }
 
 
-class PartHeaders(NamedTuple):
+class PartHeaders:
     """What the headers of a MIME part say about it."""
 
-    media_type: str
-    charset: str
-    transfer_encoding: str
-    filename: str
+    def __init__(self, headers: Headers, default_type: str, decoder: TextDecoder) -> None:
+        content_type = _structured(headers, "content-type")
+        disposition = _structured(headers, "content-disposition")
+        self.media_type = media_type(content_type) or default_type
+        self.parameters = parameters(content_type, decoder)
+        self.charset = self.parameters.get("charset", "").partition(" ")[0].lower()
+        self.transfer_encoding = _structured(headers, "content-transfer-encoding").strip().lower()
+        self.is_attachment = disposition.lstrip().lower().startswith("attachment")
+        filename = disposition and parameters(disposition, decoder).get("filename")
+        filename = filename or self.parameters.get("name")
+        self.filename = _visible_text(decode_header(filename, decoder)) if filename else ""
 
 
-@dataclass(slots=True)
 class Message:
-    headers: Headers
-    subject: str = ""  # without other filters' tags, and undisguised like the texts
-    texts: list[str] = field(default_factory=list)  # of each readable part, in order
-    parts: list[PartHeaders] = field(default_factory=list)  # containers and attachments too
-    links: list[Link] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)  # of HTML
-    anchors: list[Anchor] = field(default_factory=list)  # of HTML
-    tricks: set[Trick] = field(default_factory=set)
-    decoder: TextDecoder = field(default_factory=TextDecoder)
+    def __init__(self, headers: Headers) -> None:
+        self.headers = headers
+        self.subject = ""  # without other filters' tags, and undisguised like the texts
+        self.sender = ""  # the From field, as a person would see it
+        self.texts: list[str] = []  # of each readable part, in order
+        self.parts: list[PartHeaders] = []  # containers and attachments too
+        self.links: list[Link] = []
+        self.tags: list[str] = []  # of HTML
+        self.anchors: list[Anchor] = []  # of HTML
+        self.tricks: set[Trick] = set()
+        self.decoder = TextDecoder()
 
     @property
     def text(self) -> str:
         return "\n".join(self.texts)
-
-    def header_text(self, name: str) -> str:
-        """The first field of this lower-cased name, as a person would see it."""
-        return _visible_text(decode_header(self.headers.first(name), self.decoder))
 
 
 def read_message(raw: bytes) -> Message:
@@ -78,68 +79,61 @@ def read_message(raw: bytes) -> Message:
     message = Message(headers)
     reader = _PartReader(message, raw, usage)
     reader.read_part(headers, len(raw), "text/plain", 0)
-    for report in filter(None, reports):
-        message.links += links_in(report)
-        reader.add_text(unexplained_words(visible(report), message.text))
-    # The subject comes last, since without a charset of its own it takes the body's.
+    for report in reports:
+        if report:
+            message.links += links_in(report)
+            reader.add_text(unexplained_words(visible(report), message.text))
+    # These come last, since without a charset of their own they take the body's.
     subject = decode_header(headers.first("subject"), message.decoder).replace("\0", "")
     message.subject = undisguised(without_filter_tags(subject), message.tricks)
+    message.sender = _visible_text(decode_header(headers.first("from"), message.decoder))
     return message
+
+
+def _structured(headers: Headers, name: str) -> str:
+    return without_comments(headers.first(name))
 
 
 def _visible_text(text: str) -> str:
     return visible(text.replace("\0", ""))
 
 
-@dataclass(slots=True)
 class _PartReader:
     """Adds the parts that lie in `raw` to `message`."""
 
-    message: Message
-    raw: bytes
-    usage: Usage
-    is_copy: bool = False
+    def __init__(self, message: Message, raw: bytes, usage: Usage, is_copy: bool = False) -> None:
+        self.message, self.raw, self.usage, self.is_copy = message, raw, usage, is_copy
 
     def read_part(self, headers: Headers, stop: int, default_type: str, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise MailLimitError(limits.TOO_DEEP)
-        content_type = without_comments(headers.first("content-type"))
-        disposition = without_comments(headers.first("content-disposition"))
-        decoder = self.message.decoder
-        options = parameters(content_type, decoder)
-        filename = disposition and parameters(disposition, decoder).get("filename")
-        filename = filename or options.get("name")
-        part = PartHeaders(
-            media_type(content_type) or default_type,
-            options.get("charset", "").partition(" ")[0].lower(),
-            without_comments(headers.first("content-transfer-encoding")).strip().lower(),
-            _visible_text(decode_header(filename, decoder)) if filename else "",
-        )
+        part = PartHeaders(headers, default_type, self.message.decoder)
         self.message.parts.append(part)
         if headers.stray_text:
-            self.add_text(decoder.decode(headers.stray_text.encode("latin-1"), None))
+            self.add_text(self.message.decoder.decode(headers.stray_text.encode("latin-1"), None))
 
-        is_attached = disposition.lstrip().lower().startswith("attachment") or (
+        is_attached = part.is_attachment or (
             part.filename != "" and stop - headers.body > _LARGEST_INLINE_FILE
         )
         if part.media_type.startswith("multipart/"):
-            spans = self._split(options, headers, stop)
+            spans = self._split(part, headers, stop)
             inner = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
             for start, end in spans:
                 self.read_part(
                     read_headers(self.raw, start, end, self.usage), end, inner, depth + 1
                 )
             if not spans:
-                self._read_text(part, options, headers.body, stop)
+                self._read_text(part, part.media_type, headers.body, stop)
         elif part.media_type in _FORWARDED:
             self._read_forwarded(part, headers.body, stop, depth + 1)
         elif part.media_type.startswith("text/") and not is_attached:
-            self._read_text(part, options, headers.body, stop)
+            self._read_text(part, part.media_type, headers.body, stop)
         else:
             self._read_attachment(part, headers.body, stop)
 
-    def _split(self, options: dict[str, str], headers: Headers, stop: int) -> list[tuple[int, int]]:
-        spans = part_spans(self.raw, options.get("boundary", ""), headers.body, stop, self.usage)
+    def _split(self, part: PartHeaders, headers: Headers, stop: int) -> list[tuple[int, int]]:
+        boundary = part.parameters.get("boundary", "")
+        spans = part_spans(self.raw, boundary, headers.body, stop, self.usage)
         if spans or "(" not in (content_type := headers.first("content-type")):
             return spans
         # Some mailers leave a boundary unquoted, so that a piece of it looks like a comment.
@@ -153,7 +147,7 @@ class _PartReader:
             self.message.tricks.add(Trick.ATTACHED_HTML)
         if kind and (size := min(stop - start, _MOST_ATTACHED_BYTES - self.usage.attached_bytes)):
             self.usage.attached_bytes += size
-            self._read_text(part._replace(media_type=kind), {}, start, start + size)
+            self._read_text(part, kind, start, start + size)
 
     def _read_forwarded(self, part: PartHeaders, start: int, stop: int, depth: int) -> None:
         reader = self
@@ -169,10 +163,10 @@ class _PartReader:
             self.add_text(decode_header(subject, self.message.decoder))
         reader.read_part(headers, stop, "text/plain", depth)
 
-    def _read_text(self, part: PartHeaders, options: dict[str, str], start: int, stop: int) -> None:
+    def _read_text(self, part: PartHeaders, kind: str, start: int, stop: int) -> None:
         data = self._decoded(part, start, stop)
-        is_html = part.media_type == _HTML
-        is_calendar = _READABLE.get(part.media_type) == _CALENDAR and calendar.is_calendar(data)
+        is_html = kind == _HTML
+        is_calendar = _READABLE.get(kind) == _CALENDAR and calendar.is_calendar(data)
         if is_calendar:
             data = calendar.unfolded(data)
         codec = codec_for(part.charset)
@@ -190,10 +184,10 @@ class _PartReader:
         if is_html:
             text = self._read_page(text)
         elif is_calendar:
-            values = calendar.shown_values(text)
-            text = "\n".join(self._read_page(each) if is_page else each for each, is_page in values)
-        elif options.get("format", "").lower() == "flowed":
-            text = unflow(text, delete_space=options.get("delsp", "").lower() == "yes")
+            shown = calendar.shown_values(text)
+            text = "\n".join([self._read_page(each) if is_page else each for each, is_page in shown])
+        elif part.parameters.get("format", "").lower() == "flowed":
+            text = unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
         self.add_text(text)
 
     def _read_page(self, markup: str) -> str:

@@ -8,6 +8,7 @@ _ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET + b"=")
 _PLAIN_FOOTER = re.compile(rb"\n(?:--|__|[^\s]++[ \t]++[^\s]++[ \t]++[^\s])")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t\r]++\n")
+_LOOSE_SIGN = re.compile(rb"=[= \t\r]")
 _UNPADDED = re.compile(rb"[^=]++")
 
 
@@ -16,10 +17,7 @@ def decode_transfer(data: bytes, encoding: str) -> bytes:
     if "base64" in encoding:
         return _decode_base64_body(data)
     if "quoted" in encoding:
-        data = _PADDED_SOFT_BREAK.sub(b"=\n", data)
-        # binascii would swallow one sign of `==`, and the rest of the line after `=` and CR.
-        data = data.replace(b"==", b"=3D=").replace(b"==", b"=3D=")  # twice, as pairs overlap
-        return binascii.a2b_qp(data.replace(b"=\r", b"=3D\r"))
+        return binascii.a2b_qp(_mended_signs(data) if _LOOSE_SIGN.search(data) else data)
     return data
 
 
@@ -46,6 +44,13 @@ def unflow(text: str, delete_space: bool) -> str:
         pieces.append(content[:-1] if flows and delete_space else content)
         open_depth = depth if flows else None
     return "".join(pieces)[1:]
+
+
+def _mended_signs(data: bytes) -> bytes:
+    """binascii would swallow one sign of `==`, and the rest of the line after `=` and CR."""
+    data = _PADDED_SOFT_BREAK.sub(b"=\n", data)
+    data = data.replace(b"==", b"=3D=").replace(b"==", b"=3D=")  # twice, as pairs overlap
+    return data.replace(b"=\r", b"=3D\r")
 
 
 def _decode_base64_body(data: bytes) -> bytes:

@@ -4,6 +4,7 @@ import binascii
 import re
 from datetime import UTC, datetime
 
+from dgm_cli.kernels.tags import collapse_spaces
 from dgm_cli.mime.charsets import TextDecoder, codec_for
 from dgm_cli.mime.transfer import decode_base64
 
@@ -24,7 +25,7 @@ def decode_header(value: str, decoder: TextDecoder | None = None) -> str:
     decoder = decoder or TextDecoder()
     codec = decoder.body_codec
     if "=?" not in value:
-        return " ".join(_decode_raw(value, decoder).split())
+        return _on_one_line(_decode_raw(value, decoder))
 
     # Neighbouring words are joined as bytes, since mailers cut characters in two.
     runs: list[tuple[str | None, list[bytes]]] = []
@@ -41,7 +42,11 @@ def decode_header(value: str, decoder: TextDecoder | None = None) -> str:
             decode_base64(data) if scheme in "Bb" else binascii.a2b_qp(data, header=True)
         )
     text = "".join(decoder.decode(b"".join(parts), run_codec) for run_codec, parts in runs)
-    return " ".join((text + _decode_raw(pieces[-1], decoder)).split())
+    return _on_one_line(text + _decode_raw(pieces[-1], decoder))
+
+
+def _on_one_line(text: str) -> str:
+    return collapse_spaces(text.replace("\n", " "))
 
 
 def without_comments(value: str) -> str:

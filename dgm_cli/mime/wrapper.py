@@ -73,10 +73,10 @@ def open_wrapper(raw: bytes, outer: Headers, usage: Usage) -> Wrapper | None:
         # What was added on delivery, such as Delivered-To or a mail client's flags, still holds.
         added = _fields(outer, content=False).items()
         values = inner.values | {name: own for name, own in added if name not in _WRAPPER_FIELDS}
-        return Wrapper(original, inner._replace(values=values), "")
+        return Wrapper(original, inner.with_values(values), "")
     values = _fields(outer, content=False) | _fields(inner, content=True)
     values["subject"] = [inner.first("subject")]
-    return Wrapper(original, inner._replace(values=values), outer.stray_text + report)
+    return Wrapper(original, inner.with_values(values), outer.stray_text + report)
 
 
 def unexplained_words(report: str, original_text: str) -> str:

@@ -14,6 +14,7 @@ from dgm_cli.encoder.texts import text_to_encode
 from dgm_cli.errors import DataError, DgmError
 from dgm_cli.features.counter import FeatureCounter
 from dgm_cli.features.table import NotANumberError
+from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.model.decisions import Decisions, check_min_probability, decide, rows_at_a_time
 from dgm_cli.model.file import Origin
 from dgm_cli.model.model import Model, load_model
@@ -40,6 +41,7 @@ class PredictOptions:
     scores: bool = False
     explain: bool = False
     text: bool = False
+    sender: bool = True
     senders: Senders | None = None  # rules that overrule a spam model's verdict on mail
     threads: int = 1  # for an encoder
 
@@ -201,7 +203,7 @@ def _predictions(
             nothing,
             [document.full_text for document in documents] if options.text else nothing,
             [document.original for document in documents],
-            [document.sender for document in documents],
+            [sender_with_address(each) if options.sender and each.headers else "" for each in documents],
             [document.subject for document in documents],
             [document.form is Form.MAIL for document in documents],
             nothing,

@@ -2,12 +2,10 @@
 
 import re
 
-from dgm_cli.kernels.fields import FIELD_NAME
-from dgm_cli.mime.headers import Headers, header_block, with_line_feeds
+from dgm_cli.mime.headers import FIELD_NAME, Headers, header_block, with_line_feeds
 from dgm_cli.mime.identity import mail_digest, verdict_in
 from dgm_cli.mime.limits import MailLimitError
 from dgm_cli.mime.message import read_message
-from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.mime.values import decode_header, parse_date
 from dgm_cli.records import Document, Form, SourceFile, Unreadable
 from dgm_cli.sources.emlx import emlx_mail_start
@@ -47,7 +45,7 @@ def _document(
         label,
         text=message.text,
         subject=message.subject,
-        sender=sender_with_address(message.header_text("from"), message.headers.values),
+        sender=message.sender,
         headers=message.headers.values,
         fields=mail_fields(message),
         date=_arrival(raw, message.headers, origin, whole_file=id == origin.path),

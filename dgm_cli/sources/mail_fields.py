@@ -4,34 +4,32 @@ Nothing here knows any sender, host or phrase. What each feature means is learne
 own mail. Only the headers named here are read, so no verdict or mail-store header is a feature.
 """
 
-import re
-from collections.abc import Iterable
-from functools import lru_cache
 from string import ascii_letters, digits
 
+from dgm_cli.kernels.characters import CharacterClass
 from dgm_cli.mime.authentication import check_results
 from dgm_cli.mime.disguises import undisguised
 from dgm_cli.mime.headers import Headers
 from dgm_cli.mime.message import Message
 from dgm_cli.mime.tricks import Trick
 from dgm_cli.sources.mail_agreement import agreement
+from dgm_cli.sources.mail_route import MARKS, domains, origin, route
 
 _LONGEST_VALUE = 400  # characters read of one header
-_MOST_ITEMS = 40  # relays, links, tags or parts read, so that padding cannot drown the rest
+_MOST_ITEMS = 40  # links, tags or parts read, so that padding cannot drown the rest
 
 # Having one of these is a feature. Others come in groups: a mailing list would count many times.
 _NOTED_HEADERS = ("in-reply-to", "references", "reply-to", "list-unsubscribe")
 
-_ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]++@([\w.-]++)")
-_FROM_CLAUSE_END = re.compile(r"\bby\s")
+_MAILBOX = CharacterClass(r"[\w.+=-]")
+_DOMAIN = CharacterClass(r"[\w.-]")
 _SENDER_CHECKS = ("spf", "dkim", "dmarc")
-_MARKS = b"\"'(),:;<=>[]@/\\"
-_MARKS_TO_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+_MARKS_TO_SPACES = bytes.maketrans(MARKS.encode(), b" " * len(MARKS))
 _TO_PATTERN = bytes.maketrans(
     f"{ascii_letters}{digits} ".encode(), b"a" * len(ascii_letters) + b"9" * len(digits) + b"_"
 )
-_ALPHANUMERIC = f"{ascii_letters}{digits}".encode()
-_ALL_BUT_ADDRESS_MARKS = bytes(byte for byte in range(256) if byte not in b'"<>()@')
+_ALPHANUMERIC = CharacterClass("[A-Za-z0-9]")
+_NO_ADDRESS_MARK = CharacterClass('[^"<>()@]')
 
 
 def mail_fields(message: Message) -> list[tuple[str, str]]:
@@ -40,27 +38,26 @@ def mail_fields(message: Message) -> list[tuple[str, str]]:
     parts = message.parts[:_MOST_ITEMS]
     relays = headers.values.get("received", [])  # the latest first
     files = [part.filename[-_LONGEST_VALUE:] for part in parts if part.filename]
-    hosts = (host for link in message.links for host in (link.host, *link.wrapped))
-    sender = message.header_text("from")[:_LONGEST_VALUE]
-    fields = (
+    sender = message.sender[:_LONGEST_VALUE]
+    fields = [
         ("from", _sender(sender, message.tricks)),
-        ("to", _addresses(_value(headers, "to"))),
+        ("to", _parted_addresses(_value(headers, "to"))[0]),
         ("list", _list_name(_value(headers, "list-id"))),
         ("mailer", _value(headers, "x-mailer") or _value(headers, "user-agent")),
-        ("origin", _route(_FROM_CLAUSE_END.split(relays[-1], 1)[:1]) if relays else ""),
-        ("received", _route(relays)),
+        ("origin", origin(relays)),
+        ("received", route(relays)),
         ("auth", _authentication(headers)),
         ("header", " ".join([name for name in _NOTED_HEADERS if name in headers.values])),
         ("form", _header_shapes(headers)),
-        ("link", " ".join(map(_domains, _first_distinct(hosts)))),
+        ("link", " ".join([domains(host) for host in _first_distinct(_linked_hosts(message))])),
         ("html", " ".join(_first_distinct(message.tags))),
-        ("type", " ".join({part.media_type: None for part in parts})),
-        ("charset", " ".join({part.charset[:40]: None for part in parts})),
-        ("encoding", " ".join({part.transfer_encoding[:40]: None for part in parts})),
+        ("type", " ".join(_first_distinct([part.media_type for part in parts]))),
+        ("charset", " ".join(_first_distinct([part.charset[:40] for part in parts]))),
+        ("encoding", " ".join(_first_distinct([part.transfer_encoding[:40] for part in parts]))),
         ("file", " ".join([f"{name} .{name.rpartition('.')[2]}" for name in files])),
         ("agree", agreement(message, sender)),
         ("trick", _tricks(message)),
-    )
+    ]
     return [field for field in fields if field[1]]
 
 
@@ -68,68 +65,84 @@ def _value(headers: Headers, name: str) -> str:
     return headers.first(name)[:_LONGEST_VALUE]
 
 
-def _first_distinct(items: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(items))[:_MOST_ITEMS]
+def _first_distinct(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))[:_MOST_ITEMS] if len(items) > 1 else items
+
+
+def _linked_hosts(message: Message) -> list[str]:
+    hosts = []
+    for link in message.links:
+        hosts.append(link.host)
+        hosts.extend(link.wrapped)
+    return hosts
 
 
 def _sender(text: str, tricks: set[Trick]) -> str:
-    name = _ADDRESS.sub(" ", text).encode().translate(_MARKS_TO_SPACES).decode()
-    return f"{_addresses(text)} {undisguised(name, tricks)}".strip()
+    addresses, name = _parted_addresses(text)
+    name = name.encode().translate(_MARKS_TO_SPACES).decode()
+    return f"{addresses} {undisguised(name, tricks)}".strip()
 
 
-def _addresses(text: str) -> str:
-    return " ".join([f"{found[0]} {_domains(found[1])}" for found in _ADDRESS.finditer(text)])
+def _parted_addresses(text: str) -> tuple[str, str]:
+    """Each address with its domains, and the text with a space in place of each."""
+    addresses, rest, last_end = [], [], 0
+    start = _MAILBOX.run_start(text, 0)
+    while start < len(text):
+        sign = _MAILBOX.run_end(text, start)
+        end = _DOMAIN.run_end(text, sign + 1) if sign < len(text) and text[sign] == "@" else sign
+        if end > sign + 1:
+            addresses.append(f"{text[start:end]} {domains(text[sign + 1 : end])}")
+            rest.append(text[last_end:start])
+            last_end = end
+        # An address does not start in the middle of a word, as after `ann@example.org+`.
+        start = _MAILBOX.run_start(text, _MAILBOX.run_end(text, max(sign, last_end)))
+    rest.append(text[last_end:])
+    return " ".join(addresses), " ".join(rest)
 
 
 def _list_name(value: str) -> str:
-    return value.rpartition("<")[2].partition(">")[0]
+    start = value.rfind("<") + 1
+    end = value.find(">", start)
+    return value[start:end] if end >= 0 else value[start:]
 
 
 def _authentication(headers: Headers) -> str:
     if "authentication-results" not in headers.values:
         return ""
-    results = (each for each in check_results(headers.values) if each.method in _SENDER_CHECKS)
-    return " ".join(_first_distinct(f"{each.method}={each.result}" for each in results))
+    results = [each for each in check_results(headers.values) if each.method in _SENDER_CHECKS]
+    return " ".join(_first_distinct([f"{each.method}={each.result}" for each in results]))
 
 
 def _tricks(message: Message) -> str:
-    is_wrapped = any(link.wrapped for link in message.links)
-    return " ".join(sorted(message.tricks | ({Trick.WRAPPED_LINK} if is_wrapped else set())))
-
-
-@lru_cache(maxsize=16_384)
-def _domains(host: str) -> str:
-    """A host and its parent domains, or an IP address's networks, which change less often."""
-    labels = host[-_LONGEST_VALUE:].lower().strip(".").split(".")
-    if labels[-1].isdigit():
-        return f"ip {'.'.join(labels[:2])} {'.'.join(labels[:3])}" if len(labels) == 4 else ""
-    return " ".join({".".join(labels[-count:]): None for count in (len(labels), 3, 2, 1)})
-
-
-def _route(relays: list[str]) -> str:
-    """The hosts and the words of the Received fields, without their dates and queue numbers."""
-    text = " ".join([relay[:_LONGEST_VALUE].rsplit(";", 1)[0] for relay in relays[:_MOST_ITEMS]])
-    words = dict.fromkeys(
-        text.encode("ascii", "ignore").translate(_MARKS_TO_SPACES).decode().split()
-    )
-    hosts = [_domains(word) for word in words if "." in word]
-    return " ".join([*hosts, *filter(str.isalpha, words)])
+    tricks = set(message.tricks)
+    for link in message.links:
+        if link.wrapped:
+            tricks.add(Trick.WRAPPED_LINK)
+    return " ".join(sorted(tricks)) if tricks else ""
 
 
 def _header_shapes(headers: Headers) -> str:
     """How the standard fields are written, which shows what program wrote them."""
-    date, identifier, sender, recipient = (
-        _value(headers, name).encode("latin-1") for name in ("date", "message-id", "from", "to")
-    )
+    date = _value(headers, "date").encode("latin-1")
+    pattern = date[:45].translate(_TO_PATTERN).decode("latin-1")
+    zone = b"".join(date.split()[5:6]).decode("latin-1")
+    identifier = _without(_ALPHANUMERIC, _value(headers, "message-id")).partition("@")[0][:10]
+    sender = _without(_NO_ADDRESS_MARK, _value(headers, "from"))[:6]
+    recipient = _without(_NO_ADDRESS_MARK, _value(headers, "to"))[:6]
     recipients = headers.first("to").count("@") + headers.first("cc").count("@")
+    rounded = 1
+    while 2 * rounded <= recipients:
+        rounded *= 2
     return (
-        b"date=%b zone=%b id=%b from=%b to=%b recipients=%d"
-        % (
-            date[:45].translate(_TO_PATTERN),
-            b"".join(date.split()[5:6]),
-            identifier.partition(b"@")[0].translate(None, _ALPHANUMERIC)[:10],
-            sender.translate(None, _ALL_BUT_ADDRESS_MARKS)[:6],
-            recipient.translate(None, _ALL_BUT_ADDRESS_MARKS)[:6],
-            1 << recipients.bit_length() >> 1,  # rounded down to a power of two
-        )
-    ).decode("latin-1")
+        f"date={pattern} zone={zone} id={identifier} from={sender} to={recipient} "
+        f"recipients={min(rounded, recipients)}"
+    )
+
+
+def _without(characters: CharacterClass, text: str) -> str:
+    kept = []
+    at = characters.run_end(text, 0)
+    while at < len(text):
+        kept.append(text[at])
+        at = characters.run_end(text, at + 1)
+    return "".join(kept)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import BinaryIO
 
-from dgm_cli.kernels.fields import FIELD_NAME
+from dgm_cli.mime.headers import FIELD_NAME
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES
 from dgm_cli.mime.values import MONTHS, parse_date
 from dgm_cli.sources.content_length import Offset, Piece, whole_messages

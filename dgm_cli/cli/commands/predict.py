@@ -39,6 +39,7 @@ def run(
         scores=shown.has_scores,
         explain=shown.explain,
         text=shown.with_text,
+        sender=shown.output.is_for_person,
         senders=senders_for(model, location.senders_store),
     )
     predictions = predict(model, inputs, options, workers.connected(), reporter)

@@ -19,7 +19,7 @@ _CHARACTERS_PER_COLUMN = 4  # at most, since accents take no column and can be p
 
 class MailLine(NamedTuple):
     leads: Sequence[str]  # such as a date, a verdict or a folder
-    sender: str  # as `Document.sender` has it, with the real address last
+    sender: str  # as `sender_with_address` gives it, with the real address last
     subject: str
 
 
