@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-BUILT_FROM := pyproject.toml setup.py $(wildcard dgm_cli/kernels/*.pyx dgm_cli/kernels/*.pxd)
+# A module with a .pxd beside it is compiled, and must be again after each change.
+TYPED := $(wildcard dgm_cli/*/*.pxd)
+BUILT_FROM := pyproject.toml setup.py $(TYPED) $(wildcard $(TYPED:.pxd=.py) dgm_cli/kernels/*.pyx)
 
 # The tests start the command hundreds of times, and each module is compiled when first imported.
 unexport PYTHONDONTWRITEBYTECODE
@@ -36,7 +38,7 @@ fuzz: $(VENV)/.has-fuzz
 	"$(BIN)/python" -m tests.fuzz $(FUZZ_SECONDS)
 
 clean:
-	rm -rf "$(VENV)" build dist *.egg-info dgm_cli/kernels/*.so
+	rm -rf "$(VENV)" build dist *.egg-info dgm_cli/*/*.so
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv "$(VENV)"

@@ -56,11 +56,8 @@ class AllOrNothing(build_ext):
 
 kernels = [extension(path, "-O3") for path in sorted(PACKAGE.glob("kernels/*.pyx"))]
 runtime = Extension(RUNTIME, [], extra_compile_args=["-g0"])
-modules = [
-    extension(path, "-O2")
-    for path in sorted(PACKAGE.rglob("*.py"))
-    if path.with_suffix(".pxd").exists() and path.parent.name != "kernels"
-]
+typed = [path for path in sorted(PACKAGE.glob("*/*.pxd")) if path.parent.name != "kernels"]
+modules = [extension(path.with_suffix(".py"), "-O2") for path in typed]
 
 setup(
     ext_modules=translated([*kernels, runtime], KERNEL_DIRECTIVES)

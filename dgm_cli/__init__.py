@@ -6,6 +6,7 @@ Everything else in this package is private. docs/python.md has an example.
 
 from typing import TYPE_CHECKING, Any
 
+from dgm_cli.compiled import heed_dgm_plain
 from dgm_cli.errors import (
     BusyError,
     CheckError,
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
         train_nn,
         train_svm,
     )
+
+heed_dgm_plain()
 
 __all__ = [
     "BusyError",

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
-from tests.driver import SAMPLES, Dgm, ForkServer
+from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
 from tests.mail.maildirs import seed_mail
 from tests.modules import import_every_module
 
@@ -19,6 +19,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_report_header():
+    """Python prefers a compiled module, so a change to its source would go untested."""
+    return [
+        f"WARNING: {source.relative_to(ROOT)} changed after it was compiled. Run `make test`."
+        for compiled in ROOT.glob("dgm_cli/*/*.so")
+        for source in compiled.parent.glob(compiled.name.partition(".")[0] + ".py")
+        if source.stat().st_mtime > compiled.stat().st_mtime and source.parent.name != "kernels"
+    ]
 
 
 def pytest_collection_finish():

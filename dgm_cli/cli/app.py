@@ -55,9 +55,9 @@ def build_app(first_argument: str | None = None) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from dgm_cli.kernels import are_compiled
+        from dgm_cli.compiled import is_compiled
 
-        print(f"dgm {__version__} ({'compiled' if are_compiled() else 'plain Python'} kernels)")
+        print(f"dgm {__version__} ({'compiled' if is_compiled() else 'plain Python'} kernels)")
         raise typer.Exit
 
 

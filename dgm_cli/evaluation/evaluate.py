@@ -15,11 +15,11 @@ from dgm_cli.evaluation.collector import Collector, Described, Extras, WarningLo
 from dgm_cli.evaluation.label_sets import collector_for
 from dgm_cli.evaluation.results import ClassResults, Results, Tested
 from dgm_cli.labels import listed
+from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.model.decisions import check_min_probability, rows_at_a_time
 from dgm_cli.model.model import Model, load_model
 from dgm_cli.model.predict import ModelTask, encoder_of, features_of, read_as_trained
 from dgm_cli.parallel.workers import ALONE, Workers
-from dgm_cli.mime.sender import sender_with_address
 from dgm_cli.records import SILENT, STDIN, Document, Form, Reporter, counted
 from dgm_cli.sources.options import Inputs
 from dgm_cli.sources.reader import Reader

@@ -3,7 +3,6 @@
 Compiled loops check no bounds: their callers pass arrays that have been validated.
 """
 
-import os
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -16,21 +15,8 @@ PLAIN_TWINS: dict[str, Callable[..., Any]] = {}
 def compiled_twin(plain: Kernel) -> Kernel:
     """Replace this function by the compiled one of the same name, if that was built."""
     PLAIN_TWINS[plain.__name__] = plain
-    if not _compiled_wanted():
-        return plain
     package, _, module = plain.__module__.rpartition(".")
     try:
         return cast(Kernel, getattr(import_module(f"{package}._{module}"), plain.__name__))
     except ImportError:
         return plain
-
-
-def are_compiled() -> bool:
-    from importlib.util import find_spec
-
-    # The build leaves all of the compiled modules or none.
-    return _compiled_wanted() and find_spec(f"{__name__}._runtime") is not None
-
-
-def _compiled_wanted() -> bool:
-    return os.environ.get("DGM_PLAIN") != "1"

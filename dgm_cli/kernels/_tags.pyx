@@ -1,20 +1,10 @@
 """The compiled twin of tags.py."""
 
 from cpython.unicode cimport Py_UNICODE_ISSPACE, PyUnicode_FromKindAndData, PyUnicode_WRITE
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 from libc.string cimport memchr, strlen
 
 from dgm_cli.kernels.text cimport Text, at, peek, view
-
-from sys import intern
-
-
-cdef enum:
-    NAME_BITS = 9
-
-# Pages use the same few names over and over. Each is kept with its characters packed into a key.
-cdef list recent_names = [""] * (1 << NAME_BITS)
-cdef uint64_t recent_keys[1 << NAME_BITS]
 
 
 cdef inline bint is_space(uint32_t code) noexcept:
@@ -86,20 +76,6 @@ cdef Py_ssize_t comment_end(Text text, Py_ssize_t i) noexcept:
     return up_to(text, i, c">")
 
 
-cdef str lower_name(str markup, Text text, Py_ssize_t start, Py_ssize_t stop):
-    cdef uint64_t key = 0
-    cdef Py_ssize_t i
-    for i in range(start, stop):
-        if i - start >= 8 or at(text, i) > 0xFF:
-            return markup[start:stop].lower()
-        key = key << 8 | at(text, i)
-    cdef Py_ssize_t slot = key * 0x9E3779B97F4A7C15ULL >> (64 - NAME_BITS)
-    if recent_keys[slot] != key:
-        recent_names[slot] = intern(markup[start:stop].lower())
-        recent_keys[slot] = key
-    return recent_names[slot]
-
-
 def split_tags(str markup):
     cdef Text text = view(markup)
     cdef list texts = [], names = [], attributes = []
@@ -115,7 +91,7 @@ def split_tags(str markup):
             while name_end < text.length and not ends_name(at(text, name_end)):
                 name_end += 1
             end = attributes_end(text, name_end)
-            name, listed = lower_name(markup, text, i, name_end), markup[name_end:end]
+            name, listed = markup[i:name_end].lower(), markup[name_end:end]
         elif stands_at(text, i, b"!--"):
             end = comment_end(text, i + 3)
         elif at(text, i) == c"!" or at(text, i) == c"?" or at(text, i) == c"/":

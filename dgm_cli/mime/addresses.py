@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 from dgm_cli.mime.values import without_comments
 from dgm_cli.records import HeaderValues
@@ -17,16 +18,20 @@ _DELIVERY_FIELDS = ("delivered-to", "x-original-to", "envelope-to")
 
 def addresses_in(value: str) -> list[str]:
     """In lower case. A display name or a comment that looks like an address is not one."""
-    value = without_comments(value[:_LONGEST_FIELD])
+    return list(_parse(value[:_LONGEST_FIELD]))
+
+
+@lru_cache(maxsize=128)  # the user's own addresses are in nearly every mail
+def _parse(value: str) -> tuple[str, ...]:
     found = []
-    for mailbox in re.split("[,;]", _QUOTED.sub(" ", value)):
+    for mailbox in _QUOTED.sub(" ", without_comments(value)).replace(";", ",").split(","):
         for candidate in _IN_ANGLE_BRACKETS.findall(mailbox) or [mailbox]:
             found += _ADDRESS.findall(candidate)
-    return [
+    return tuple(
         normal_address(address.encode("latin-1").decode(errors="replace"))
         for address in found
         if len(address) <= LONGEST_ADDRESS
-    ]
+    )
 
 
 def normal_address(address: str) -> str:

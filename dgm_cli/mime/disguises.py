@@ -51,7 +51,9 @@ _MOST_REAL_MARKS = 3  # on one letter, as in ancient Greek
 _SPLIT_UNSEEN = "[\u200b-\u200d\u2060-\u2064\ufeff\u034f]"
 _SPLIT_WORD = f"{_SPLIT_UNSEEN}(?<=[A-Za-z].){_SPLIT_UNSEEN}*+[A-Za-z]"
 # Most text beyond Latin-1 has only more Latin letters, punctuation and symbols.
-_UNUSUAL = CharacterClass(r"[^\0-\xac\xae-\u02ff\u2010-\u2029\u2030-\u205f\u20a0-\u20cf\u2100-\u2bff\u3000-\u3029]")
+_UNUSUAL = CharacterClass(
+    r"[^\0-\xac\xae-\u02ff\u2010-\u2029\u2030-\u205f\u20a0-\u20cf\u2100-\u2bff\u3000-\u3029]"
+)
 _LONGEST_WORD = 100
 _SAMPLE = 20_000  # characters that decide a text's main script
 

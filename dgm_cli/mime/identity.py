@@ -13,7 +13,7 @@ _ADDED_NAME = (
     f"|gmail-labels|imap(?:base)?|keywords|label|mozilla-{FIELD_NAME}|offlineimap"
     f"|spam-{FIELD_NAME}|status|tuid|uidl?)"
 )
-_ADDED_FIELD = re.compile(rf"\n(?i:{_ADDED_NAME})[ \t]*+:{FIELD_VALUE}".encode())
+_ADDED_FIELD = re.compile(rf"\n(?=[CLSXclsx])(?i:{_ADDED_NAME})[ \t]*+:{FIELD_VALUE}".encode())
 _FIELD = re.compile(rf"\n{FIELD_NAME}[ \t]*+:({FIELD_VALUE})".encode())
 _VERDICT = re.compile(r",\s++probability=[01]\.\d++\s*+\Z")
 _QUOTED_FROM = re.compile(rb"\n>++From ")

@@ -41,7 +41,8 @@ def read_html(markup: str, with_styles: bool = True) -> Page:
     """Without styles, hidden text is read too."""
     texts, names, attributes = split_tags(markup.replace("\n", " "))
     pieces = [texts[0]]  # each text, and between two of them the gap that the tag makes
-    linking, distinct = [], {}
+    linking = []
+    distinct: dict[str, None] = {}
     for number, name in enumerate(names):
         pieces.append(_GAPS.get(name, ""))
         pieces.append(texts[number + 1])

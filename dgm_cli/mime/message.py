@@ -185,7 +185,9 @@ class _PartReader:
             text = self._read_page(text)
         elif is_calendar:
             shown = calendar.shown_values(text)
-            text = "\n".join([self._read_page(each) if is_page else each for each, is_page in shown])
+            text = "\n".join(
+                [self._read_page(each) if is_page else each for each, is_page in shown]
+            )
         elif part.parameters.get("format", "").lower() == "flowed":
             text = unflow(text, delete_space=part.parameters.get("delsp", "").lower() == "yes")
         self.add_text(text)

@@ -203,7 +203,10 @@ def _predictions(
             nothing,
             [document.full_text for document in documents] if options.text else nothing,
             [document.original for document in documents],
-            [sender_with_address(each) if options.sender and each.headers else "" for each in documents],
+            [
+                sender_with_address(each) if options.sender and each.headers else ""
+                for each in documents
+            ],
             [document.subject for document in documents],
             [document.form is Form.MAIL for document in documents],
             nothing,

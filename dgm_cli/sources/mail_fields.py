@@ -130,13 +130,14 @@ def _header_shapes(headers: Headers) -> str:
     sender = _without(_NO_ADDRESS_MARK, _value(headers, "from"))[:6]
     recipient = _without(_NO_ADDRESS_MARK, _value(headers, "to"))[:6]
     recipients = headers.first("to").count("@") + headers.first("cc").count("@")
-    rounded = 1
-    while 2 * rounded <= recipients:
-        rounded *= 2
     return (
         f"date={pattern} zone={zone} id={identifier} from={sender} to={recipient} "
-        f"recipients={min(rounded, recipients)}"
+        f"recipients={_power_of_two_below(recipients)}"
     )
+
+
+def _power_of_two_below(count: int) -> int:
+    return 1 << count.bit_length() >> 1
 
 
 def _without(characters: CharacterClass, text: str) -> str:

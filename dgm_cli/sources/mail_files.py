@@ -1,17 +1,15 @@
-"""The mails in a file: a file of their own, a Maildir's, an emlx file or an mbox.
+"""The mails in a file: a file of their own, an emlx file or an mbox.
 
 Mail that is marked as deleted is left out wherever labels are read. It still gets a prediction,
 since a sender can write such a mark too.
 """
 
 import io
-import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO, NamedTuple, cast
 
-from dgm_cli.compression import is_compressed
 from dgm_cli.mime.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 from dgm_cli.records import Document, Record, SourceFile, Unreadable, counted
 from dgm_cli.sources.batches import Batch
@@ -89,23 +87,6 @@ def _without_marked(
 
 def _passed_over(deleted: int) -> str:
     return f"passed over {counted(deleted, 'mail')} marked as deleted."
-
-
-def read_maildir_file(file: SourceFile, identify: bool) -> Record | None:
-    """A fast path. None if the file is large, compressed, changed or cannot be opened."""
-    if file.size is None or file.size > BLOCK:
-        return None
-    try:
-        descriptor = os.open(file.location, os.O_RDONLY)
-        try:
-            raw = os.read(descriptor, file.size + 1)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None
-    if len(raw) != file.size or is_compressed(raw):
-        return None
-    return read_mail(raw, file.path, file, file.label, identify)
 
 
 def _batch(mails: list[_Mail], file: SourceFile) -> Batch:

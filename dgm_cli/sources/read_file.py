@@ -13,6 +13,7 @@ from dgm_cli.sources.formats import read_stream
 from dgm_cli.sources.label_cells import with_labels_read
 from dgm_cli.sources.limits import MIB, FileFault
 from dgm_cli.sources.listing import Listed, find_renamed, is_named
+from dgm_cli.sources.maildir_files import with_mail_bytes
 from dgm_cli.sources.options import InputFormat, ReadOptions
 from dgm_cli.sources.streams import BLOCK, ByteStream, opened
 from dgm_cli.sources.survey import with_strays_marked
@@ -106,11 +107,13 @@ def read_whole_files(files: Sequence[SourceFile], options: ReadOptions) -> Itera
         for file in files:
             yield from _read_whole_file(file, options)
         return
-    from dgm_cli.sources.mail_files import read_maildir_file
+    from dgm_cli.sources.mail import read_mail
 
-    for file in files:
-        mail = read_maildir_file(file, options.identifies) if file.maildir else None
-        yield from [mail] if mail else _read_whole_file(file, options)
+    for file, raw in with_mail_bytes(files):
+        if raw is None:
+            yield from _read_whole_file(file, options)
+        else:
+            yield read_mail(raw, file.path, file, file.label, options.identifies)
 
 
 def _read_whole_file(file: SourceFile, options: ReadOptions) -> list[Record]:

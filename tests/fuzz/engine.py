@@ -4,6 +4,8 @@ import pkgutil
 from importlib import import_module
 from pathlib import Path
 
+from dgm_cli.compiled import import_from_source
+
 FINDINGS = Path("build/fuzz")
 PACKAGES = ["dgm_cli.sources", "dgm_cli.mime"]
 
@@ -11,6 +13,8 @@ PACKAGES = ["dgm_cli.sources", "dgm_cli.mime"]
 def fuzz(name, seconds, corpus):
     import atheris
 
+    # atheris cannot see into a compiled module.
+    import_from_source(import_module(package).__path__[0] for package in PACKAGES)
     with atheris.instrument_imports(include=["dgm_cli"]):
         for package in PACKAGES:  # readers are imported on use, which would be too late
             for module in pkgutil.iter_modules(import_module(package).__path__, f"{package}."):

@@ -1,4 +1,10 @@
+import random
+
 import pytest
+
+from tests.driver import ROOT
+
+DAMAGE = [*(bytes([byte]) for byte in b'\n\r\t :;@.<>"(=/\0\xe9'), "中😀".encode(), b"://", b""]
 
 
 @pytest.mark.parametrize("trainer", [["train-nb", "--kind", "bernoulli"], ["train-svm"]])
@@ -14,6 +20,22 @@ def test_the_main_job_gives_the_same_without_compiled_kernels(dgm, samples, trai
     assert len(results[0]) == 40
     for compiled, plain in zip(*results, strict=True):
         assert plain["scores"] == pytest.approx(compiled["scores"], abs=1e-3)
+
+
+def test_compiled_modules_read_mail_as_their_source_does(dgm, samples):
+    """Cython is not quite Python: it infers C types, and refuses subclasses of the built-ins."""
+    generator = random.Random(0)
+    paths = [*ROOT.glob("tests/data/mail*/*.eml"), *samples.glob("mail/*/cur/*")]
+    for number, path in enumerate(sorted(paths)):
+        raw = bytearray(path.read_bytes()[:5_000])
+        dgm.write(f"box/cur/{number}", bytes(raw))
+        for _ in range(30):
+            at = generator.randrange(len(raw) + 1)
+            raw[at : at + generator.randrange(2)] = generator.choice(DAMAGE)
+        dgm.write(f"box/cur/{number}-damaged", bytes(raw))
+    compiled, plain = (dgm("tokenize", "--print", "box", env={"DGM_PLAIN": on}) for on in "01")
+    assert len(compiled.rows) == 2 * len(paths)
+    assert compiled.rows == plain.rows
 
 
 def test_the_version_says_when_the_plain_kernels_run(dgm):

@@ -1,5 +1,9 @@
 """Each compiled kernel does what its plain definition says."""
 
+import runpy
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -7,11 +11,11 @@ from hypothesis import strategies as st
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import offsets_of
+from dgm_cli.compiled import is_compiled
 from dgm_cli.kernels import (
     PLAIN_TWINS,
-    are_compiled,
+    characters,
     descent,
-    fields,
     keys,
     nesting,
     scanner,
@@ -21,7 +25,7 @@ from dgm_cli.kernels import (
     weighing,
 )
 
-pytestmark = pytest.mark.skipif(not are_compiled(), reason="the kernels are not compiled")
+pytestmark = pytest.mark.skipif(not is_compiled(), reason="the kernels are not compiled")
 
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
 sizes = st.integers(0, 12)
@@ -190,10 +194,20 @@ def test_collapse_spaces(text):
     assert_text_twins(tags.collapse_spaces, text)
 
 
-@settings(max_examples=1_000)
-@given(st.text(st.sampled_from("To!~:: \t\r\n\n\x7f\0É中"), max_size=24))
-def test_split_fields(block):
-    assert_text_twins(fields.split_fields, block)
+@cache
+def character_class_twins(pattern):
+    plain = runpy.run_path(Path(characters.__file__).with_name("characters.py"))["CharacterClass"]
+    return characters.CharacterClass(pattern), plain(pattern)
+
+
+@settings(max_examples=500)
+@given(st.sampled_from([r"[\w.]", r"[^\sa]", "[中😀é]"]), texts, sizes, st.integers(0, 40))
+def test_character_class(pattern, text, at, stop):
+    compiled, plain = character_class_twins(pattern)
+    assert compiled.run_end(text, at) == plain.run_end(text, at)
+    assert compiled.run_end(text, at, stop) == plain.run_end(text, at, stop)
+    assert compiled.run_start(text, at) == plain.run_start(text, at)
+    assert compiled.occurs_in(text) == plain.occurs_in(text)
 
 
 @given(randoms, sizes, sizes)

@@ -22,7 +22,7 @@ def test_awkward_mail_is_read(name, ending):
     assert looks_like_mail(raw)
     mails = [mail for _, mail in split_mbox(BytesIO(raw))] if name.endswith(".mbox") else [raw]
     messages = [read_message(mail) for mail in mails]
-    text = "\n".join(f"{each.header_text('subject')}\n{each.text}" for each in messages).lower()
+    text = "\n".join(f"{each.subject}\n{each.text}" for each in messages).lower()
 
     expected = EXPECTED[name]
     assert len(messages) == expected["messages"]

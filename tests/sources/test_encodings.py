@@ -89,7 +89,7 @@ def test_files_and_mail_read_like_their_utf8_twins(dgm, name):
 def test_a_subject_needs_no_body_to_guess_from(name):
     subject = TEXTS[name][0]
     message = read_message(encoded(f"Subject: {subject}\n\nSee above.", name))
-    assert message.header_text("subject") == subject
+    assert message.subject == subject
 
 
 def test_a_short_chinese_column_is_found_among_long_english_ones(tmp_path):
@@ -152,7 +152,7 @@ def test_a_mail_of_very_many_unlabelled_parts_is_read():
 
 def test_a_latin1_word_keeps_its_label_in_a_cyrillic_mail():
     raw = b"Subject: =?iso-8859-1?q?caf=E9?=\nContent-Type: text/plain; charset=koi8-r\n\n"
-    assert read_message(raw + RUSSIAN[0].encode("koi8_r")).header_text("subject") == "café"
+    assert read_message(raw + RUSSIAN[0].encode("koi8_r")).subject == "café"
 
 
 def test_utf8_and_labelled_mail_do_not_import_chardet(tmp_path):
