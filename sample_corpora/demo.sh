@@ -29,3 +29,20 @@ show 'dgm train-svm'
 
 say "Now the inbox, which has no labels."
 show 'dgm predict mail/inbox --format table'
+
+say "An untidy account: several folders, copies, another filter's tags, and a spam in the inbox."
+show 'sh untidy-account.sh Maildir'
+show 'export DGM_STORE=account'
+show 'dgm tokenize --account Maildir'
+show 'dgm train-svm --guard'
+
+say "New mail comes. Sort it, and ask why. With so few good mails to go by, only obvious spam moves."
+show 'cp mail/inbox/new/* Maildir/new'
+show 'dgm sort Maildir'
+show 'dgm log Maildir --only spam --explain'
+
+say "Robin wrote to this shop, so its offers stay whatever the model thinks."
+show 'dgm predict "$(grep -l members@outdoors.example Maildir/new/*)" --explain --format table'
+
+say "From cron, this is silent unless something needs you."
+show 'dgm status Maildir --check --quiet && echo all is well'

@@ -98,12 +98,17 @@ def test_the_transcript_in_the_readme_is_real(shell):
         assert roughly(shell(command + as_table)) == roughly(shown), command
 
 
-def test_the_demo_ends_with_the_inbox_classified(shell):
+def test_the_demo_classifies_the_inbox_and_sorts_an_untidy_account(shell):
     shown = shell("sh sample_corpora/demo.sh")
     for name in ("tokenize", "train-nb", "rank-features", "train-svm", "predict", "lm-next"):
         assert f"dgm {name}" in shown
     last = shown.rpartition("$ dgm predict mail/inbox")[2]
     assert len(re.findall(r"^mail/inbox/new/\S+ +(?:ham|spam) ", last, re.M)) == 12
+    moved = re.findall(r"^Maildir/new/\S+\tspam\t\S+/.Junk$", last, re.M)
+    explained = re.findall(r"\tspam\t.*\tmoved\t.* \+\d", last)
+    assert len(explained) == len(moved) >= 3
+    assert "by rule: " in last
+    assert last.endswith("all is well\n")
 
 
 @pytest.mark.parametrize("page", [*PAGES, *sorted(RECIPES)], ids=lambda page: page.name)
