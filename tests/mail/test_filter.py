@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgm_cli.mail.filter import mark_mail, with_verdict
+from dgm_cli.mail.filter import mark_mail
+from dgm_cli.mail.marking import verdict_value, with_fields
 from dgm_cli.mime.identity import mail_digest
 from dgm_cli.model.model import load_model
-from dgm_cli.model.predict import PredictOptions
+from dgm_cli.model.predict import DocumentPrediction, PredictOptions
 from tests.driver import EXECUTABLE
 from tests.mail.maildirs import mail
 
@@ -60,7 +61,7 @@ def test_the_header_is_spliced_in(dgm, given, expected):
 @given(st.lists(st.sampled_from([b"A: 1", b" ", b"\n", b"\r\n", b"\r", b"From a", b"\0"])))
 def test_no_byte_is_lost_from_any_input(pieces):
     raw = b"".join(pieces)
-    marked = b"".join(with_verdict(raw, "X-DGM-Status", "Ham", 0))
+    marked = b"".join(with_fields(raw, {"X-DGM-Status": "Ham, probability=0.0000"}))
     before, after = marked.split(b"X-DGM-Status: Ham, probability=0.0000")
     endings = (b"\n", b"\r\n", b"\r")
     assert any(before + after.removeprefix(end) in (raw, raw + end) for end in endings)
@@ -84,7 +85,9 @@ def test_other_models_write_their_label(dgm, topic_model):
 
 
 def test_a_label_cannot_add_a_header():
-    marked = b"".join(with_verdict(b"A: 1\n\n", "X-DGM-Status", "x\nBcc: eve@example.org", 1))
+    label = "x\nBcc: eve@example.org"
+    value = verdict_value(DocumentPrediction("-", label, 1, label, 0))
+    marked = b"".join(with_fields(b"A: 1\n\n", {"X-DGM-Status": value}))
     assert email.message_from_bytes(marked).keys() == ["A", "X-DGM-Status"]
 
 
