@@ -13,8 +13,9 @@ import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from xxhash import xxh3_64, xxh3_64_digest
@@ -78,11 +79,22 @@ class FileFormat:
         is_another_format = head.startswith(_OPENING) and b"dgm-" in head
         return stream.read().startswith(_TRAILER_MARK) and not is_another_format
 
-    def read(self, stream: BinaryIO, checksum: str | None = None) -> dict[str, Any]:
-        """The content, its arrays mapped read-only; `ValueError` unless the file is whole."""
-        if not os.fstat(stream.fileno()).st_size:
+    def read(
+        self, stream: BinaryIO, checksum: str | None = None, *, copy: bool = False
+    ) -> dict[str, Any]:
+        """The content, its arrays mapped read-only; `ValueError` unless the file is whole.
+
+        A process dies if a file that it has mapped is cut short, as `cp` does to its target.
+        One that runs for long therefore asks for a `copy` in memory.
+        """
+        size = os.fstat(stream.fileno()).st_size
+        if not size:
             raise ValueError("it is empty")
-        mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        if copy:
+            mapped = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+            cast(BufferedReader, stream).readinto(mapped)
+        else:
+            mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         if self.name.encode() not in mapped[:_HEAD_SIZE]:
             raise ForeignFileError(f"it is not a {self.name} file")
         # Asked first, as a later format may be checked and pickled in another way.

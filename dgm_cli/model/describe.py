@@ -25,8 +25,8 @@ def describe_model(model: Model, top: int) -> dict[str, Any]:
     }
     if model.verdicts:
         facts["positive"] = model.positive
-        facts["spam_from"] = model.verdicts.spam_from / _gap_per_score(model)
-        facts["ham_below"] = model.verdicts.ham_below / _gap_per_score(model)
+        facts["spam_from"] = model.verdicts.spam_from / model.gap_per_score
+        facts["ham_below"] = model.verdicts.ham_below / model.gap_per_score
     facts["margin"] = min(insight.margins, default=None)
     facts["bias"] = _biases(model)
     if insight.margins:
@@ -62,11 +62,6 @@ def list_set_aside(model: Model) -> list[tuple[str, str, str]]:
     if model.positive is None:
         raise UsageError("--set-aside is for a spam model, and no other sets mail aside.")
     return [(mail.id, mail.label, mail.text) for mail in model.insight.set_aside]
-
-
-def _gap_per_score(model: Model) -> int:
-    """Thresholds bound the gap between two scores; users see the positive class's score."""
-    return 1 if model.recipe.method.gives_logits else 2
 
 
 def _biases(model: Model) -> dict[str, float] | None:

@@ -49,10 +49,11 @@ class ModelFile:
 
         self.format.write(path, content, check)
 
-    def load(self, path: Path, build: Builder[Loaded]) -> Loaded:
+    def load(self, path: Path, build: Builder[Loaded], *, copy: bool = False) -> Loaded:
+        """For `copy`, see `FileFormat.read`."""
         try:
             with path.open("rb") as stream:
-                return self._read(stream, path, build)
+                return self._read(stream, path, build, copy)
         except (FileNotFoundError, NotADirectoryError):
             raise MissingError(f"there is no {self.noun} at {path}. {self.remedy}") from None
         except (ForeignFileError, IsADirectoryError):
@@ -62,7 +63,9 @@ class ModelFile:
         except ValueError as error:
             raise DataError(f"the {self.noun} {path} is damaged: {error}. {self.remedy}") from None
 
-    def _read(self, stream: BinaryIO, path: Path, build: Builder[Loaded]) -> Loaded:
+    def _read(
+        self, stream: BinaryIO, path: Path, build: Builder[Loaded], copy: bool = False
+    ) -> Loaded:
         status = os.fstat(stream.fileno())
         origin = Origin(path.absolute(), status.st_ino, status.st_mtime_ns)
-        return build(self.format.read(stream), origin)
+        return build(self.format.read(stream, copy=copy), origin)

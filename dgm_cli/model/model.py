@@ -186,6 +186,11 @@ class Model:
         return self.recipe.method.gives_logits and not self.is_multi_label
 
     @property
+    def gap_per_score(self) -> int:
+        """Thresholds bound the gap between two scores; users see the positive class's score."""
+        return 1 if self.recipe.method.gives_logits else 2
+
+    @property
     def documents(self) -> int:
         """How many it learned from, or set aside."""
         return self.multi_label.documents if self.multi_label else sum(self.insight.documents)
@@ -253,8 +258,8 @@ def save_model(model: Model, path: Path) -> None:
     MODEL_FILE.save(path, content, _model_of)
 
 
-def load_model(path: Path, reporter: Reporter = SILENT) -> Model:
-    model = MODEL_FILE.load(path, _model_of)
+def load_model(path: Path, reporter: Reporter = SILENT, *, copy: bool = False) -> Model:
+    model = MODEL_FILE.load(path, _model_of, copy=copy)
     warn_of_versions(model.analysis, f"the model {path}", reporter)
     return model
 
