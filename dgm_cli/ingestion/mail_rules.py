@@ -64,10 +64,17 @@ class MailRules:
     """The `skip_` methods give the reason to skip a file or a mail, or None to learn from it.
 
     `min_age` is in seconds. `labels` are those the run gives its sources: once one of them is
-    `spam`, the others are known to be good mail, whatever they are called.
+    `spam`, the others are known to be good mail, whatever they are called. With `confirmed`, the
+    user has chosen each mail's label, so it counts as a correction.
     """
 
-    def __init__(self, min_age: float | None = None, labels: Iterable[str | None] = ()) -> None:
+    def __init__(
+        self,
+        min_age: float | None = None,
+        labels: Iterable[str | None] = (),
+        confirmed: bool = False,
+    ) -> None:
+        self._is_confirmed = confirmed
         self._cutoff = time.time() - min_age if min_age else float("inf")
         self._has_spam_label = any(label and label.lower() == "spam" for label in labels)
         self._folders: dict[str, tuple[Path, list[History]]] = {}
@@ -106,6 +113,8 @@ class MailRules:
 
     def evidence(self, mail: DocumentKey, label: str) -> list[LabelEvidence]:
         """What the user has done to show that this label is right."""
+        if self._is_confirmed:
+            return [LabelEvidence.CORRECTED]
         file = mail.origin
         if file.maildir is not None:
             marked = not names.MARKED.isdisjoint(names.flags(file.path))

@@ -51,10 +51,14 @@ def tokenize(
     options: UpdateOptions = _DEFAULTS,
     account_options: AccountOptions = _NO_ACCOUNT,
     *,
+    confirmed: bool = False,
     workers: Workers = ALONE,
     reporter: Reporter = SILENT,
 ) -> RunSummary:
-    """Add all of the documents or none. Only `--append` from stdin commits as it goes."""
+    """Add all of the documents or none. Only `--append` from stdin commits as it goes.
+
+    If the labels of mail are `confirmed`, training never sets that mail aside as mislabelled.
+    """
     given, account = inputs.sources, Account(account_options, inputs.sources)
     inputs = read_for_store(with_account(inputs, account, reporter), store, options.multi_label)
     is_stdin = [source.path for source in inputs.sources] == [STDIN]
@@ -71,7 +75,7 @@ def tokenize(
     reader = Reader(inputs, workers, reporter)
     analyse_batch = partial(AnalysedBatch.of, analysis, account.sorter, encoder is not None)
     remembered = RememberedOptions(store, inputs.options, reporter, adds_once=not options.append)
-    rules = MailRules(options.min_age, [source.label for source in inputs.sources])
+    rules = MailRules(options.min_age, [source.label for source in inputs.sources], confirmed)
     summary = RunSummary()
 
     @contextmanager
