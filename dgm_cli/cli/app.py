@@ -12,7 +12,7 @@ from dgm_cli.version import __version__
 _SECTIONS = {
     "Documents": ("tokenize", "forget", "store"),
     "Training": (*METHODS, "suggest"),
-    "Classifying": ("predict", "filter", "sort", "undo", "senders"),
+    "Classifying": ("predict", "filter", "serve", "sort", "undo", "senders"),
     "Watching": ("status", "log"),
     "Understanding": ("evaluate", "inspect", "rank-features", "compare"),
     "Language models": ("lm-next", "lm-score"),
