@@ -55,9 +55,11 @@ class Strings:
         mask, lengths = np.zeros(len(self), bool), np.diff(self.offsets)
         for prefix in map(str.encode, prefixes):
             numbers = np.flatnonzero(lengths >= len(prefix))
-            for place, byte in enumerate(prefix):
-                numbers = numbers[self.utf8[self.offsets[numbers] + place] == byte]
-            mask[numbers] = True
+            if len(numbers):
+                # A view of the bytes that follow each offset, so that one comparison does.
+                places = len(self.utf8) - len(prefix) + 1
+                runs = np.ndarray(places, f"S{len(prefix)}", self.utf8.data, strides=(1,))
+                mask[numbers[runs[self.offsets[numbers]] == prefix]] = True
         return mask
 
     def code_points(self) -> tuple[Array, Array]:
