@@ -47,10 +47,10 @@ def serve(model_path: Path, store: Path, options: ServeOptions, reporter: Report
     workers: list[BaseProcess] = []
     try:
         with listening(options) as listeners:
-            start_worker = partial(fork, partial(work, listeners))
-            workers += (start_worker() for _ in range(jobs))
             places = " and ".join(map(name_of, listeners))
             reporter.note(f"Listening on {places}, with {counted(jobs, 'worker')}.")
+            start_worker = partial(fork, partial(work, listeners))
+            workers += (start_worker() for _ in range(jobs))
             received = _supervise(workers, start_worker, reporter)
     finally:
         os.close(our_end)
