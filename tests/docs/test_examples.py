@@ -25,7 +25,8 @@ def scripts():
     for page in PAGES:
         if page.name == "commands.md":
             for block in blocks_of(page):
-                yield pytest.param(block, id=" ".join(block.split()[1:3]))
+                if not block.startswith("dgm serve"):  # which never ends; tests/spamd runs it
+                    yield pytest.param(block, id=" ".join(block.split()[1:3]))
         elif blocks := blocks_of(page):
             yield pytest.param("".join(blocks), id=page.name)
 

@@ -109,9 +109,9 @@ def tree(folder):
     return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
-def recipe(title, home):
+def recipe(title, home, names=("mail.md", "mail-recipes.md")):
     """The guide's code block that has the comment `title`, for a user who lives in `home`."""
-    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in ("mail.md", "mail-recipes.md")]
+    pages = [(ROOT / "docs" / name).read_text("utf-8") for name in names]
     blocks = re.findall(r"(?ms)^```\w*\n(.*?)^```", "\n".join(pages))
     (block,) = (block for block in blocks if f"# {title}" in block)
     block = block.replace("/home/you/.local/bin", str(EXECUTABLE.parent))
