@@ -12,6 +12,7 @@ from tests.benchmarks import (
     models,
     multi_label,
     scale,
+    serve,
     sharing,
     speed,
     text,
@@ -34,6 +35,7 @@ BENCHMARKS = {
         sharing,
         models,
         speed,
+        serve,
         scale,
         additions,
     )

@@ -15,19 +15,22 @@ class Bogofilter:
     def __init__(self, bench):
         self._bench = bench
         self._wordlist = bench.scratch() / "wordlist"
-        self._command = [require("bogofilter"), "--no-config-file", "-d", self._wordlist, "-b"]
+        self._command = [require("bogofilter"), "--no-config-file", "-d", self._wordlist]
 
     def training(self, folder):
         """From nothing, on the Maildirs ham and spam of the folder."""
         steps = [
-            Step([*self._command, flag], self._list(folder / label))
+            Step([*self._command, "-b", flag], self._list(folder / label))
             for flag, label in (("-n", "ham"), ("-s", "spam"))
         ]
         return Job(steps, partial(remove, self._wordlist))
 
     def scoring(self, folder):
         """It prints a path and a score for each mail, and exits with the last one's verdict."""
-        return Step([*self._command, "-TT"], self._list(folder), codes=(0, 1, 2))
+        return Step([*self._command, "-b", "-TT"], self._list(folder), codes=(0, 1, 2))
+
+    def scoring_one(self, mail):
+        return Step([*self._command, "-TT"], mail, codes=(0, 1, 2))
 
     def _list(self, folder):
         names = self._bench.scratch() / "names"

@@ -21,23 +21,23 @@ from tests.benchmarks.report import MB, Target, figures, ratios, say
 from tests.corpora import make_maildir
 
 _MAILS = 60_000
-_SPAM_TRAINERS = ("train-nb", "train-svm")
+SPAM_TRAINERS = ("train-nb", "train-svm")
 _IMPORTS = "import typer, numpy, joblib"
 _MORE_RUNS = 7  # times as many, for commands so short that chance weighs more
 _TEXTBOOK_SVM = "train-svm --ngrams 2 --no-char-ngrams --weighting tfidf --no-calibrate"
 
 
 def predict(bench):
-    peer, mails, training = Bogofilter(bench), _mails(bench), _training_mail(bench)
+    peer, mails, training = Bogofilter(bench), _mails(bench), training_mail(bench)
     run(*peer.training(training).steps)
-    models = [_model(bench, training, trainer) for trainer in _SPAM_TRAINERS]
+    models = [trained_model(bench, training, trainer) for trainer in SPAM_TRAINERS]
     theirs, *ours = bench.time(
         Job([peer.scoring(mails)]), *(Job([dgm("predict", mails, "-m", m)]) for m in models)
     )
     for cost in (theirs, *ours):
         expect("verdicts", len(cost.rows), bench.size(_MAILS))
     say(f"{bench.size(_MAILS):,} distinct mails, after training on the mixed split.")
-    names = [f"`predict`, `{trainer}` model" for trainer in _SPAM_TRAINERS]
+    names = [f"`predict`, `{trainer}` model" for trainer in SPAM_TRAINERS]
     ratios("`bogofilter -b`", theirs, *zip(names, ours, [Target("≤", 0.5)] * 2, strict=True))
 
 
@@ -60,7 +60,7 @@ def again(bench):
         for mail in mails.glob("*/cur/*"):
             (inbox / "new" / mail.name.partition(":")[0]).hardlink_to(mail)
 
-    model = _model(bench, _training_mail(bench), "train-svm")
+    model = trained_model(bench, training_mail(bench), "train-svm")
     say(f"{bench.size(_MAILS):,} distinct mails, and then the same command with nothing changed.")
     for name, arguments, prepare in (
         ("tokenize", (mails, "-s", store), partial(remove, store)),
@@ -72,14 +72,14 @@ def again(bench):
 
 
 def one_message(bench):
-    mail, news, jobs = _one_mail(bench), bench.corpus("text/20ng") / "train.tsv", {}
+    mail, news, jobs = median_mail(bench), bench.corpus("text/20ng") / "train.tsv", {}
     for name, source, trainer in (
-        ("the mixed split", _training_mail(bench), "train-nb"),
-        ("the mixed split", _training_mail(bench), "train-svm"),
+        ("the mixed split", training_mail(bench), "train-nb"),
+        ("the mixed split", training_mail(bench), "train-svm"),
         (f"{bench.size(_MAILS):,} mails", _mails(bench), "train-nb"),
         ("20ng", news, "train-svm"),
     ):
-        model = _model(bench, source, trainer)
+        model = trained_model(bench, source, trainer)
         which = f"`{trainer}` on {name} ({model.stat().st_size / MB:.1f} MB)"
         jobs[f"`filter`, {which}"] = Job([dgm("filter", "-m", model, stdin=mail)])
         jobs[f"`predict`, {which}"] = Job([dgm("predict", mail, "-m", model)])
@@ -89,7 +89,7 @@ def one_message(bench):
 
 def add_one(bench):
     store, mail, serials = bench.scratch() / "store", bench.scratch() / "mail.eml", count()
-    original = _one_mail(bench).read_bytes()
+    original = median_mail(bench).read_bytes()
     run(dgm("tokenize", _mails(bench), "-s", store))
 
     def write_another():
@@ -135,7 +135,7 @@ def svm(bench):
         (with_accuracy(f"`{_TEXTBOOK_SVM}`", textbook, test), textbook, Target("≤", 0.25)),
         (with_accuracy("`train-svm`", default, test), default, Target("≤", 1)),
     )
-    size = _model(bench, train, "train-svm").stat().st_size
+    size = trained_model(bench, train, "train-svm").stat().st_size
     figures(
         ("`train-svm`: memory over the script's", default.summed / peer.summed, Target("<", 1)),
         ("`train-svm`: the model, MB", size / MB, Target("<", 100)),
@@ -181,11 +181,11 @@ def _mails(bench):
     return many_mails(bench, bench.size(_MAILS))
 
 
-def _training_mail(bench):
+def training_mail(bench):
     return public_maildirs(bench) / "mixed" / "train"
 
 
-def _one_mail(bench):
+def median_mail(bench):
     """The test mail of median size."""
     mails = public_maildirs(bench).glob("mixed/test/*/cur/*")
     by_size = sorted((mail.stat().st_size, mail) for mail in mails)
@@ -193,7 +193,7 @@ def _one_mail(bench):
 
 
 @cache
-def _model(bench, source, trainer):
+def trained_model(bench, source, trainer):
     store = bench.scratch() / "store"
     run(dgm("tokenize", source, "-s", store), dgm(trainer, "-s", store))
     return store / "model.joblib"
