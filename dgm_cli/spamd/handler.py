@@ -41,11 +41,12 @@ class Handler:
     async def serve(self, client: socket.socket) -> None:
         """Whatever goes wrong is logged, and concerns this client alone."""
         connection = Connection(client)
-        with client, Spool() as spool:
+        with client:
             try:
-                reply = await self._reply_or_refusal(connection, spool)
-                async with asyncio.timeout(self._timeout):
-                    await connection.send(reply)
+                with Spool() as spool:
+                    reply = await self._reply_or_refusal(connection, spool)
+                    async with asyncio.timeout(self._timeout):
+                        await connection.send(reply)
             except OSError as error:
                 reason = error.strerror or f"it took over {self._timeout:g} s"
                 self._reporter.warn(f"a client did not take its reply: {reason}. Check its log.")
