@@ -57,15 +57,17 @@ def test_spamc_keeps_a_mail_that_is_refused(server):
     assert server.spamc("-L", "spam", mail=MAIL).returncode == 74
 
 
-def test_a_zlib_bomb_takes_no_memory(server):
+def test_neither_a_zlib_bomb_nor_a_large_mail_takes_a_workers_memory(server):
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     opening = packer.compress(bytes(MIB)) + packer.flush(zlib.Z_FULL_FLUSH)
     more = packer.compress(bytes(MIB)) + packer.flush(zlib.Z_FULL_FLUSH)
     assert code_of(server.ask(request("CHECK", opening + more * 1000, ZLIB))) == 65
     assert "over 256 MiB" in server.log.splitlines()[-1]
+    large = b"Content-Type: application/pdf\n\n" + b"A" * 100 * MIB
+    assert server.ask(request("PROCESS", large)).endswith(large[-MIB:])
     for worker in server.workers if psutil.LINUX else ():
         with open(f"/proc/{worker.pid}/status") as status:
-            assert int(status.read().partition("VmHWM:")[2].split()[0]) < 150_000  # KiB
+            assert int(status.read().partition("VmHWM:")[2].split()[0]) < 120_000  # KiB
 
 
 def test_clients_that_stall_or_vanish_hold_up_nobody(server):

@@ -91,6 +91,8 @@ def through_exim(message, socket):
         (folder / "spool").mkdir()
         (folder / "spool").chmod(0o777)  # started by root, Exim turns into its own user
         main, acl = (server_recipe(f"Exim's {part}", folder, socket) for part in ("main", "DATA"))
+        if os.getuid():
+            main += f"exim_user = {os.getuid()}\nexim_group = {os.getgid()}\n"
         (folder / "exim.conf").write_text(EXIM.format(folder=folder, main=main, acl=acl))
         (folder / "exim.conf").chmod(0o644)
         command = exim, "-C", folder / "exim.conf"

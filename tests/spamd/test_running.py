@@ -9,6 +9,7 @@ import stat
 
 import pytest
 
+from dgm_cli.spamd.options import ServeOptions
 from tests.driver import ROOT, wait_until
 from tests.mail.maildirs import mail
 from tests.spamd.servers import PATIENCE, code_of, reply_of, request, socket_folder, started
@@ -53,6 +54,10 @@ def test_a_second_server_leaves_the_first_alone(dgm, server):
     for options in (["--socket", server.socket], ["--listen", address]):
         assert "another server is listening" in dgm("serve", *options, code=75).stderr
     assert server.score(mail("spam")) >= 5
+
+
+def test_the_default_address_is_where_clients_look():
+    assert ServeOptions().address == ("localhost", 783)
 
 
 def test_the_example_in_the_help(dgm):

@@ -133,6 +133,12 @@ def test_no_other_byte_changes(server, before, after, options):
         assert re.sub(OURS, b"@", result.stdout) == before + b"@" + after
 
 
+def test_the_verdicts_header_can_have_another_name(dgm, serve):
+    options, message = ("--header-name", "X-Verdict"), b"X-Verdict: forged\n" + mail("spam")
+    marked = body_of(serve(*options).ask(request("PROCESS", message)))
+    assert re.sub(rb"X-Spam-.*\n", b"", marked) == dgm("filter", *options, stdin=message).raw
+
+
 def test_headers_gives_no_body(server):
     message = mail("spam") + b"\0\n\nmore\n"
     whole, head = (body_of(server.ask(request(name, message))) for name in ("PROCESS", "HEADERS"))
