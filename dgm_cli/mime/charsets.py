@@ -31,10 +31,14 @@ _ESCAPE = 0x1B
 _MOST_GUESSES = 50  # each takes milliseconds, and a message may have 100,000 parts
 
 
-@lru_cache(maxsize=256)
 def codec_for(label: str) -> str | None:
     """The codec that a label names. Python's own lookup would accept `punycode` and `zlib`."""
-    bare = _without_punctuation(label[:40].lower())
+    return _codec_for(label[:40])  # cut first, since the cache keeps its keys
+
+
+@lru_cache(maxsize=256)
+def _codec_for(label: str) -> str | None:
+    bare = _without_punctuation(label.lower())
     if bare in _MAIL_LABELS:
         return _MAIL_LABELS[bare]
     encoding = webencodings.lookup(_web_labels().get(bare, ""))

@@ -7,13 +7,18 @@ from functools import lru_cache
 # Below these, a country's registry sells third-level names. The Public Suffix List knows more, but
 # takes 60 ms to load, and a wrong guess only makes two sites look like one.
 _SECOND_LEVELS = ("ac", "co", "com", "edu", "go", "gob", "gov", "ne", "net", "or", "org")
+_LONGEST_HOST = 253
 _NAMED_HOST = re.compile(r"(?<![\w.-])(?:[\w-]{2,}+\.)++(?:[a-z]{2,24}+|COM|NET|ORG)(?![\w@-])")
 
 
-@lru_cache(maxsize=16_384)
 def site_of(host: str) -> str:
     """`example.co.uk` for `www.example.co.uk`. An IP address is its own site."""
-    host = host[-253:].lower().strip(".")
+    return _site_of(host[-_LONGEST_HOST:])  # cut first, since the cache keeps its keys
+
+
+@lru_cache(maxsize=16_384)
+def _site_of(host: str) -> str:
+    host = host.lower().strip(".")
     if not host.isascii():
         with suppress(UnicodeError):
             host = host.encode("idna").decode()

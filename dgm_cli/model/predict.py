@@ -41,7 +41,7 @@ class PredictOptions:
     scores: bool = False
     explain: bool = False
     text: bool = False
-    sender: bool = True
+    names_sender: bool = True  # for showing a mail to a person
     senders: Senders | None = None  # rules that overrule a spam model's verdict on mail
     threads: int = 1  # for an encoder
 
@@ -204,7 +204,7 @@ def _predictions(
             [document.full_text for document in documents] if options.text else nothing,
             [document.original for document in documents],
             [
-                sender_with_address(each) if options.sender and each.headers else ""
+                sender_with_address(each) if options.names_sender and each.headers else ""
                 for each in documents
             ],
             [document.subject for document in documents],

@@ -14,10 +14,14 @@ _BEFORE_DOT = CharacterClass(rf"[^\s{re.escape(MARKS)}.]")
 _LETTER = CharacterClass("[A-Za-z]")
 
 
-@lru_cache(maxsize=16_384)
 def domains(host: str) -> str:
     """A host and its parent domains, or an IP address's networks, which change less often."""
-    labels = host[-_LONGEST_VALUE:].lower().strip(".").split(".")
+    return _domains(host[-_LONGEST_VALUE:])  # cut first, since the cache keeps its keys
+
+
+@lru_cache(maxsize=16_384)
+def _domains(host: str) -> str:
+    labels = host.lower().strip(".").split(".")
     if labels[-1].isdigit():
         return f"ip {'.'.join(labels[:2])} {'.'.join(labels[:3])}" if len(labels) == 4 else ""
     return " ".join({".".join(labels[-count:]): None for count in (len(labels), 3, 2, 1)})
@@ -47,7 +51,7 @@ def route(relays: list[str]) -> str:
             elif letters_end == end:
                 words[text[start:end]] = None
             start = _IN_WORD.run_start(text, end)
-    return " ".join([*map(domains, hosts), *words])
+    return " ".join([*map(_domains, hosts), *words])
 
 
 def _before_date(relay: str) -> str:
