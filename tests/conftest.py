@@ -31,6 +31,11 @@ def pytest_report_header():
     ]
 
 
+def pytest_itemcollected(item):
+    if "corpora" in item.fixturenames:
+        item.add_marker("slow")
+
+
 def pytest_collection_finish():
     """Hypothesis draws on the constants of whichever of our modules are imported.
 

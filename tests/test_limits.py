@@ -11,6 +11,8 @@ import pytest
 
 from tests.driver import SAMPLES, Dgm, Result
 
+pytestmark = pytest.mark.slow
+
 MIB = 1 << 20
 HEAD = b"From: a@example.org\nSubject: Hello\n"
 TEXT = HEAD + b"Content-Type: text/plain; charset=utf-8\n\n"

@@ -13,6 +13,8 @@ import pytest
 from tests.driver import EXECUTABLE, clean_environment, wait_until
 from tests.mail.maildirs import Maildir, mail
 
+pytestmark = pytest.mark.slow
+
 BROKEN = ("dead", "closed", "full")
 MAIL = mail("spam")
 

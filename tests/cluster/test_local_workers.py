@@ -17,6 +17,8 @@ from dgm_cli.records import Source, SourceFile
 from dgm_cli.sources.listing import FileList
 from tests.driver import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def workers():

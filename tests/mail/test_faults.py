@@ -41,6 +41,7 @@ def litter(*folders):
         ("rename", "undo", "undo"),
     ],
 )
+@pytest.mark.slow
 def test_trouble_at_every_step_loses_nothing(
     dgm, inbox, junk, trouble, command, then, far, request
 ):

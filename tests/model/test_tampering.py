@@ -93,7 +93,7 @@ def test_no_change_to_any_value_crashes_or_gives_nan(dgm, name, monkeypatch):
     del content["format"], content["version"]
     assert content["kind"] == name.replace("intervals", "naive-bayes")
     # Thousands of files would take long to write; the next test shows that one comes to the same.
-    monkeypatch.setattr(FileFormat, "read", lambda *_: copy.copy(content))
+    monkeypatch.setattr(FileFormat, "read", lambda *_, **__: copy.copy(content))
     faults, refused = [], 0
     for change in variants(content, parts):
         try:

@@ -41,6 +41,7 @@ def compact(store):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.slow
 def test_eight_writers_with_readers_and_a_compaction_equal_a_serial_run(dgm):
     def sheet(writer, turn):
         rows = "".join(f"l{writer},w{writer} t{turn} r{row}\n" for row in range(3))

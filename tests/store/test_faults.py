@@ -55,6 +55,7 @@ def state(dgm):
 
 @pytest.mark.parametrize("trouble", ["kill", "full"])
 @pytest.mark.parametrize("write", [creation, commit, merge, compaction, import_, model_save])
+@pytest.mark.slow
 def test_trouble_at_every_step_leaves_the_old_state_or_the_new(dgm, write, trouble):
     command, saved = write(dgm), dgm.folder / "saved"
     if dgm.store.exists():

@@ -153,6 +153,7 @@ def test_a_sheet_that_grows_and_gains_a_label_raises_no_alarm(dgm, trainer):
 
 
 @pytest.mark.parametrize("trainer", ["train-nb", "train-svm"])
+@pytest.mark.slow
 def test_a_month_of_ordinary_nights_raises_no_alarm(dgm, trainer):
     """Some spam is overlooked, some of that is junked later, and a good mail is junked."""
     post, chance, overlooked = Post(), random.Random(0), []
