@@ -70,7 +70,8 @@ class Users:
         if store is None:
             raise RequestError(
                 Status.EX_NOUSER,
-                f"no store in {self._folder} can have that name. Give the user's, with `spamc -u`.",
+                f"that is not the name of a store directly inside --users {self._folder}. Give "
+                "`spamc -u` a name with no `/` or leading dot, which is no link to another place.",
             )
         try:
             return store, self.filter_of(user).model
