@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.benchmarks import (
     additions,
     few_labels,
+    growth,
     mail,
     models,
     multi_label,
@@ -37,6 +38,7 @@ BENCHMARKS = {
         speed,
         serve,
         scale,
+        growth,
         additions,
     )
     for name, benchmark in module.PARTS.items()

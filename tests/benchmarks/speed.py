@@ -133,7 +133,7 @@ def svm(bench):
         with_accuracy("TfidfVectorizer + LinearSVC", peer, test),
         peer,
         (with_accuracy(f"`{_TEXTBOOK_SVM}`", textbook, test), textbook, Target("≤", 0.25)),
-        (with_accuracy("`train-svm`", default, test), default, Target("≤", 1)),
+        (with_accuracy("`train-svm`", default, test), default, Target("≤", 0.45)),
     )
     size = trained_model(bench, train, "train-svm").stat().st_size
     figures(
