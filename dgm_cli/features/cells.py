@@ -21,6 +21,7 @@ class Cells:
     # For each term:
     column_numbers: Array
     values: list[str]
+    # These have one more entry, for an absent cell, whose term number is −1:
     numbers: Array  # float64; NaN where the value is no number
     is_text: Array  # neither a number nor a way to write that one is missing
 
@@ -30,8 +31,8 @@ class Cells:
         columns = sorted({column for column, _ in pairs})
         position = {column: number for number, column in enumerate(columns)}
         values = [value for _, value in pairs]
-        numbers = np.array(list(map(_number, values)), np.float64)
-        is_text = np.isnan(numbers) & ~np.array([value in _NO_NUMBER for value in values], bool)
+        numbers = np.array([*map(_number, values), math.nan])
+        is_text = np.isnan(numbers) & ~np.array([*map(_NO_NUMBER.__contains__, values), True])
         column_numbers = np.array([position[column] for column, _ in pairs], np.int32)
         return Cells(corpus, columns, column_numbers, values, numbers, is_text)
 

@@ -256,18 +256,19 @@ def _column(name: str, cells: Cells, option: str) -> str:
 
 
 def _numbers_of(cells: Cells, terms: Array, absent_is_zero: bool) -> Array:
-    numbers: Array = np.append(cells.numbers, 0.0 if absent_is_zero else np.nan)[terms]
-    return numbers
+    return np.where(absent_is_zero & (terms < 0), 0.0, cells.numbers[terms])
 
 
 def _refuse_text(cells: Cells, terms: Array, rows: Array, column: str) -> None:
-    if len(wrong := np.flatnonzero(np.append(cells.is_text, False)[terms])):
+    if len(wrong := np.flatnonzero(cells.is_text[terms])):
         raise NotANumberError(int(rows[wrong[0]]), column, cells.values[terms[wrong[0]]])
 
 
 def quantile_edges(numbers: Array, bins: int) -> Array:
     """Intervals that hold about as many rows each."""
-    edges = np.unique(np.quantile(numbers, np.arange(1, bins) / bins))
+    # As `np.quantile`, which partitions once for each edge and takes ten times as long.
+    ranks = np.arange(1, bins) / bins * (len(numbers) - 1)
+    edges = np.unique(np.interp(ranks, np.arange(len(numbers)), np.sort(numbers)))
     return edges.compress(edges < numbers.max())
 
 
