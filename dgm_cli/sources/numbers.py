@@ -12,6 +12,7 @@ _SPELLING = r"[+-]?(?:[0-9]+(?:{0}[0-9]*)?|{0}[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _GROUPS = r"(?:[ '’{1}][0-9]{{3}})+|(?:{1}[0-9]{{2}})+{1}[0-9]{{3}}"
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:" + _GROUPS + r")(?:{0}[0-9]+)?"
 _LONGEST = 64
+_MOST_VOTES = 100  # cells that are a number under only one decimal mark
 _GRAMMARS = {
     DecimalMark.POINT: re.compile(f"{_SPELLING}|{_GROUPED}".format(r"\.", ",")),
     DecimalMark.COMMA: re.compile(f"{_SPELLING}|{_GROUPED}".format(",", r"\.")),
@@ -24,17 +25,21 @@ _TO_PLAIN = {
 
 def read_number(cell: str, mark: DecimalMark) -> str | None:
     """The number in the form `1234.5`, or None if the cell is not one under this decimal mark."""
-    if len(cell) > _LONGEST:
+    if not (match := _match(cell, mark)):
         return None
-    if not cell.isascii():
-        cell = normalize("NFKC", cell).replace("−", "-")
-    if not _GRAMMARS[mark].fullmatch(cell):
-        return None
-    plain = cell.translate(_TO_PLAIN[mark]).removeprefix("+")
+    plain = match[0].translate(_TO_PLAIN[mark]).removeprefix("+")
     if plain.lstrip("-").isdigit():
         return plain  # exact however long, and a postcode keeps its zeros
     number = float(plain)
     return format_number(number) if math.isfinite(number) else None
+
+
+def _match(cell: str, mark: DecimalMark) -> re.Match[str] | None:
+    if len(cell) > _LONGEST:
+        return None
+    if not cell.isascii():
+        cell = normalize("NFKC", cell).replace("−", "-")
+    return _GRAMMARS[mark].fullmatch(cell)
 
 
 def format_number(number: float) -> str:
@@ -56,9 +61,10 @@ def detect_decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     lead = seen = 0
     for cell in cells:
         if "," in cell or "." in cell:
-            point, comma = (bool(read_number(cell.strip(), mark)) for mark in DecimalMark)
+            point = bool(_match(cell.strip(), DecimalMark.POINT))
+            comma = bool(_match(cell.strip(), DecimalMark.COMMA))
             lead += point - comma
             seen += point != comma
-            if seen == 100:
+            if seen == _MOST_VOTES or abs(lead) > _MOST_VOTES - seen:  # the rest cannot change it
                 break
     return DecimalMark.POINT if lead > 0 else DecimalMark.COMMA if lead < 0 else None
