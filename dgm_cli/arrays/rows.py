@@ -55,6 +55,9 @@ class Rows:
             sums[filled] = np.add.reduceat(self.data, self.indptr[:-1][filled], dtype=np.float64)
         return sums
 
+    def squared_lengths(self) -> Array:
+        return self.with_data(self.data * self.data).row_sums()
+
     def with_data(self, data: Array) -> Rows:
         return replace(self, data=data)
 
@@ -87,12 +90,19 @@ class Rows:
         return Rows(*transpose(self.indptr, self.indices, self.data, self.width), len(self))
 
     def sum_by(
-        self, groups: Array, count: int, *, rows: Array | None = None, presence: bool = False
+        self,
+        groups: Array,
+        count: int,
+        *,
+        rows: Array | None = None,
+        factors: Array | None = None,
+        presence: bool = False,
     ) -> Rows:
         """The float64 sum of the rows in each of `count` groups.
 
-        `groups` gives each row's group. If `rows` numbers some distinct rows, only those are summed
-        and `groups` is parallel to it. With `presence`, every entry counts as 1.
+        `groups` gives each row's group, and `factors` what to multiply it by. If `rows` numbers
+        some rows, which may repeat, only those are summed and the other two are parallel to it.
+        With `presence`, every entry counts as 1.
         """
         order = np.argsort(groups, kind="stable")
         summed = sum_groups(
@@ -100,6 +110,7 @@ class Rows:
             self.indices,
             None if presence else self.data,
             order if rows is None else rows[order],
+            np.ones(len(order)) if factors is None else factors[order].astype(np.float64),
             offsets_of(np.bincount(groups, minlength=count)),
             self.width,
         )

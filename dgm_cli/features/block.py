@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -95,6 +95,11 @@ class Totals:
         """Float64 (features,). Most single-label methods never ask for it."""
         return self.by_part.column_sums()
 
+    @cached_property
+    def by_feature(self) -> Rows:
+        """`by_class`, transposed."""
+        return self.by_class.transposed()
+
 
 @dataclass(frozen=True, eq=False)
 class EncodedDataset(Dataset):
@@ -128,6 +133,21 @@ class EncodedDataset(Dataset):
                 yield chunk, self.features.transform(chunk.counter, chunk.documents)
             else:
                 yield chunk, self.rows
+
+    @cached_property
+    def totals(self) -> Totals:
+        """Yᵀ X."""
+        return self.totals_of(lambda rows: rows)
+
+    def totals_of(self, recode: Callable[[Rows], Rows]) -> Totals:
+        """Yᵀ recode(X), a batch at a time."""
+        parts: list[Rows] = []
+        for chunk, rows in self.batches():
+            parts.append(chunk.class_totals(recode(rows)))
+            # Adding parts of like size keeps the work near linear.
+            while len(parts) > 1 and len(parts[-2].data) < 2 * len(parts[-1].data):
+                parts[-2:] = [parts[-2].plus(parts[-1])]
+        return Totals.of(reduce(Rows.plus, reversed(parts)), self)
 
     def transform(self, other: Dataset) -> Rows:
         """Another dataset's rows, in these features."""

@@ -39,12 +39,8 @@ class Chunk(NamedTuple):
 
     def _totals(self, matrix: Rows, rows: Array, presence: bool) -> Rows:
         y = self.label_matrix
-        if (y.lengths == 1).all() and (y.data == 1).all():  # plain labels need no copy of X
-            return matrix.sum_by(y.indices, y.width, rows=rows, presence=presence)
-        repeated = matrix.take(rows[y.row_of_entries()])
-        shares = np.repeat(y.data, repeated.lengths)
-        weighted = repeated.with_data(shares if presence else shares * repeated.data)
-        return weighted.sum_by(y.indices, y.width)
+        rows = rows[y.row_of_entries()]
+        return matrix.sum_by(y.indices, y.width, rows=rows, factors=y.data, presence=presence)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,23 @@ def renumber(const int32_t[::1] items, const int32_t[::1] numbers):
     return renumbered.base
 
 
+def number_items(const int32_t[::1] items, int32_t[::1] numbers, int32_t[::1] renumbered):
+    cdef int32_t[::1] distinct = np.empty(min(items.shape[0], numbers.shape[0]) + 1, np.int32)
+    cdef int32_t item, number, count = 0
+    cdef bint is_new
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(items.shape[0]):
+            item = items[i]
+            number = numbers[item]
+            is_new = number < 0
+            distinct[count] = item  # without a branch, as in `tally`
+            number += is_new * (count + 1)
+            count += is_new
+            numbers[item] = renumbered[i] = number
+    return distinct.base[:count]
+
+
 def move_entries(
     const int64_t[::1] indptr, const int32_t[::1] indices, data, const int32_t[::1] new_columns
 ):
@@ -137,10 +154,11 @@ def count_parts(
     return new_indptr.base, new_indices.base[:new_indptr[rows]], new_counts.base[:new_indptr[rows]]
 
 
-def sum_groups(indptr, indices, data, rows, offsets, width):
+def sum_groups(indptr, indices, data, rows, factors, offsets, width):
     if data is None or data.dtype == np.float32:
-        return sum_typed[float](indptr, indices, data, rows, offsets, width)
-    return sum_typed[double](indptr, indices, data.astype(np.float64), rows, offsets, width)
+        return sum_typed[float](indptr, indices, data, rows, factors, offsets, width)
+    doubles = data.astype(np.float64, copy=False)
+    return sum_typed[double](indptr, indices, doubles, rows, factors, offsets, width)
 
 
 cdef sum_typed(
@@ -148,29 +166,35 @@ cdef sum_typed(
     const int32_t[::1] indices,
     const floating[::1] data,
     const int64_t[::1] rows,
+    const double[::1] factors,
     const int64_t[::1] offsets,
     Py_ssize_t width,
 ):
     cdef Py_ssize_t group, i, j, end = 0, groups = offsets.shape[0] - 1
-    cdef Py_ssize_t most = min(indices.shape[0], groups * width)
+    cdef Py_ssize_t most = 0
+    for i in range(rows.shape[0]):
+        most += indptr[rows[i] + 1] - indptr[rows[i]]
+    most = min(most, groups * width)
     cdef int64_t[::1] new_indptr = np.zeros(groups + 1, np.int64)
     cdef int32_t[::1] columns = np.empty(most + 1, np.int32)
     cdef double[::1] sums = np.zeros(most)
     cdef int32_t[::1] entry_of = np.zeros(width, np.int32)
     cdef bint ones = data is None
+    cdef double factor
     cdef int64_t start
     cdef int32_t entry
     with nogil:
         for group in range(groups):
             start = end
             for i in range(offsets[group], offsets[group + 1]):
+                factor = factors[i]
                 for j in range(indptr[rows[i]], indptr[rows[i] + 1]):
                     entry = entry_of[indices[j]]
                     columns[end] = indices[j]  # without a branch, as in `tally`
                     end += entry == 0
                     entry += (entry == 0) * (end - start)
                     entry_of[indices[j]] = entry
-                    sums[start + entry - 1] += 1 if ones else data[j]
+                    sums[start + entry - 1] += factor if ones else factor * data[j]
             for j in range(start, end):
                 entry_of[columns[j]] = 0
             new_indptr[group + 1] = end

@@ -30,6 +30,19 @@ def renumber(items: Array, numbers: Array) -> Array:
 
 
 @compiled_twin
+def number_items(items: Array, numbers: Array, renumbered: Array) -> Array:
+    """The distinct items in order of first appearance. All the arrays are int32.
+
+    The table `numbers`, which must be −1 throughout, gets the place of each in that order.
+    `renumbered`, which may be `items` itself, gets `numbers[items]`.
+    """
+    distinct: Array = items[np.sort(np.unique(items, return_index=True)[1])]
+    numbers[distinct] = np.arange(len(distinct))
+    renumbered[:] = numbers[items]
+    return distinct
+
+
+@compiled_twin
 def move_entries(
     indptr: Array, indices: Array, data: Array, new_columns: Array
 ) -> tuple[Array, Array, Array]:
@@ -63,21 +76,27 @@ def count_parts(
 
 @compiled_twin
 def sum_groups(
-    indptr: Array, indices: Array, data: Array | None, rows: Array, offsets: Array, width: int
+    indptr: Array,
+    indices: Array,
+    data: Array | None,
+    rows: Array,
+    factors: Array,
+    offsets: Array,
+    width: int,
 ) -> tuple[Array, Array, Array]:
     """Row g of the result sums the rows numbered `rows[offsets[g]:offsets[g + 1]]`, in float64.
 
-    Without `data` every entry counts 1.
+    Each is multiplied by its entry in `factors`. Without `data` every entry counts 1.
     """
     groups: list[dict[int, float]] = []
     for start, stop in pairwise(offsets):
         sums: dict[int, float] = {}
         groups.append(sums)
-        for row in rows[start:stop]:
+        for row, factor in zip(rows[start:stop], factors[start:stop].tolist(), strict=True):
             entries = slice(indptr[row], indptr[row + 1])
             values = repeat(1.0) if data is None else data[entries].tolist()
             for column, value in zip(indices[entries].tolist(), values, strict=False):
-                sums[column] = sums.get(column, 0.0) + value
+                sums[column] = sums.get(column, 0.0) + factor * value
     return _as_csr(groups, np.float64)
 
 

@@ -1,7 +1,7 @@
 """Fitting naive Bayes: from a dataset's totals by class to the formula of each kind."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -86,9 +86,7 @@ class DirichletFit:
         max_count = 1 if kind is Kind.BERNOULLI else None
         if kind is Kind.CATEGORICAL and not dataset.features.is_table:
             max_count = largest_count
-        counted = dataset.presence
-        if max_count != 1:
-            counted = Totals.of(_class_totals(dataset, max_count), dataset)
+        counted = _class_totals(dataset, max_count)
         alpha = fit_alpha(counted.by_class) if alpha is None else alpha
         return DirichletFit(dataset, kind, estimate, max_count, counted, alpha)
 
@@ -97,7 +95,7 @@ class DirichletFit:
         prior = sizes + prior_alpha
         if is_balanced or self.kind in KINDS_WITHOUT_PRIOR:
             prior[:] = 1
-        formula = self._formula(self.counted.by_class.transposed(), sizes)
+        formula = self._formula(self.counted.by_feature, sizes)
         return naive_bayes.fit_naive_bayes(formula, prior, self.max_count)
 
     def of_labels(self, prior_alpha: float) -> CountBayes:
@@ -107,7 +105,7 @@ class DirichletFit:
         prior = prior_odds(sizes, size, prior_alpha)
         if self.kind in MULTINOMIAL_KINDS:
             alphas = self._pseudo_counts().clip(_LEAST_PRIOR)
-            return multinomial_odds(totals.transposed(), everywhere, alphas, prior)
+            return multinomial_odds(self.counted.by_feature, everywhere, alphas, prior)
         if (weights := totals.width * len(totals)) > _MOST_DENSE_WEIGHTS:
             raise UsageError(
                 f"--kind {self.kind} would have {weights:,} weights for these labels, and the "
@@ -147,17 +145,15 @@ class DirichletFit:
         return pseudo_counts(alphas, self.estimate)
 
 
-def _class_totals(dataset: EncodedDataset, max_count: int | None) -> Rows:
-    """Yᵀ X, a batch at a time. With `max_count`, X has a column for each word and count."""
-    totals: list[Rows] = []
-    for chunk, rows in dataset.batches():
-        if rows.data.min(initial=0) < 0:
-            raise DataError(
-                "this kind of naive Bayes needs counts, and some values are negative. "
-                "Use --kind categorical, or train-svm."
-            )
-        totals.append(chunk.class_totals(naive_bayes.count_levels(rows, max_count)))
-        # Adding parts of like size keeps the work near linear.
-        while len(totals) > 1 and len(totals[-2].data) < 2 * len(totals[-1].data):
-            totals[-2:] = [totals[-2].plus(totals[-1])]
-    return reduce(lambda total, part: total.plus(part), reversed(totals))
+def _class_totals(dataset: EncodedDataset, max_count: int | None) -> Totals:
+    """With `max_count`, of a column for each word and count."""
+    if max_count == 1:
+        return dataset.presence
+    if dataset.form.is_tabular and dataset.rows.data.min(initial=0) < 0:
+        raise DataError(
+            "this kind of naive Bayes needs counts, and some values are negative. "
+            "Use --kind categorical, or train-svm."
+        )
+    if max_count is None:
+        return dataset.totals
+    return dataset.totals_of(partial(naive_bayes.count_levels, max_count=max_count))

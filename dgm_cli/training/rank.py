@@ -71,7 +71,7 @@ def _rank_words(
     top: int | None,
 ) -> list[RankedFeature]:
     encoded = TextBlock.fit(recipe, dataset)
-    presence, holders = encoded.presence.by_class.transposed(), encoded.presence.overall
+    presence, holders = encoded.presence.by_feature, encoded.presence.overall
     starts = range(0, len(presence) + 1, _FEATURES_AT_ONCE)
     parts = [
         (presence.slice(n, n + _FEATURES_AT_ONCE), holders[n : n + _FEATURES_AT_ONCE])

@@ -85,6 +85,16 @@ def test_number_and_find_keys(some, others):
     assert_twins(keys.find_keys, np.unique(np.array(some, np.uint64)), wanted)
 
 
+@given(st.lists(st.integers(0, 9)))
+def test_number_items_in_place(items):
+    distinct = list(dict.fromkeys(items))
+    for number in (sparse.number_items, PLAIN_TWINS["number_items"]):
+        array, numbers = np.array(items, np.int32), np.full(10, -1, np.int32)
+        assert number(array, numbers, array).tolist() == distinct
+        assert array.tolist() == [distinct.index(item) for item in items]
+        assert numbers.tolist() == [distinct.index(n) if n in distinct else -1 for n in range(10)]
+
+
 @given(randoms, sizes, st.sampled_from([np.uint8, np.int32, np.float64]))
 def test_gather_spans(random, count, dtype):
     items = random.integers(0, 200, 30).astype(dtype)
@@ -111,8 +121,9 @@ def test_count_items_and_parts(random, rows, items, width):
 def test_sum_groups(random, rows, width, dtype):
     indptr, indices, data = matrix(random, rows, width, dtype or np.float32)
     offsets = np.sort(np.append(random.integers(0, rows + 1, 3), 0))
-    order = random.permutation(rows)
-    assert_twins(sparse.sum_groups, indptr, indices, data if dtype else None, order, offsets, width)
+    chosen, factors = random.integers(max(rows, 1), size=rows), random.choice([1, 0.25], rows)
+    summed = chosen, factors, offsets, width
+    assert_twins(sparse.sum_groups, indptr, indices, data if dtype else None, *summed)
 
 
 @given(randoms, sizes, sizes, st.sampled_from([np.float32, np.float64, np.uint8]))
