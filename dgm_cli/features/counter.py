@@ -15,8 +15,8 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, take_spans
 from dgm_cli.arrays.vocabulary import TermKind, Vocabulary
 from dgm_cli.features.cells import Cells
-from dgm_cli.kernels.keys import number_keys
-from dgm_cli.kernels.scanner import KEY_MULTIPLIER, KEY_SEED
+from dgm_cli.kernels.keys import extend_keys, number_keys, run_keys
+from dgm_cli.kernels.scanner import KEY_SEED
 from dgm_cli.kernels.sparse import count_items, count_parts
 
 _MARKUP = ("html:",)
@@ -25,7 +25,6 @@ SourceWord = tuple[int, str, float]  # a feature, a word that it was found in, a
 
 _START, _END = "<s>", "</s>"
 _OPENING = 4  # tokens
-_HALF = np.uint64(32)
 _LONGEST_RUN = 5
 _EDGE = ord(" ")
 _SYLLABLE_BOUNDS = (0x3400, 0xA000, 0xAC00, 0xD7A4, 0x20000, 0x40000)  # Han, Hangul, more Han
@@ -84,10 +83,12 @@ class FeatureCounter:
         return self.corpus.vocabulary.of_kinds(*kinds)
 
     def fields(self, prefixes: tuple[str, ...]) -> Array:
-        fields = self.kinds(TermKind.FIELD)
-        return (
-            fields & self.corpus.vocabulary.terms.start_with(prefixes) if fields.any() else fields
-        )
+        fields, terms = self.all_fields, self.corpus.vocabulary.terms
+        return fields & terms.start_with(prefixes) if fields.any() else fields
+
+    @cached_property
+    def all_fields(self) -> Array:
+        return self.kinds(TermKind.FIELD)
 
     @cached_property
     def words(self) -> Corpus:
@@ -107,7 +108,7 @@ COUNTERS: dict[str, Callable[[FeatureCounter, int], FeatureCounts]] = {
     "tokens": lambda c, _: c.terms(c.kinds(TermKind.WORD, TermKind.PUNCTUATION)),
     "markup": lambda c, _: c.terms(c.fields(_MARKUP)),
     "route": lambda c, _: c.terms(c.fields(_ROUTE)),
-    "headers": lambda c, _: c.terms(c.kinds(TermKind.FIELD) & ~c.fields(_MARKUP + _ROUTE)),
+    "headers": lambda c, _: c.terms(c.all_fields & ~c.fields(_MARKUP + _ROUTE)),
     "word-ngrams": lambda c, size: count_ngrams(c.words, size, marked=False),
     "token-ngrams": lambda c, size: count_ngrams(c.prose, size, marked=False),
     "marked-ngrams": lambda c, size: count_ngrams(c.prose, size, marked=True),
@@ -132,9 +133,11 @@ def count_terms(corpus: Corpus, counts: Rows, chosen: Array) -> FeatureCounts:
     """The terms where the mask `chosen` is true."""
     vocabulary, terms = corpus.vocabulary, np.flatnonzero(chosen)
     if len(terms):
-        counts = counts.move_columns(np.where(chosen, np.cumsum(chosen) - 1, -1), len(terms))
+        columns = np.full(len(chosen), -1, np.int32)
+        columns[terms] = np.arange(len(terms), dtype=np.int32)
+        counts = counts.move_columns(columns, len(terms))
     else:
-        counts = Rows.from_dense(np.zeros((len(counts), 0), np.int32))
+        counts = Rows(np.zeros_like(counts.indptr), counts.indices[:0], counts.data[:0], 0)
     return FeatureCounts(
         vocabulary.keys[terms], counts, lambda column: vocabulary.terms[terms[column]]
     )
@@ -171,14 +174,6 @@ def count_lengths(prose: Corpus) -> FeatureCounts:
     )
 
 
-def extend_keys(keys: Array, items: Array) -> Array:
-    """The keys of sequences after one more item, by the step that `term_key` takes."""
-    extended: Array = keys ^ items
-    extended *= np.uint64(KEY_MULTIPLIER)
-    extended ^= extended >> _HALF
-    return extended
-
-
 def sequence_keys(places: Iterable[Array]) -> Array:
     """The keys of sequences, given what each has in its first place, its second, and so on."""
     keys = np.array([KEY_SEED], np.uint64)
@@ -213,17 +208,20 @@ class _Tokens:
         self.offsets: Array = prose.offsets
         if marked:
             self.offsets = prose.offsets + 2 * np.arange(len(prose) + 1)
-            self._sequence = np.zeros(self.offsets[-1], np.int32)
-            self._sequence[self.offsets[:-1]], self._sequence[self.offsets[1:] - 1] = -2, -1
-            self._sequence[self._sequence == 0] = prose.sequence
+            self._sequence = np.full(self.offsets[-1], -1, np.int32)
+            start = len(prose.vocabulary)  # the two marks are numbered after the terms
+            self._sequence[self.offsets[:-1]] = start
+            self._sequence[self.offsets[1:] - 1] = start + 1
+            self._sequence[self._sequence < 0] = prose.sequence
 
     def keys(self, starts: Array) -> Array:
         of_terms = np.append(self._vocabulary.keys, np.array([1, 2], np.uint64))  # and of the marks
-        return sequence_keys(of_terms[self._sequence[n:][starts]] for n in range(self._size))
+        return run_keys(of_terms, self._sequence, starts, self._size)
 
     def spell(self, start: int) -> str:
         numbers = self._sequence[start : start + self._size].tolist()
-        return " ".join(self._vocabulary.terms[n] if n >= 0 else (_START, _END)[n] for n in numbers)
+        terms, marks = self._vocabulary.terms, (_START, _END)
+        return " ".join(terms[n] if n < len(terms) else marks[n - len(terms)] for n in numbers)
 
 
 def count_character_ngrams(corpus: Corpus, counts: Rows, shortest: int) -> FeatureCounts:

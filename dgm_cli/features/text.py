@@ -82,10 +82,11 @@ class TextBlock(FeatureBlock):
     def transform(self, counter: FeatureCounter, documents: Array) -> Rows:
         """Features that training did not keep are left out."""
         groups: dict[int, list[weighing.Block]] = {}
+        scales = self.scales if self.width else None
         for group, found, columns in self._matched(counter):
             targets = np.empty(len(columns), weighing.TARGET)
             targets["column"] = columns
-            targets["scale"] = self.scales[columns] if self.scales is not None and self.width else 1
+            targets["scale"] = 1 if scales is None else scales.take(columns)
             counts = found.counts
             groups.setdefault(group, []).append(
                 (counts.indptr, counts.indices, counts.data, targets)
@@ -230,8 +231,7 @@ def _choose_features(
     kept = [_eligible(recipe, dataset, *pair) for pair in zip(kinds, found, strict=True)]
     if recipe.select:
         presence = Totals.of(_side_by_side(found, kept), dataset)
-        by_feature = presence.by_class.transposed()
-        scores = feature_scores(by_feature, presence.overall, dataset, Ranking.MI)
+        scores = feature_scores(presence.by_feature, presence.overall, dataset, Ranking.MI)
         keys = np.concatenate([each.keys[own] for each, own in zip(found, kept, strict=True)])
         is_selected = np.zeros(len(keys), bool)
         is_selected[highest(scores, recipe.select, [keys])] = True

@@ -4,6 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 import numpy as np
 
+from dgm_cli.kernels.scanner import KEY_MULTIPLIER, KEY_SEED
+
 cdef extern from *:
     void __builtin_prefetch(const void *) nogil
 
@@ -12,6 +14,25 @@ cdef enum:
     BATCH = 32
     GUESSES = 4
     STEPS = 16
+
+
+def run_keys(
+    const uint64_t[::1] term_keys,
+    const int32_t[::1] sequence,
+    const int64_t[::1] starts,
+    Py_ssize_t size,
+):
+    cdef uint64_t[::1] keys = np.empty(starts.shape[0], np.uint64)
+    cdef uint64_t key, seed = KEY_SEED, multiplier = KEY_MULTIPLIER
+    cdef Py_ssize_t i, place
+    with nogil:
+        for i in range(starts.shape[0]):
+            key = seed
+            for place in range(starts[i], starts[i] + size):
+                key = (key ^ term_keys[sequence[place]]) * multiplier
+                key ^= key >> 32
+            keys[i] = key
+    return keys.base
 
 
 def number_keys(const uint64_t[::1] keys):

@@ -65,19 +65,22 @@ cdef inline void scale(float *values, Py_ssize_t count, double factor) noexcept 
 
 
 def weigh_rows(groups, const int64_t[::1] rows, int frequency, bint normalise):
-    cdef Py_ssize_t block_count = 0, most = 0
+    cdef Py_ssize_t i, block_count = 0, most = 0
     for _, members in groups:
         block_count += len(members)
     cdef uint8_t[::1] room = np.empty(block_count * sizeof(Block), np.uint8)
     cdef Block *blocks = <Block *>&room[0]
-    numbers, block_count = np.asarray(rows), 0
+    cdef const int64_t *starts
+    block_count = 0
     for length, members in groups:
         for indptr, indices, counts, targets in members:
             is_whole = counts.dtype == np.int32
             blocks[block_count] = point_to(
                 indptr, indices, counts.view(np.int32), is_whole, targets.view(np.uint8)
             )
-            most += (indptr[numbers + 1] - indptr[numbers]).sum()
+            starts = blocks[block_count].indptr
+            for i in range(rows.shape[0]):
+                most += starts[rows[i] + 1] - starts[rows[i]]
             block_count += 1
         blocks[block_count - 1].group_length = length
         blocks[block_count - 1].ends_group = True
@@ -85,7 +88,7 @@ def weigh_rows(groups, const int64_t[::1] rows, int frequency, bint normalise):
     cdef int64_t[::1] new_indptr = np.zeros(rows.shape[0] + 1, np.int64)
     cdef int32_t[::1] columns = np.empty(most, np.int32)
     cdef float[::1] values = np.empty(most, np.float32)
-    cdef Py_ssize_t i, b, j, stop, group_start, end = 0
+    cdef Py_ssize_t b, j, stop, group_start, end = 0
     cdef double value, squares, row_squares, factor
     cdef Block block
     cdef Target target

@@ -1,4 +1,4 @@
-"""Numbering and finding 64-bit keys. The compiled twins rely on keys being spread evenly."""
+"""Making, numbering and finding 64-bit keys. The compiled twins need them spread evenly."""
 
 from typing import Any
 
@@ -6,6 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgm_cli.kernels import compiled_twin
+from dgm_cli.kernels.scanner import KEY_MULTIPLIER, KEY_SEED
+
+_HALF = np.uint64(32)
+
+
+def extend_keys(keys: NDArray[Any], items: NDArray[Any]) -> NDArray[Any]:
+    """The keys of sequences after one more item, by the step that `term_key` takes."""
+    extended: NDArray[Any] = keys ^ items
+    extended *= np.uint64(KEY_MULTIPLIER)
+    extended ^= extended >> _HALF
+    return extended
+
+
+@compiled_twin
+def run_keys(
+    term_keys: NDArray[Any], sequence: NDArray[Any], starts: NDArray[Any], size: int
+) -> NDArray[Any]:
+    """The key of each run `sequence[start:start + size]` of int32 term numbers."""
+    keys = np.full(len(starts), KEY_SEED, np.uint64)
+    for place in range(size):
+        keys = extend_keys(keys, term_keys[sequence[starts + place]])
+    return keys
 
 
 @compiled_twin

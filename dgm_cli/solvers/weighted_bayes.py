@@ -14,6 +14,7 @@ import numpy as np
 
 from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_array, require
+from dgm_cli.kernels.evidence import sum_evidence
 
 BODY, HEADERS, ROUTE = range(3)
 _BLOCK_WEIGHTS = (1.0, 1.0, 0.3)  # the route misleads once spam arrives by another one
@@ -32,19 +33,17 @@ class WeightedBayes:
 
     def scores(self, rows: Rows) -> Array:
         """The score for the positive class, and its negative for the other."""
-        evidence, blocks = self._evidence_of(rows)
-        weights = evidence * evidence
-        score = np.zeros(len(rows))
-        for block, share in enumerate(self._block_shares):
-            own = weights * (blocks == block)
-            totals = rows.with_data(own).row_sums() + self.prior_weight
-            own *= evidence
-            score += share * rows.with_data(own).row_sums() / np.where(totals > 0, totals, 1)
+        require(rows.width == len(self.evidence), "the rows do not fit the features")
+        matrix = rows.indptr, rows.indices, rows.data
+        squares, cubes = sum_evidence(*matrix, self.evidence, self.blocks, self.block_count)
+        totals = squares + self.prior_weight
+        score = (self._block_shares * cubes / np.where(totals > 0, totals, 1)).sum(axis=1)
         return np.outer(score, (-1, 1) if self.positive else (1, -1))
 
     def contributions(self, row: Rows, label: int) -> Array:
         """What each entry of the one row adds to the label's score."""
-        evidence, blocks = self._evidence_of(row)
+        evidence = self.evidence[row.indices].astype(np.float64) * (row.data != 0)
+        blocks = self.blocks[row.indices]
         totals = np.bincount(blocks, evidence * evidence) + self.prior_weight
         shares: Array = (
             self._block_shares[blocks] * evidence**3 / np.where(totals > 0, totals, 1)[blocks]
@@ -55,11 +54,6 @@ class WeightedBayes:
     def _block_shares(self) -> Array:
         weights = np.array(self.block_weights or [1.0] * self.block_count)
         return np.asarray(weights / weights.sum())
-
-    def _evidence_of(self, rows: Rows) -> tuple[Array, Array]:
-        evidence = self.evidence.take(rows.indices).astype(np.float64)
-        evidence[rows.data == 0] = 0
-        return evidence, self.blocks.take(rows.indices)
 
     def check(self, features: int, classes: int) -> None:
         require(classes == 2 and self.positive in (0, 1), "weighted Bayes needs two classes")

@@ -16,6 +16,7 @@ from dgm_cli.kernels import (
     PLAIN_TWINS,
     characters,
     descent,
+    evidence,
     keys,
     nesting,
     scanner,
@@ -85,6 +86,13 @@ def test_number_and_find_keys(some, others):
     assert_twins(keys.find_keys, np.unique(np.array(some, np.uint64)), wanted)
 
 
+@given(randoms, sizes, st.integers(1, 5))
+def test_run_keys(random, count, size):
+    term_keys = random.integers(2**64, size=6, dtype=np.uint64)
+    sequence, starts = random.integers(6, size=20, dtype=np.int32), random.integers(16, size=count)
+    assert_twins(keys.run_keys, term_keys, sequence, starts, size)
+
+
 @given(st.lists(st.integers(0, 9)))
 def test_number_items_in_place(items):
     distinct = list(dict.fromkeys(items))
@@ -93,6 +101,14 @@ def test_number_items_in_place(items):
         assert number(array, numbers, array).tolist() == distinct
         assert array.tolist() == [distinct.index(item) for item in items]
         assert numbers.tolist() == [distinct.index(n) if n in distinct else -1 for n in range(10)]
+
+
+@given(randoms, sizes, sizes)
+def test_sum_evidence(random, rows, width):
+    indptr, indices, data = matrix(random, rows, width)
+    weights, blocks = random.normal(size=width), random.integers(3, size=width, dtype=np.uint8)
+    arguments = indptr, indices, data - 1, weights.astype(np.float32), blocks, 3
+    assert_twins(evidence.sum_evidence, *arguments, tolerance=1e-12)
 
 
 @given(randoms, sizes, st.sampled_from([np.uint8, np.int32, np.float64]))
