@@ -26,7 +26,8 @@ from dgm_cli.model.model import Model
 from dgm_cli.parallel.workers import Workers
 from dgm_cli.records import Form, Reporter, counted
 from dgm_cli.store.base import open_with_base
-from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation, HeldOut
+from dgm_cli.training.cross_validation import NEVER_HELD_OUT, CrossValidation
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.insight import heading_of
 from dgm_cli.training.own_choices import with_own_choices
 from dgm_cli.training.search import LabelTrial, Trial
@@ -36,6 +37,8 @@ from dgm_cli.training.train import with_label_calibration
 from dgm_cli.training.wrong_labels import set_aside_wrong_labels, spared_beside_base
 
 _MOST_CALIBRATING = 5_000  # documents; training calibrates on about as many
+_MOST_CALIBRATING_SCORES = 2_000_000
+_MOST_KEPT_SCORES = 30_000_000  # 240 MB; with more, each fold is fitted a second time
 
 
 def cross_validate(
@@ -61,6 +64,8 @@ def cross_validate(
         _check_class_sizes(training, folds)
         positive = positive_class(model.labels, model.positive)
         validation = CrossValidation.of(training.dataset, positive, seed, workers, folds)
+        may_sample = len(training) * len(training.labels) > _MOST_KEPT_SCORES
+        validation = replace(validation, may_sample=may_sample)
         if not validation.held_out_folds:
             raise DataError(
                 f"no label in the store {store} has two documents that differ, so none can be "
@@ -74,9 +79,9 @@ def cross_validate(
                 held_out = _without_wrong_labels(held_out, validation, model, training)
 
         collector = collector_for(model, extras)
-        for fold_model, rows in _fold_models(model, held_out, validation, seed):
-            part = held_out.take(rows)
-            collector.add(fold_model, part.scores, part.labels, partial(_by_position, part))
+        for fold, fold_model in _fold_models(model, held_out, validation, seed):
+            for part in _batches(fold, model, held_out, validation):
+                collector.add(fold_model, part.scores, part.labels, partial(_by_position, part))
         collector.mistakes = _with_names(collector.mistakes, training)
         split_copies = _count_split_copies(
             snapshot.documents.digests[training.labelled], validation.folds
@@ -199,23 +204,34 @@ def _without_wrong_labels(
 
 def _fold_models(
     model: Model, held_out: HeldOut, validation: CrossValidation, seed: int
-) -> Iterator[tuple[Model, Array]]:
-    """Rows of `held_out`, with a model whose calibration and thresholds never saw their scores."""
-    recipe, step, folds = model.recipe, rows_at_a_time(model), validation.folds[held_out.rows]
+) -> Iterator[tuple[int, Model]]:
+    """Each fold, with a model whose calibration and thresholds never saw its scores."""
+    recipe, folds = model.recipe, validation.folds[held_out.rows]
+    most = min(_MOST_CALIBRATING, _MOST_CALIBRATING_SCORES // held_out.scores.shape[1])
     shuffled = np.random.default_rng(seed).permutation(len(folds))
-    for fold in np.unique(folds):
+    for fold in np.unique(folds).tolist():
         others = shuffled[folds[shuffled] != fold]
-        sample = held_out.take(others[: min(_MOST_CALIBRATING, step)])
+        sample = held_out.take(others[:most])
         if model.is_multi_label:
             sizes = validation.dataset.take(validation.folds != fold).class_sizes
             model = _with_label_threshold(model, LabelTrial.of_labels(recipe, sample, sizes))
         else:
             if recipe.calibrate:
-                model = replace(model, calibration=Trial.of(recipe, sample).calibration)
+                model = replace(model, calibration=Trial.of(recipe, sample.sampled()).calibration)
             if model.positive or recipe.min_precision:
                 model = _with_thresholds(model, held_out.take(others))
-        rows = np.flatnonzero(folds == fold)
-        yield from ((model, rows[start : start + step]) for start in range(0, len(rows), step))
+        yield fold, model
+
+
+def _batches(
+    fold: int, model: Model, held_out: HeldOut, validation: CrossValidation
+) -> Iterator[HeldOut]:
+    """A fold's documents with the score of every label, so that the figures are exact."""
+    if held_out.is_sampled:
+        return validation.every_score(model.recipe, fold)
+    rows = np.flatnonzero(validation.folds[held_out.rows] == fold)
+    step = rows_at_a_time(model)
+    return (held_out.take(rows[start : start + step]) for start in range(0, len(rows), step))
 
 
 def _with_thresholds(model: Model, held_out: HeldOut) -> Model:

@@ -12,10 +12,8 @@ from dgm_cli.errors import UsageError
 from dgm_cli.labels import HAM, SPAM, UNSURE, find_label, label_key, listed, match_label
 from dgm_cli.model.model import Model
 from dgm_cli.records import Reporter
-from dgm_cli.solvers.classifier import Classifier
+from dgm_cli.solvers.classifier import Classifier, scoring_batch
 from dgm_cli.solvers.label_calibration import sigmoid
-
-_MOST_SCORES = 2_000_000  # at a time, since a model may have thousands of labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +114,7 @@ def spam_scores(scores: Array, positive: int) -> Array:
 
 
 def rows_at_a_time(model: Model) -> int:
-    return max(1, _MOST_SCORES // len(model.labels))
+    return scoring_batch(len(model.labels))
 
 
 def against_rivals(logits: Array) -> Array:

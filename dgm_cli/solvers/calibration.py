@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dgm_cli.arrays.types import Array, require
+from dgm_cli.solvers.score_sample import ScoreSample
 
 _DAMPINGS = (0.0, 0.5, 1.0, 1.5)
 _SHIFT_RIDGE = 4.0  # a class with few held-out documents keeps its score nearly as it is
 _LEAST_SPREAD = 0.1  # as a share of the usual one
 _STEPS = 30
+_SETTLED = 1e-3  # a step in the log odds, or in the sharpness as a share of it
 _LARGEST = 1e30
 
 
@@ -35,63 +37,103 @@ class Calibration:
     def shifted(self, scores: Array) -> Array:
         return scores + np.array(self.shifts) if self.shifts else scores
 
-    def probabilities(self, shifted: Array) -> Array:
-        return softmax(self.sharpness * _damped(shifted, self.damping, self.floor))
+    def probabilities(self, shifted: Array, counts: Array | None = None) -> Array:
+        """With `counts`, the scores are those of a `ScoreSample`."""
+        logits = self.sharpness * _damped(shifted, counts, self.damping, self.floor)
+        return softmax(logits, counts)
 
 
-def fit_calibration(scores: Array, labels: Array, *, shift: bool) -> tuple[Calibration, float]:
+def fit_calibration(
+    sample: ScoreSample, labels: Array, *, shift: bool
+) -> tuple[Calibration, float]:
     """The calibration of least log loss, and that loss."""
-    classes = scores.shape[1]
-    # As in Platt (1999), the targets allow for one more mistake, or a small flawless sample would
-    # call for certainty.
-    doubt = 1 / (len(labels) + 2)
-    targets = np.full(scores.shape, doubt / (classes - 1))
-    targets[np.arange(len(labels)), labels] = 1 - doubt
-    finite = _finite(scores)
-    shifts = _fit(finite, targets, shift=True)[1] if shift else np.zeros(classes)
-    finite = finite + shifts
-    floor = _LEAST_SPREAD * float(finite.std(axis=1).mean()) or 1.0
+    classes, counts = sample.width, sample.counts
+    problem, finite = _LogLoss(sample, labels), _finite(sample.scores)
+    shifts = problem.minimise(finite, shift=True)[1] if shift else np.zeros(classes)
+    finite = finite + shifts[sample.classes]
+    floor = _LEAST_SPREAD * float(_spreads(finite, counts).mean()) or 1.0
     fits = []
     # With two classes the spread is the score itself.
     for damping in _DAMPINGS if classes > 2 else _DAMPINGS[:1]:
-        sharpness, _, loss = _fit(_damped(finite, damping, floor), targets, shift=False)
+        sharpness, _, loss = problem.minimise(_damped(finite, counts, damping, floor), shift=False)
         fits.append((Calibration(sharpness, tuple(shifts.tolist()) * shift, damping, floor), loss))
     return min(fits, key=lambda fit: fit[1])
 
 
-def _fit(scores: Array, targets: Array, *, shift: bool) -> tuple[float, Array, float]:
-    """Newton steps on the sharpness and on each shift, then the loss that they reach."""
-    centred = scores - scores.mean(axis=1, keepdims=True)
-    unit = float(centred.std()) or 1.0
-    z, sharpness, offsets = centred / unit, 1.0, np.zeros(scores.shape[1])
-    for _ in range(_STEPS):
-        p = softmax(sharpness * z + offsets)
-        means = (p * z).sum(axis=1)
-        slope = means.sum() - (targets * z).sum()
-        curvature = (p * z * z).sum() - means @ means + 1e-12
-        step = np.clip(slope / curvature, -sharpness, sharpness / 2)
-        sharpness = float(np.clip(sharpness - step, 1e-3, 1e4))
-        if shift:
-            slopes = (p - targets).sum(axis=0) + _SHIFT_RIDGE * offsets
-            offsets -= np.clip(slopes / (2 * (p * (1 - p)).sum(axis=0) + _SHIFT_RIDGE), -1, 1)
-        elif abs(step) < 1e-4 * sharpness:
-            break
-    losses = -targets * np.log(softmax(sharpness * z + offsets).clip(1e-300))
-    return sharpness / unit, offsets * unit / sharpness, float(losses.sum() / len(z))
+class _LogLoss:
+    """The mean over documents of −Σ_c target_c log p_c, where p = softmax(a · z + offsets)."""
+
+    def __init__(self, sample: ScoreSample, labels: Array) -> None:
+        self._classes, self._counts = sample.classes.astype(np.intp), sample.counts.astype(float)
+        self._width = sample.width
+        # As in Platt (1999), the targets allow for one more mistake, or a small flawless sample
+        # would call for certainty.
+        doubt = 1 / (len(labels) + 2)
+        is_true = self._classes == labels[:, None]
+        self._targets = np.where(is_true, 1 - doubt, 0.0)
+        self._targets += (self._counts - is_true) * doubt / (self._width - 1)
+
+    def minimise(self, scores: Array, *, shift: bool) -> tuple[float, Array, float]:
+        """Newton steps on the sharpness and on each shift, then the loss that they reach."""
+        counts, targets = self._counts, self._targets
+        unit = float(np.sqrt(np.mean(_spreads(scores, counts) ** 2))) or 1.0
+        z = (scores - _means(scores, counts)) / unit
+        sharpness, offsets = 1.0, np.zeros(self._width)
+        wanted_z, wanted_by_class = np.vdot(targets, z), self._by_class(targets)
+        of_scores: Array | float = 0.0  # each score's offset
+        for _ in range(_STEPS):
+            p = softmax(sharpness * z + of_scores, counts)
+            mass = p * counts
+            moments = mass * z
+            means = moments.sum(axis=1)
+            slope = means.sum() - wanted_z
+            curvature = np.vdot(moments, z) - means @ means + 1e-12
+            step = np.clip(slope / curvature, -sharpness, sharpness / 2)
+            sharpness = float(np.clip(sharpness - step, 1e-3, 1e4))
+            is_settled = abs(step) < _SETTLED * sharpness
+            if shift:
+                slopes = self._by_class(mass) - wanted_by_class + _SHIFT_RIDGE * offsets
+                curvatures = 2 * self._by_class(mass * (1 - p)) + _SHIFT_RIDGE
+                steps = np.clip(slopes / curvatures, -1, 1)
+                offsets -= steps
+                of_scores = offsets[self._classes]
+                is_settled &= np.abs(steps).max() < _SETTLED
+            if is_settled:
+                break
+        logs = np.log(softmax(sharpness * z + of_scores, counts).clip(1e-300))
+        return sharpness / unit, offsets * unit / sharpness, -float(np.vdot(targets, logs)) / len(z)
+
+    def _by_class(self, amounts: Array) -> Array:
+        return np.bincount(self._classes.ravel(), amounts.ravel(), self._width)
 
 
 def _finite(scores: Array) -> Array:
     """A class that is ruled out stays so at any sharpness, and must not weigh on the choice."""
-    lowest = np.where(np.isfinite(scores), scores, np.inf).min(axis=1, keepdims=True)
-    return np.where(np.isfinite(scores), scores, lowest)
+    is_finite = np.isfinite(scores)
+    if is_finite.all():
+        return scores
+    lowest = np.where(is_finite, scores, np.inf).min(axis=1, keepdims=True)
+    return np.where(is_finite, scores, lowest)
 
 
-def _damped(scores: Array, damping: float, floor: float) -> Array:
+def _damped(scores: Array, counts: Array | None, damping: float, floor: float) -> Array:
     if not damping:
         return scores
-    return np.asarray(scores / (floor + _finite(scores).std(axis=1, keepdims=True)) ** damping)
+    return np.asarray(scores / (floor + _spreads(_finite(scores), counts)) ** damping)
 
 
-def softmax(logits: Array) -> Array:
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+def _means(scores: Array, counts: Array | None) -> Array:
+    return np.asarray(np.average(scores, axis=1, weights=counts, keepdims=True))
+
+
+def _spreads(scores: Array, counts: Array | None) -> Array:
+    """Each row's standard deviation, as a column."""
+    return np.asarray(np.sqrt(_means((scores - _means(scores, counts)) ** 2, counts)))
+
+
+def softmax(logits: Array, counts: Array | None = None) -> Array:
+    """With `counts`, each logit stands for so many classes, and the result is for one of them."""
+    weights: Array = logits - logits.max(axis=1, keepdims=True)
+    np.exp(weights, out=weights)
+    weights /= (weights if counts is None else weights * counts).sum(axis=1, keepdims=True)
+    return weights

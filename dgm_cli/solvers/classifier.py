@@ -6,6 +6,8 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import DataError
 
+_MOST_SCORES = 500_000
+
 
 @runtime_checkable
 class Classifier(Protocol):
@@ -25,6 +27,11 @@ class Classifier(Protocol):
 class Additive(Protocol):
     def contributions(self, row: Rows, label: int) -> Array:
         """What each entry of the one row adds to the label's score, for an exact `--explain`."""
+
+
+def scoring_batch(classes: int) -> int:
+    """How many rows to ask the scores of, since there may be thousands of classes."""
+    return max(1, _MOST_SCORES // classes)
 
 
 class SvmFit(NamedTuple):

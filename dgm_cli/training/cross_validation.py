@@ -1,19 +1,20 @@
 """Scoring each document with a model that never saw it or its copies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
+from dgm_cli.features.block import EncodedDataset
 from dgm_cli.features.dataset import Dataset
 from dgm_cli.methods.base import Recipe
-from dgm_cli.model.decisions import spam_scores
 from dgm_cli.parallel.workers import Workers
-from dgm_cli.solvers.calibration import Calibration
+from dgm_cli.solvers.classifier import Classifier, scoring_batch
 from dgm_cli.solvers.threads import Progress, run_in_threads
-from dgm_cli.training.mixture import LARGEST_SCORE, FolderScores
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.teacher import Teacher
 
 FOLDS, SPAM_FOLDS = 5, 10
@@ -21,72 +22,6 @@ NEVER_HELD_OUT = -1  # in place of a fold's number
 _ENOUGH_HELD_OUT = 2_000  # documents; their accuracy is then known to about a point
 
 _Task = tuple[list[Recipe], int]  # recipes that have the same features, and the fold to hold out
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Held-out documents and their scores. Every field has an entry for each document."""
-
-    rows: Array  # their positions in the dataset
-    labels: Array  # class numbers; with several labels a document, a mask like `scores`
-    scores: Array  # (documents, classes)
-    groups: Array  # copies share a number
-    confirmed: Array  # whether the user confirmed the label
-    set_aside: Array  # whether it looks mislabelled, so that no fold learned from it
-
-    @staticmethod
-    def of(dataset: Dataset, rows: Array, scores: Array) -> "HeldOut":
-        labels, groups, confirmed = (
-            dataset.labels[rows],
-            dataset.groups[rows],
-            dataset.confirmed[rows],
-        )
-        if dataset.is_multi_label:
-            labels = dataset.label_matrix.take(rows).to_dense() > 0
-        return HeldOut(rows, labels, scores, groups, confirmed, np.zeros(len(rows), bool))
-
-    @staticmethod
-    def join(parts: Sequence["HeldOut"]) -> "HeldOut":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return HeldOut(*map(np.concatenate, columns))
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    @property
-    def weights(self) -> Array:
-        """Copies share a weight of 1, since together they are one piece of evidence."""
-        return np.asarray(1 / np.bincount(self.groups)[self.groups])
-
-    def accuracy(self, *, balanced: bool = False) -> float:
-        """If `balanced`, every class counts the same."""
-        weights = 1 / np.bincount(self.labels)[self.labels] if balanced else None
-        return float(np.average(self.scores.argmax(axis=1) == self.labels, weights=weights))
-
-    def take(self, chosen: Array) -> "HeldOut":
-        return HeldOut(*(column[chosen] for column in vars(self).values()))
-
-    def kept(self) -> "HeldOut":
-        """Without the documents that were set aside."""
-        return self.take(~self.set_aside) if self.set_aside.any() else self
-
-    def shifted(self, calibration: Calibration) -> "HeldOut":
-        return replace(self, scores=calibration.shifted(self.scores))
-
-    def sum_over_copies(self, values: Array) -> Array:
-        """For each document, the sum over itself and those of its copies that have its label."""
-        group_and_label = self.groups * self.scores.shape[1] + self.labels
-        return np.asarray(np.bincount(group_and_label, values)[group_and_label])
-
-    def ham_and_spam(self, positive: int) -> tuple[FolderScores, FolderScores]:
-        """How spammy the documents of each of two classes look."""
-        scores = spam_scores(self.scores.clip(-LARGEST_SCORE / 2, LARGEST_SCORE / 2), positive)
-        weights, confirmed = self.weights, self.sum_over_copies(self.confirmed) > 0
-        ham, spam = (
-            FolderScores(scores[chosen], weights[chosen], confirmed[chosen])
-            for chosen in (self.labels != positive, self.labels == positive)
-        )
-        return ham, spam
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +35,7 @@ class CrossValidation:
     workers: Workers
     set_aside: Array  # a mask of the rows that are scored but never learned from
     teacher: Teacher | None = None  # for recipes that trust unlabelled documents
+    may_sample: bool = True  # see `HeldOut.sampled`
 
     @staticmethod
     def of(
@@ -139,19 +75,20 @@ class CrossValidation:
                 parts[recipe].append(held_out)
         return [HeldOut.join(parts[recipe]) for recipe in recipes]
 
+    def every_score(self, recipe: Recipe, fold: int) -> Iterator[HeldOut]:
+        """One fold's, a batch at a time, for when they are too many to keep."""
+        threads = self.workers.cores
+        learned, tested = self._split(recipe, fold, threads, lambda done: None)
+        settings = recipe.fit_settings(self.positive, threads, lambda share: None)
+        return self._scored(recipe.method.fit(learned, settings).classifier, fold, tested)
+
     def _hold_out_on_worker(self, task: _Task) -> list[HeldOut]:
         """A method, so that it is the same function in every run and the dataset is sent once."""
         return self._hold_out(1, task, lambda done: None)
 
     def _hold_out(self, threads: int, task: _Task, progress: Progress) -> list[HeldOut]:
         recipes, fold = task
-        dataset = self.dataset.take((self.folds != fold) & ~self.set_aside)
-        if self.teacher and recipes[0].unlabelled_trust:
-            settings = recipes[0].fit_settings(self.positive, threads, lambda _: progress(0.0))
-            dataset = self.teacher.with_guesses(dataset, recipes[0], settings)
-        learned = recipes[0].fit_features(dataset)
-        rows = np.flatnonzero(self.folds == fold)
-        tested = learned.transform(self.dataset.take(rows))
+        learned, tested = self._split(recipes[0], fold, threads, progress)
         done, results = 0.0, []
 
         def advance(share: float) -> None:
@@ -161,10 +98,28 @@ class CrossValidation:
 
         for recipe in recipes:
             fit = recipe.method.fit(learned, recipe.fit_settings(self.positive, threads, advance))
-            held_out = HeldOut.of(self.dataset, rows, fit.classifier.scores(tested))
-            results.append(replace(held_out, set_aside=self.set_aside[rows]))
+            batches = self._scored(fit.classifier, fold, tested)
+            results.append(HeldOut.join([b.sampled() if self.may_sample else b for b in batches]))
             del fit  # or two classifiers would be in memory at once
         return results
+
+    def _split(
+        self, recipe: Recipe, fold: int, threads: int, progress: Progress
+    ) -> tuple[EncodedDataset, Rows]:
+        """The other folds with the features that are fitted on them, and this one in those."""
+        dataset = self.dataset.take((self.folds != fold) & ~self.set_aside)
+        if self.teacher and recipe.unlabelled_trust:
+            settings = recipe.fit_settings(self.positive, threads, lambda _: progress(0.0))
+            dataset = self.teacher.with_guesses(dataset, recipe, settings)
+        learned = recipe.fit_features(dataset)
+        return learned, learned.transform(self.dataset.take(self.folds == fold))
+
+    def _scored(self, classifier: Classifier, fold: int, tested: Rows) -> Iterator[HeldOut]:
+        rows, step = np.flatnonzero(self.folds == fold), scoring_batch(self.dataset.classes)
+        for start in range(0, len(rows), step):
+            batch = rows[start : start + step]
+            scores = classifier.scores(tested.slice(start, start + step))
+            yield replace(HeldOut.of(self.dataset, batch, scores), set_aside=self.set_aside[batch])
 
 
 def stratified_folds(labels: Array, groups: Array, count: int, seed: int) -> Array:

@@ -13,7 +13,7 @@ from dgm_cli.errors import CheckError
 from dgm_cli.metrics import CoverageCurve
 from dgm_cli.model.decisions import decide, labels_applying
 from dgm_cli.model.model import HeldOutCounts, LabelCounts, Model
-from dgm_cli.training.cross_validation import HeldOut
+from dgm_cli.training.held_out import HeldOut
 
 EVEN_ODDS = 0.5
 _NEAR_BEST = 0.003  # in micro F1

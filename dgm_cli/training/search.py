@@ -15,7 +15,9 @@ from dgm_cli.solvers.label_calibration import (
     fit_label_calibration,
     sigmoid,
 )
-from dgm_cli.training.cross_validation import CrossValidation, HeldOut
+from dgm_cli.solvers.threads import run_in_threads
+from dgm_cli.training.cross_validation import CrossValidation
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.label_threshold import EVEN_ODDS, best_threshold
 
 _LEAST_GAIN = 1e-3  # in log loss, for which it is worth changing the recipe
@@ -40,11 +42,11 @@ class Trial:
         # They would also undo what unlabelled documents have shown of the classes' sizes.
         may_shift &= not recipe.unlabelled_trust
         shift = may_shift and method.allows_shift(recipe.features)
-        calibration, log_loss = fit_calibration(kept.scores, kept.labels, shift=shift)
+        calibration, log_loss = fit_calibration(kept.sample, kept.labels, shift=shift)
         # In a handful of documents, each may be the only one of its kind, as in XOR. Their
         # held-out scores then say nothing about the model that has seen them all.
         if is_handful and not beats_chance(kept, standard_errors=2):
-            calibration = Calibration(method.default_sharpness(classes=kept.scores.shape[1]))
+            calibration = Calibration(method.default_sharpness(classes=kept.sample.width))
         return Trial(recipe, held_out, calibration, log_loss)
 
     @property
@@ -117,11 +119,11 @@ class LabelTrial(Trial):
 def trial_of(recipe: Recipe, held_out: HeldOut, dataset: Dataset) -> Trial:
     if dataset.is_multi_label:
         return LabelTrial.of_labels(recipe, held_out, dataset.class_sizes)
-    return Trial.of(recipe, held_out)
+    return Trial.of(recipe, held_out.sampled())
 
 
 def beats_chance(held_out: HeldOut, standard_errors: float) -> bool:
-    chance, documents = 1 / held_out.scores.shape[1], held_out.weights.sum()
+    chance, documents = 1 / held_out.sample.width, held_out.weights.sum()
     error = (chance * (1 - chance) / documents) ** 0.5
     return bool(held_out.accuracy() - chance > standard_errors * error)
 
@@ -129,7 +131,10 @@ def beats_chance(held_out: HeldOut, standard_errors: float) -> bool:
 def trials_of(recipes: Sequence[Recipe], folds: CrossValidation, reporter: Reporter) -> list[Trial]:
     with reporter.progress("Validating", 1) as advance:
         held_outs = folds.run(recipes, advance)
-    return [trial_of(*pair, folds.dataset) for pair in zip(recipes, held_outs, strict=True)]
+    pairs = list(zip(recipes, held_outs, strict=True))
+    return run_in_threads(
+        lambda pair, _: trial_of(*pair, folds.dataset), pairs, folds.workers.cores, lambda _: None
+    )
 
 
 def best_of(recipes: Sequence[Recipe], folds: CrossValidation, reporter: Reporter) -> Trial:

@@ -25,7 +25,7 @@ from dgm_cli.labels import SPAM, UNSURE
 from dgm_cli.metrics import CoverageCurve, answers_needed
 from dgm_cli.model.decisions import decide
 from dgm_cli.model.model import HeldOutCounts, Model, SpamThresholds
-from dgm_cli.training.cross_validation import HeldOut
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.mixture import LARGEST_SCORE, FolderScores, fit_tail
 
 NOTHING_IS_SPAM = SpamThresholds(spam_from=2 * LARGEST_SCORE, ham_below=0.0)
@@ -102,13 +102,7 @@ def with_min_probability(model: Model, held_out: HeldOut) -> Model:
     wanted = model.recipe.min_precision
     if wanted is None:
         return model
-    decisions = decide(model, held_out.scores, min_probability=0.0)
-    curve = CoverageCurve.of(
-        decisions.probabilities.max(axis=1),
-        decisions.classes == held_out.labels,
-        decisions.is_answered,
-        held_out.weights,
-    )
+    curve = CoverageCurve.of(*_outcomes(model, held_out, 0.0), held_out.weights)
     point = curve.widest_point(wanted)
     if point is None:
         raise _out_of_reach(wanted, curve)
@@ -117,18 +111,17 @@ def with_min_probability(model: Model, held_out: HeldOut) -> Model:
 
 
 def count_verdicts(model: Model, held_out: HeldOut) -> HeldOutCounts:
-    decisions = decide(model, held_out.scores)
-    is_right = decisions.classes == held_out.labels
+    _, is_right, is_answered = _outcomes(model, held_out, model.min_probability or 0.0)
     counts = HeldOutCounts(
         documents=len(held_out),
         distinct=round(held_out.weights.sum()),
         correct=int(is_right.sum()),
-        answered=int(decisions.is_answered.sum()),
-        answered_correctly=int(is_right[decisions.is_answered].sum()),
+        answered=int(is_answered.sum()),
+        answered_correctly=int(is_right[is_answered].sum()),
     )
     if model.positive is None:
         return counts
-    positive = model.labels.index(model.positive)
+    decisions, positive = decide(model, held_out.scores), model.labels.index(model.positive)
     is_spam = held_out.labels == positive
     called_spam = np.array(decisions.verdicts) == SPAM
     scores = decisions.scores[:, positive]
@@ -140,6 +133,17 @@ def count_verdicts(model: Model, held_out: HeldOut) -> HeldOutCounts:
         false_positives=int(called_spam[~is_spam].sum()),
         spamlike_ham=int(np.sum(scores[~is_spam] > typical_spam)) if typical_spam > 0 else 0,
     )
+
+
+def _outcomes(model: Model, held_out: HeldOut, least: float) -> tuple[Array, Array, Array]:
+    """The likeliest label's probability, whether it is right, and whether it gets a verdict."""
+    if held_out.is_sampled:
+        sample = held_out.shifted(model.calibration).sample
+        confidences = model.calibration.probabilities(sample.scores, sample.counts).max(axis=1)
+        return confidences, sample.best_classes == held_out.labels, confidences >= least
+    decisions = decide(model, held_out.scores, least)
+    is_right = decisions.classes == held_out.labels
+    return decisions.probabilities.max(axis=1), is_right, decisions.is_answered
 
 
 def _out_of_reach(wanted: float, curve: CoverageCurve) -> CheckError:

@@ -1,6 +1,7 @@
 """Training a classifier on a store: choose a recipe, fit it, calibrate it, vet it and save it."""
 
 import errno
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -31,8 +32,9 @@ from dgm_cli.training.beyond_words import (
     require_unlabelled,
     with_usual_weights,
 )
-from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation, HeldOut
+from dgm_cli.training.cross_validation import FOLDS, SPAM_FOLDS, CrossValidation
 from dgm_cli.training.guard import vet_model
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.insight import base_of, gather_insight
 from dgm_cli.training.label_threshold import EVEN_ODDS, count_labels, with_label_precision
 from dgm_cli.training.own_choices import with_own_choices
@@ -127,15 +129,21 @@ class _Trainer:
         recipe = trial.recipe if trial else recipe
 
         # 2. Fit it on all the rows.
+        needs_trial = not trial and (
+            recipe.calibrate or recipe.positive or has_minimum or run.guard
+        )
         dataset = self.training.dataset.take(~self._set_aside)
-        encoded, fit = self._fit(recipe, self._with_guesses(recipe, dataset))
+        with ThreadPoolExecutor(1) as spare_core:
+            if needs_trial and self.workers.cores > 1 and not dataset.is_streamed:
+                spare_core.submit(lambda: dataset.groups)  # the folds will want them
+            encoded, fit = self._fit(recipe, self._with_guesses(recipe, dataset))
         recipe = replace(recipe, method=fit.method)
         model = self._uncalibrated_model(recipe, encoded, fit)
         solver_holdout = _solver_holdout(recipe, encoded, fit)
         del encoded  # its matrix would double the memory that the folds take
 
         # 3. Set the probabilities and the thresholds from held-out scores.
-        if trial is None and (recipe.calibrate or recipe.positive or has_minimum or run.guard):
+        if needs_trial:
             trial = solver_holdout or self._cross_validate(recipe)
         if trial is None:
             return model

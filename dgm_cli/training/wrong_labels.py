@@ -9,7 +9,8 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.features.block import FeatureBlock
 from dgm_cli.features.training_set import TrainingSet
 from dgm_cli.methods.base import Fit
-from dgm_cli.training.cross_validation import SPAM_FOLDS, CrossValidation, HeldOut
+from dgm_cli.training.cross_validation import SPAM_FOLDS, CrossValidation
+from dgm_cli.training.held_out import HeldOut
 from dgm_cli.training.mixture import FolderScores, fit_tail
 from dgm_cli.training.search import Trial
 
