@@ -17,7 +17,7 @@ ctypedef fused Lanes:
     four_floats
 
 cdef enum:
-    LOOKAHEAD = 24
+    LOOKAHEAD = 64
 
 
 cdef void sweep_lanes(
@@ -45,6 +45,8 @@ cdef void sweep_lanes(
     for turn in range(order.shape[0]):
         i = order[turn]
         start, stop = indptr[i], indptr[i + 1]
+        for j in range(start, min(start + LOOKAHEAD, stop)):
+            __builtin_prefetch(&plane[2 * <int64_t>indices[j]])
         # Two sums, so that an addition need not wait for the one before.
         even, odd = bias[0], bias[0] - bias[0]
         for j in range(start, stop):
@@ -52,8 +54,12 @@ cdef void sweep_lanes(
                 __builtin_prefetch(&plane[2 * <int64_t>indices[j + LOOKAHEAD]])
             even, odd = odd, even + plane[2 * <int64_t>indices[j]] * data[j]
         found = even + odd
+        moves = False
         for k in range(signs.shape[1]):
             gradients[i, k] = signs[i, k] * lanes[k] - 1 + ridges[i] * alphas[i, k]
+            moves |= gradients[i, k] < 0 or alphas[i, k] > 0
+        if not moves:
+            continue
         if not curvatures[i, 0]:
             even = bias[1]
             for j in range(start, stop):

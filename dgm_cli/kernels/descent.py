@@ -1,4 +1,4 @@
-"""The inner loop of dual coordinate descent. `solvers.linear_svm` states the problem.
+"""The inner loop of dual coordinate descent. `solvers.dual_descent` states the problem.
 
 One sweep trains several SVMs, one in each SIMD lane, so that they share every memory access.
 `plane` is float32 (features + 1, 2, lanes): each feature's weights wⱼ, then its metrics mⱼ. The

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from dgm_cli.choices import LEAST_COST, MOST_COST, KernelName
@@ -37,6 +36,7 @@ _COST = Number(f"a number from {LEAST_COST:g} to {MOST_COST:g}", LEAST_COST, MOS
 _LOOSE_TOLERANCE = 0.1
 _BIAS_METRIC = 0.1  # at 1, the bias is half of every step, and is left wherever the last one put it
 _NEGLIGIBLE_WEIGHT = 0.01
+_MANY_LABELS = 200
 
 
 class Loss(StrEnum):
@@ -140,7 +140,8 @@ class Svm(Method):
         return self._fit_linear(dataset, settings)
 
     def _fit_linear(self, dataset: EncodedDataset, settings: FitSettings) -> Fit:
-        from dgm_cli.solvers.linear_svm import Objective, fit_linear_svm
+        from dgm_cli.solvers.dual_descent import Objective
+        from dgm_cli.solvers.linear_svm import fit_linear_svm
 
         objective = Objective(self.cost, squared_hinge=self.loss is Loss.SQUARED_HINGE)
         metric_of, negligible = None, 0.0
@@ -152,7 +153,7 @@ class Svm(Method):
                 objective = replace(objective, tolerance=_LOOSE_TOLERANCE, bias_metric=bias)
                 negligible = _NEGLIGIBLE_WEIGHT * min(self.cost, 1)
             if has_many_machines:
-                metric_of = partial(dataset.log_ratios.relative_size, width=dataset.features.width)
+                metric_of = dataset.log_ratios.relative_size
         if self.loss is Loss.LOGISTIC:
             from dgm_cli.solvers.logistic import fit_logistic
 
@@ -160,13 +161,14 @@ class Svm(Method):
             problem = dataset.rows, dataset.targets, dataset.classes, costs, metric_of, negligible
             return Fit(self, *fit_logistic(*problem, settings.threads, settings.advance))
         fit = fit_linear_svm(
-            dataset.rows,
+            dataset.transform(dataset),  # not `dataset.rows`, which other fits may share
             dataset.targets,
             dataset.classes,
             objective,
             row_weights=settings.row_weights(dataset),
             metric_of=metric_of,
             negligible=negligible,
+            hard_negatives=_takes_hard_negatives(dataset),
             seed=settings.seed,
             jobs=settings.threads,
             advance=settings.advance,
@@ -249,6 +251,12 @@ class Svm(Method):
             return 0
         is_paired = classes == 2 or self.kernel is not KernelName.LINEAR
         return classes * (classes - 1) // 2 if is_paired else classes
+
+
+def _takes_hard_negatives(dataset: EncodedDataset) -> bool:
+    """A textbook machine must be exact, and an index cannot search an encoder's dense vectors."""
+    is_ours = dataset.log_ratios is not None
+    return is_ours and dataset.classes > _MANY_LABELS and not dataset.features.dimensions
 
 
 def _bias_for_vectors(dataset: EncodedDataset) -> float:

@@ -33,7 +33,10 @@ class Linear:
 
     def contributions(self, row: Rows, label: int) -> Array:
         """What each entry of the one row adds to the label's score."""
-        return np.asarray(row.data * self.weights_of(row.indices)[:, label])
+        column, sign = (0, 2 * label - 1) if self.weights.width == 1 else (label, 1)
+        weights = self.weights.take(row.indices)
+        own = weights.keep_entries(weights.indices == column).row_sums()
+        return np.asarray(sign * row.data * (own + self.common[column]))
 
     def check(self, features: int, classes: int) -> None:
         self.weights.check()

@@ -1,7 +1,7 @@
 """Logistic regression, one class against the rest.
 
 Each class minimises  ½ Σⱼ wⱼ²/mⱼ + Σᵢ Cᵢ log(1 + exp(−yᵢ w·xᵢ)),  with the bias and the metric m as
-in `linear_svm.py`. The method is trust-region Newton (Lin, Weng and Keerthi 2008) on v = w/√m. It
+in `dual_descent.py`. The method is trust-region Newton (Lin, Weng and Keerthi 2008) on v = w/√m. It
 stops when the gradient is `_TOLERANCE` of its first length, or less for a class of few rows.
 """
 
@@ -16,6 +16,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.solvers.linear import Linear
 from dgm_cli.solvers.targets import Targets, against_the_rest, members
 from dgm_cli.solvers.threads import Progress, run_in_threads
+from dgm_cli.solvers.used_columns import Metric, UsedColumns
 
 _TOLERANCE = 1e-4
 _MOST_STEPS = 500
@@ -26,18 +27,22 @@ def fit_logistic(
     targets: Targets,
     classes: int,
     costs: Array,
-    metric_of: Callable[[int], Array] | None,
+    metric_of: Metric | None,
     negligible: float,
     jobs: int,
     advance: Callable[[float], None],
 ) -> tuple[Linear, bool]:
     """The classifier, and whether it converged. Weights up to `negligible` in size are dropped."""
+    used = UsedColumns(rows.width)
+    rows = used.narrow(rows)
     matrix = rows.with_data(rows.data.astype(np.float64)).to_scipy()
     has_label = members(targets)
 
     def fit(label: int, progress: Progress) -> tuple[Rows, float, bool]:
         signs = np.where(has_label(label), 1.0, -1.0)
-        scales = np.sqrt(metric_of(label)) if metric_of else np.ones(rows.width)
+        scales = (
+            np.sqrt(metric_of(np.array([label]), used)[:, 0]) if metric_of else np.ones(rows.width)
+        )
 
         def margins(v: Array) -> Array:
             progress(0.0)  # where Ctrl-C stops it
@@ -69,5 +74,6 @@ def fit_logistic(
 
     planes = run_in_threads(fit, against_the_rest(targets, classes), jobs, advance)
     weights, biases, converged = zip(*planes, strict=True)
-    linear = Linear(Rows.stack(weights).transposed(), np.zeros(len(planes)), np.array(biases))
+    by_feature = used.widen(Rows.stack(weights)).transposed()
+    linear = Linear(by_feature, np.zeros(len(planes)), np.array(biases))
     return linear, all(converged)

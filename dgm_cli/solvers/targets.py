@@ -18,6 +18,16 @@ def members(targets: Targets) -> Callable[[int], Array]:
     return lambda label: by_label.slice(label, label + 1).to_dense()[0] > 0
 
 
+def rows_by_label(targets: Targets, classes: int) -> Rows:
+    """The transposed label matrix."""
+    if isinstance(targets, Rows):
+        return targets.transposed()
+    count = len(targets)
+    return Rows(
+        np.arange(count + 1), targets.astype(np.int32), np.ones(count), classes
+    ).transposed()
+
+
 def against_the_rest(targets: Targets, classes: int) -> range:
     """The labels that need a machine. Of two classes that exclude each other, only the second."""
     return range(1, 2) if classes == 2 and not isinstance(targets, Rows) else range(classes)
