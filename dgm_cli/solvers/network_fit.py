@@ -18,6 +18,7 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.kernels.backprop import descend_rows, feature_gradients
+from dgm_cli.solvers.classifier import scoring_batch
 from dgm_cli.solvers.network import Network
 from dgm_cli.solvers.targets import Targets, prior_odds
 
@@ -104,9 +105,8 @@ def fit_network(
     best_scores = np.empty((0, classes))
     while len(schedule.rates) < epochs and not schedule.finished:
         learner.train_epoch(everything.take(learner.random.permutation(kept)), schedule.rate)
-        scores = learner.network.scores(watched.rows)
-        if schedule.record(watched.loss(scores)) and len(held_out):
-            best_scores = scores
+        if schedule.record(watched.loss(learner.network)) and len(held_out):
+            best_scores = learner.network.scores(watched.rows)
         progress.cover(0.5 / min(epochs, 20))
 
     best_epoch = schedule.best_epoch if len(held_out) else len(schedule.rates)
@@ -188,12 +188,17 @@ class _WeightedRows:
             self.rows.take(chosen), self.targets.take(chosen), self.weights[chosen]
         )
 
-    def loss(self, scores: Array) -> float:
+    def loss(self, network: Network) -> float:
+        count, step = len(self.rows), scoring_batch(len(network.biases[-1]))
+        parts = (self.take(np.arange(n, min(n + step, count))) for n in range(0, count, step))
+        return sum(part._total_loss(network.scores(part.rows)) for part in parts) / count
+
+    def _total_loss(self, scores: Array) -> float:
         if isinstance(self.targets, Rows):
             losses = (np.logaddexp(0, scores) - self.targets.to_dense() * scores).sum(axis=1)
         else:
             losses = -log_softmax(scores)[np.arange(len(scores)), self.targets]
-        return float(np.mean(self.weights * losses))
+        return float(self.weights @ losses)
 
 
 class _Learner:
@@ -308,7 +313,13 @@ class Descent:
     def gradients(self, batch: Rows, targets: Targets, row_weights: Array) -> Gradients:
         """Of the mean over the batch of −weight · log p(target)."""
         network = self._network
-        values, layers = network.first_layer(batch), []
+        # A table's rows are full, and a matrix product then reads each weight only once.
+        dense = batch.to_dense() if 2 * len(batch.data) > len(batch) * batch.width else None
+        if dense is None:
+            values = network.first_layer(batch)
+        else:
+            values = dense @ network.weights[0] + network.biases[0]
+        layers = []
         for weights, biases in zip(network.weights[1:], network.biases[1:], strict=True):
             slopes = (values > 0).astype(np.float32)
             if self._dropout and len(weights) >= _NARROWEST_DROPPED:
@@ -325,9 +336,11 @@ class Descent:
             of_weights.append(inputs.T @ deltas)
             deltas = deltas @ weights.T * slopes
             of_biases.append(deltas.sum(axis=0))
-        features, first = feature_gradients(
-            batch.indptr, batch.indices, batch.data, deltas, self._slots
-        )
+        if dense is None:
+            matrix = batch.indptr, batch.indices, batch.data
+            features, first = feature_gradients(*matrix, deltas, self._slots)
+        else:
+            features, first = np.arange(batch.width, dtype=np.int32), dense.T @ deltas
         return Gradients(features, first, of_weights[::-1] + of_biases[::-1])
 
     def step(self, gradients: Gradients, rate: float) -> None:
