@@ -123,7 +123,8 @@ def _sheets(bench, kind, numeric_share, count):
 
     def fill(folder):
         random = np.random.default_rng(0)
-        means = random.normal(size=(3, count)) * (np.arange(count) < _TELLING_COLUMNS)
+        means = np.zeros((3, count))
+        means[:, :_TELLING_COLUMNS] = random.normal(size=(3, _TELLING_COLUMNS))
         is_numeric = random.random(count) < numeric_share
         header = ",".join(["label", *(f"c{column}" for column in range(count))])
         for part in ("train", "test"):

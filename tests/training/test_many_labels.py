@@ -26,12 +26,12 @@ def many_labels(dgm):
 
 
 @pytest.mark.usefixtures("many_labels")
-@pytest.mark.parametrize("trainer", ["train-nb", "train-svm"])
-def test_what_training_promises_holds_on_new_documents(dgm, trainer):
-    dgm(trainer, "--no-char-ngrams", "--min-precision", 0.75)
+@pytest.mark.parametrize(("trainer", "precision"), [("train-nb", 0.92), ("train-svm", 0.75)])
+def test_what_training_promises_holds_on_new_documents(dgm, trainer, precision):
+    dgm(trainer, "--no-char-ngrams", "--min-precision", precision)
     (model,), (tested,) = dgm.json("inspect"), dgm.json("evaluate", "test.tsv")
     assert model["held_out_accuracy"] == pytest.approx(tested["accuracy"], abs=0.06)
-    assert tested["covered_accuracy"] >= 0.75 > tested["accuracy"] > 0.5
+    assert tested["covered_accuracy"] >= precision > tested["accuracy"] > 0.5
     assert tested["coverage"] > 0.3
 
 
