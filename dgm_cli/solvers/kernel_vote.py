@@ -9,6 +9,8 @@ from dgm_cli.arrays.rows import Rows
 from dgm_cli.arrays.types import Array, check_indices, check_offsets, require
 from dgm_cli.solvers.gram import BLOCK_VALUES, Landmarks, check_bounded
 
+_MOST_DENSIFIED = 1 << 22  # values at a time
+
 
 @dataclass(frozen=True, eq=False)
 class KernelVote:
@@ -32,8 +34,10 @@ class KernelVote:
     def scores(self, rows: Rows) -> Array:
         """Each class's decision against its strongest rival, so (−f, f) for two classes."""
         scores = np.empty((len(rows), self.classes))
-        densified = 0 if isinstance(self.vectors.columns, Rows) else rows.width
-        step = max(8, BLOCK_VALUES // (densified + len(self.vectors) + len(self.trained) ** 2))
+        # Each step reads all the support vectors, so wide rows must not make the steps short.
+        densified = 1 if isinstance(self.vectors.columns, Rows) else max(rows.width, 1)
+        in_cache = BLOCK_VALUES // (len(self.vectors) + len(self.trained) ** 2)
+        step = max(8, min(in_cache, _MOST_DENSIFIED // densified))
         for start in range(0, len(rows), step):
             known = _worst_contests(self.decisions(rows.slice(start, start + step)))
             scores[start : start + step] = known.min(axis=1, keepdims=True) - 2  # untrained classes

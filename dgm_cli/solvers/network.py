@@ -17,20 +17,23 @@ class Network:
     weights: tuple[Array, ...]  # float32 (inputs, outputs) of each layer
     biases: tuple[Array, ...]  # float32 (outputs,)
 
-    def first_layer(self, rows: Rows) -> Array:
+    def first_layer(self, rows: Rows | Array) -> Array:
         """Float32 (rows, units), before the ReLU."""
+        if not isinstance(rows, Rows):
+            return np.asarray(rows @ self.weights[0] + self.biases[0])
         sums = np.tile(self.biases[0], (len(rows), 1))
         add_weighted_rows(rows.indptr, rows.indices, rows.data, self.weights[0], sums)
         return sums
 
-    def scores(self, rows: Rows) -> Array:
-        """The logits."""
+    def scores(self, rows: Rows, *, in_training: bool = False) -> Array:
+        """The logits. `in_training`, their rounding may depend on the other rows."""
         scores = np.empty((len(rows), len(self.biases[-1])))
         # In float64, the rounding that depends on a row's place in its block is out of sight.
         upper = [weights.astype(np.float64) for weights in self.weights[1:]]
         for start in range(0, len(rows), _BLOCK_ROWS):
+            block = rows.slice(start, start + _BLOCK_ROWS)
             with np.errstate(all="ignore"):
-                values = self.first_layer(rows.slice(start, start + _BLOCK_ROWS))
+                values = self.first_layer(dense_if_full(block) if in_training else block)
             for weights, biases in zip(upper, self.biases[1:], strict=True):
                 # fmax also turns NaN into 0, so the first layer, too big to check, can do no harm.
                 values = np.fmax(values, 0).clip(max=_MAX_ACTIVATION) @ weights + biases
@@ -48,3 +51,8 @@ class Network:
         require(inputs == classes, "the network does not have an output for each class")
         small = (*self.weights[1:], *self.biases)
         require(all(np.isfinite(array).all() for array in small), "a number is not finite")
+
+
+def dense_if_full(rows: Rows) -> Rows | Array:
+    """A table's rows are full, and a matrix product then reads each weight only once."""
+    return rows.to_dense() if 2 * len(rows.data) > len(rows) * rows.width else rows

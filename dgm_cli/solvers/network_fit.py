@@ -19,7 +19,7 @@ from dgm_cli.arrays.types import Array
 from dgm_cli.errors import UsageError
 from dgm_cli.kernels.backprop import descend_rows, feature_gradients
 from dgm_cli.solvers.classifier import scoring_batch
-from dgm_cli.solvers.network import Network
+from dgm_cli.solvers.network import Network, dense_if_full
 from dgm_cli.solvers.targets import Targets, prior_odds
 
 MAX_WEIGHTS = 250_000_000
@@ -106,7 +106,7 @@ def fit_network(
     while len(schedule.rates) < epochs and not schedule.finished:
         learner.train_epoch(everything.take(learner.random.permutation(kept)), schedule.rate)
         if schedule.record(watched.loss(learner.network)) and len(held_out):
-            best_scores = learner.network.scores(watched.rows)
+            best_scores = learner.network.scores(watched.rows, in_training=True)
         progress.cover(0.5 / min(epochs, 20))
 
     best_epoch = schedule.best_epoch if len(held_out) else len(schedule.rates)
@@ -191,9 +191,10 @@ class _WeightedRows:
     def loss(self, network: Network) -> float:
         count, step = len(self.rows), scoring_batch(len(network.biases[-1]))
         parts = (self.take(np.arange(n, min(n + step, count))) for n in range(0, count, step))
-        return sum(part._total_loss(network.scores(part.rows)) for part in parts) / count
+        return sum(part._total_loss(network) for part in parts) / count
 
-    def _total_loss(self, scores: Array) -> float:
+    def _total_loss(self, network: Network) -> float:
+        scores = network.scores(self.rows, in_training=True)
         if isinstance(self.targets, Rows):
             losses = (np.logaddexp(0, scores) - self.targets.to_dense() * scores).sum(axis=1)
         else:
@@ -313,13 +314,8 @@ class Descent:
     def gradients(self, batch: Rows, targets: Targets, row_weights: Array) -> Gradients:
         """Of the mean over the batch of −weight · log p(target)."""
         network = self._network
-        # A table's rows are full, and a matrix product then reads each weight only once.
-        dense = batch.to_dense() if 2 * len(batch.data) > len(batch) * batch.width else None
-        if dense is None:
-            values = network.first_layer(batch)
-        else:
-            values = dense @ network.weights[0] + network.biases[0]
-        layers = []
+        rows = dense_if_full(batch)
+        values, layers = network.first_layer(rows), []
         for weights, biases in zip(network.weights[1:], network.biases[1:], strict=True):
             slopes = (values > 0).astype(np.float32)
             if self._dropout and len(weights) >= _NARROWEST_DROPPED:
@@ -336,11 +332,11 @@ class Descent:
             of_weights.append(inputs.T @ deltas)
             deltas = deltas @ weights.T * slopes
             of_biases.append(deltas.sum(axis=0))
-        if dense is None:
-            matrix = batch.indptr, batch.indices, batch.data
+        if isinstance(rows, Rows):
+            matrix = rows.indptr, rows.indices, rows.data
             features, first = feature_gradients(*matrix, deltas, self._slots)
         else:
-            features, first = np.arange(batch.width, dtype=np.int32), dense.T @ deltas
+            features, first = np.arange(batch.width, dtype=np.int32), rows.T @ deltas
         return Gradients(features, first, of_weights[::-1] + of_biases[::-1])
 
     def step(self, gradients: Gradients, rate: float) -> None:
