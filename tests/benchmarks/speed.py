@@ -38,7 +38,13 @@ def predict(bench):
         expect("verdicts", len(cost.rows), bench.size(_MAILS))
     say(f"{bench.size(_MAILS):,} distinct mails, after training on the mixed split.")
     names = [f"`predict`, `{trainer}` model" for trainer in SPAM_TRAINERS]
-    ratios("`bogofilter -b`", theirs, *zip(names, ours, [Target("≤", 0.5)] * 2, strict=True))
+    ratios("`bogofilter -b`", theirs, *zip(names, ours, [Target("≤", 0.27)] * 2, strict=True))
+    figures(
+        *(
+            (f"{name}: CPU over bogofilter's", cost.cpu / theirs.cpu, Target("≤", 0.5))
+            for name, cost in zip(names, ours, strict=True)
+        )
+    )
 
 
 def tokenize(bench):
@@ -48,7 +54,7 @@ def tokenize(bench):
     )
     expect("stored mails", stored(store)["documents"], bench.size(_MAILS))
     say(f"{bench.size(_MAILS):,} distinct mails, with {stored(store)['terms']:,} terms.")
-    ratios("`bogofilter -n -b` and `-s -b`", theirs, ("`tokenize`", ours, Target("≤", 0.7)))
+    ratios("`bogofilter -n -b` and `-s -b`", theirs, ("`tokenize`", ours, Target("≤", 0.45)))
 
 
 def again(bench):
