@@ -75,6 +75,7 @@ class Dgm:
         self.folder = folder
         self.store = folder / "dgm-store"
         self.model = self.store / "model.joblib"
+        self.environment = {}  # for every run
         self._fork_server = fork_server
 
     def __call__(self, *arguments, stdin=b"", code=0, env=None, fresh=False):
@@ -112,7 +113,8 @@ class Dgm:
         return path
 
     def _environment(self, changes):
-        return clean_environment() | {name: str(value) for name, value in (changes or {}).items()}
+        changes = self.environment | (changes or {})
+        return clean_environment() | {name: str(value) for name, value in changes.items()}
 
 
 class ForkServer:

@@ -16,12 +16,21 @@ SOURCES = {
     "mail": ("inputs/mail", 8),
     "accounts": ("inputs/accounts.csv", 30),
     "mixed": ("ham=inputs/marked.mbox inputs/notes.csv", 7),
+    "tickets": ("inputs/tickets.csv", 24),
+    "tags": ("inputs/tags.jsonl", 12),
+    "senders": ("inputs/mail", 8),
 }
 RUNS = [
     pytest.param(release, run, id=f"{release.name}: {run['command']}")
     for release in RELEASES
     for run in map(json.loads, (release / "expected.jsonl").read_text("utf-8").splitlines())
 ]
+
+
+@pytest.fixture(autouse=True)
+def encoder_copy(dgm):
+    """The files name the encoder by the path that it had when they were written."""
+    dgm.environment["DGM_ENCODER"] = "inputs/encoder"
 
 
 def each(pattern):
