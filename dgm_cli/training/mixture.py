@@ -92,24 +92,28 @@ def fit_tail(own: FolderScores, other: FolderScores, least_share: float = 0.0) -
     weights, confirmed = own.weights[in_tail], own.confirmed[in_tail]
     tail_size = max(float(weights.sum()), 1.0)
 
-    # Axes: the width, the hidden share, and the cell of the tail.
-    own_kind = np.exp(-(edges[:-1] - start) / _WIDTHS[:, None, None]) * other_above[:-1]
-    own_kind /= own_kind.sum(axis=2, keepdims=True)
+    own_kind = np.exp(-(edges[:-1] - start) / _WIDTHS[:, None]) * other_above[:-1]  # width, cell
+    own_kind /= own_kind.sum(axis=1, keepdims=True)
     other_kind = -np.diff(other_above[:-1], append=0) / other_above[0]
-    hidden_in_tail = _HIDDEN[:, None] * own.size * other_above[0] / tail_size  # φ
-    rightly_here = np.maximum(1 - hidden_in_tail, 0) * own_kind + _TINY
-    either = rightly_here + np.minimum(hidden_in_tail, 1) * other_kind
+    hidden_in_tail = _HIDDEN * own.size * other_above[0] / tail_size  # φ
+    own_in_tail = np.maximum(1 - hidden_in_tail, 0)
 
-    log_posterior = np.log(either) @ np.bincount(cells, weights * ~confirmed, _CELLS)
-    log_posterior += np.log(rightly_here) @ np.bincount(cells, weights * confirmed, _CELLS)
+    # Axes: the width, the hidden share, and the cells that hold any mail.
+    occupied, places = np.unique(cells, return_inverse=True)
+    rightly_here = own_in_tail[:, None] * own_kind[:, None, occupied] + _TINY
+    either = rightly_here + np.minimum(hidden_in_tail, 1)[:, None] * other_kind[occupied]
+
+    log_posterior = np.log(either) @ np.bincount(places, weights * ~confirmed)
+    log_posterior += np.log(rightly_here) @ np.bincount(places, weights * confirmed)
     log_posterior += _log_prior()
-    log_posterior[:, 1:][:, hidden_in_tail[1:, 0] >= 1] = -np.inf  # more than the tail holds
+    log_posterior[:, 1:][:, hidden_in_tail[1:] >= 1] = -np.inf  # more than the tail holds
     posterior = np.exp(log_posterior - log_posterior.max())
     posterior /= posterior.sum()
 
     doubts = np.zeros(len(own.scores))
-    doubts[in_tail] = (1 - np.tensordot(posterior, rightly_here / either))[cells] * ~confirmed
-    shares = np.tensordot(posterior / (1 - _HIDDEN), rightly_here) * tail_size / own.size
+    doubts[in_tail] = (1 - np.tensordot(posterior, rightly_here / either))[places] * ~confirmed
+    of_widths = posterior @ (own_in_tail / (1 - _HIDDEN))
+    shares = (of_widths @ own_kind + _TINY) * tail_size / own.size
     return Tail(origin + unit * edges[:-1], np.cumsum(shares[::-1])[::-1], doubts)
 
 
