@@ -2,6 +2,7 @@ import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from tests.corpora import ABSENT, corpora_folder, lay_out_mail, public_mails
 from tests.driver import ROOT, SAMPLES, Dgm, ForkServer
@@ -47,6 +48,13 @@ def pytest_collection_finish():
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     seed_mail(item.nodeid)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_blas_thread():
+    """As in the command. With more, a network's last digits may differ from the command's."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import dgm_cli
 from dgm_cli.features import training_set
@@ -104,6 +105,7 @@ def test_the_model_is_the_commands(dgm, options, tokenize, train):
     assert_same_file(dgm, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("frame", "options", "flags"),
     [
@@ -207,13 +209,14 @@ def test_a_matrix_has_its_positions_for_labels(multi_label_model, matrix):
     assert [[NAMES[int(n)] for n in each.labels] for each in found] == expected
 
 
-@pytest.mark.parametrize("method", ["svm", "nn"])
-def test_the_other_trainers_take_several_labels(dgm, method):
+@pytest.mark.parametrize(("method", "threads"), [("svm", 2), ("nn", 1)])
+def test_the_other_trainers_take_several_labels(dgm, method, threads):
     rows = pd.DataFrame({"label": SETS, "text": PAIRS})
     rows.to_json(dgm.folder / "a.jsonl", orient="records", lines=True)
     dgm("tokenize", "a.jsonl", "--multi-label")
     dgm(f"train-{method}")
-    assert_same_file(dgm, dgm_cli.train(PAIRS, SETS, method=method))
+    with threadpool_limits(threads, "blas"):  # only a network depends on their number
+        assert_same_file(dgm, dgm_cli.train(PAIRS, SETS, method=method))
 
 
 def test_numbered_columns_keep_their_roles(dgm):

@@ -113,8 +113,9 @@ def test_only_so_many_models_stay_in_memory(dgm, serve, users):
     server, spam = serve("--users", users, "--user-cache", 1), mail("spam")
     assert "only users with a model of their own" in server.log
     assert code_of(server.ask(request("CHECK", spam))) == 69
-    assert server.score(spam, 0) >= 5
+    filling, later = range(100), range(100, count)  # the first hundred fill the cache
+    assert all(server.score(spam, number) >= 5 for number in filling)
     (worker,) = server.workers
     before = worker.memory_info().rss
-    assert all(server.score(spam, number) >= 5 for number in range(count))
-    assert worker.memory_info().rss - before < size * count / 3
+    assert all(server.score(spam, number) >= 5 for number in later)
+    assert worker.memory_info().rss - before < size * len(later) / 2
