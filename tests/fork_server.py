@@ -17,8 +17,12 @@ import scipy.special  # noqa: F401
 from dgm_cli.cli.main import main
 from tests.modules import import_every_module
 
-# These need an extra, which few runs use and every fork would have to copy.
-_LEFT_OUT = ("evaluation.plots", "encoder.encoder")
+# These import large libraries, which few runs use and every fork would have to copy.
+_LEFT_OUT = (
+    *("evaluation.plots", "encoder.encoder", "new_workbook"),
+    *("parquet", "arrow_cells", "arrow_types", "arrow_values"),
+    *("active_set", "hard_margin", "logistic"),
+)
 
 
 def import_ahead():

@@ -140,6 +140,7 @@ def test_other_options_can_be_previewed_but_not_stored(dgm):
     assert "conflicts" in dgm("tokenize", "--stem", "en", stdin="two ponies", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_long_run_of_accents_is_one_word(dgm):
     (record,) = dgm.json("tokenize", "--print", stdin="e" + "\u0301\u0316" * 500_000 + " end")
     assert [len(token) for token in record["tokens"]] == [48, 3]

@@ -81,6 +81,7 @@ VALUES = st.recursive(
 RECORDS = st.lists(st.lists(st.tuples(KEYS, VALUES), max_size=5).map(as_object), max_size=12)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(records=RECORDS, as_array=st.booleans())
 @example(records=['{"": [{}]}'], as_array=False)
@@ -205,6 +206,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", SAVERS)
 @pytest.mark.parametrize("read", SAVERS)
 def test_any_format_goes_to_any_other(dgm, predict, read, written):
@@ -281,6 +283,7 @@ def test_json_gets_the_parquet_types_that_hold_all_its_values(dgm, predict):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(records=RECORDS)
 def test_any_json_record_has_a_row_in_the_other_formats(dgm, predict, records):

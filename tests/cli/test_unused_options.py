@@ -57,7 +57,7 @@ def test_an_option_without_effect_warns_once(trained, command, flag):
 @pytest.mark.parametrize(
     "command",
     [
-        "train-svm -m m -s table --no-scale",
+        "train-svm -m m -s table --no-scale -C 1e-6",
         "train-nb -m m --no-char-ngrams --no-punctuation",
         "train-nb -m m --alpha 2 --prior-alpha 2",
         "train-nb -m m --kind multinomial --weighting tfidf --class-weight balanced",

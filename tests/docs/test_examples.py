@@ -99,6 +99,7 @@ def test_the_transcript_in_the_readme_is_real(shell):
         assert roughly(shell(command + as_table)) == roughly(shown), command
 
 
+@pytest.mark.slow
 def test_the_demo_classifies_the_inbox_and_sorts_an_untidy_account(shell):
     shown = shell("sh sample_corpora/demo.sh")
     for name in ("tokenize", "train-nb", "rank-features", "train-svm", "predict", "lm-next"):

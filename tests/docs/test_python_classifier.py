@@ -130,6 +130,7 @@ def test_score_is_accuracy():
     assert fitted.score(TEXTS, LABELS, range(200)) == pytest.approx(expected) != 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [None, 2])
 def test_cross_val_score_of_a_pipeline(jobs):
     pipeline = make_pipeline(

@@ -87,6 +87,7 @@ def test_fifty_labels_fit_any_terminal(dgm):
         assert mark in shown
 
 
+@pytest.mark.slow
 def test_thousands_of_labels_stay_readable(dgm):
     train_on(dgm, [(f"c{n}", word(n)) for n in range(2_000)])
     dgm.write("test.tsv", tsv((f"c{n}", word(n + n % 2)) for n in range(600)))

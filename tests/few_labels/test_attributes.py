@@ -35,6 +35,7 @@ def stocked(dgm):
     return dgm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "trainer", ["train-svm", "train-nb", "train-nb --kind multinomial", "train-nn --epochs 30"]
 )

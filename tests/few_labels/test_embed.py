@@ -162,6 +162,7 @@ def test_where_it_cannot_apply(dgm, samples, small, encoder):
     assert "with --embed" in dgm("train-svm", "--encoder-weight", 1, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_name_is_downloaded_once_and_without_its_code(dgm, sheet, encoder):
     dgm.write("encoder/modeling.py", "raise SystemExit")
     dgm.write("encoder/pytorch_model.bin", "a pickle")
@@ -199,6 +200,7 @@ def test_a_name_is_downloaded_once_and_without_its_code(dgm, sheet, encoder):
     assert dgm("predict", "test.csv", env=env | {"DGM_ENCODER": encoder}).rows == answers
 
 
+@pytest.mark.slow
 def test_without_the_extra_only_the_encoder_is_missed(dgm, sheet, encoder):
     dgm("tokenize", sheet, "--embed", encoder, "-s", "embedded")
     dgm("train-svm", "-s", "embedded")

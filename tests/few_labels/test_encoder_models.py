@@ -22,6 +22,7 @@ TRAINERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_every_trainer_gains_and_explains_the_encoders_share(dgm, sheet, encoder, trainer):
     dgm("tokenize", sheet, "--embed", encoder)
@@ -37,6 +38,7 @@ def test_every_trainer_gains_and_explains_the_encoders_share(dgm, sheet, encoder
         assert len({round(each["bias"], 3) for each in explained}) <= 6  # one for each two labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb", "train-nn --epochs 30"])
 def test_so_does_a_model_of_several_labels(dgm, encoder, trainer):
     def paired(name, count, seed):
@@ -85,6 +87,7 @@ def test_an_answer_never_depends_on_the_other_rows(dgm, sheet):
     assert [dgm("predict", stdin=text).rows[0][1:] for text in texts] == together
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["weights", "pooling", "gone"])
 def test_another_encoder_is_refused_and_a_copy_will_do(dgm, sheet, encoder, change):
     dgm("tokenize", sheet, "--embed", encoder)

@@ -71,6 +71,7 @@ def test_it_asks_for_what_is_doubtful_and_not_twice_for_the_same(dgm):
         assert each["probability"] == pytest.approx(answers[each["id"]]["probability"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [(), ("sheet.csv",)])
 @pytest.mark.parametrize("form", ["pipe", "csv", "jsonl", "xlsx"])
 def test_the_filled_sheet_labels_the_stored_rows(dgm, sheet, source, form):

@@ -18,6 +18,7 @@ from tests.few_labels.sheets import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb", "train-nn --epochs 8"])
 def test_every_trainer_gains_and_says_what_it_chose(dgm, sheet, trainer):
     dgm("tokenize", sheet)
@@ -39,6 +40,7 @@ def test_there_is_no_hint_when_quiet_or_mostly_labelled(dgm, sheet):
     assert "--use-unlabelled" not in dgm("train-svm").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb", "train-nb --kind multinomial"])
 def test_the_printed_command_trains_the_same_model_on_any_number_of_cores(dgm, sheet, trainer):
     dgm("tokenize", sheet)
@@ -71,6 +73,7 @@ def test_a_named_kind_has_the_textbook_em(dgm):
     assert probabilities == pytest.approx(oracle.predict_proba(counts).max(axis=1), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb --kind multinomial"])
 def test_clusters_that_are_not_the_classes_get_no_trust(dgm, trainer):
     random = np.random.default_rng(0)

@@ -88,6 +88,7 @@ def bombs():
     yield LZ4_HEADER + lz4_chunk(mail("spam")) + lz4_chunk(b"a" * MIB) * 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "reason"), [(damaged_files, "damaged or cut short"), (bombs, "is over 256 MiB")]
 )

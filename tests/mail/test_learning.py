@@ -122,6 +122,7 @@ def test_an_mbox_keeps_its_flags_and_dates_in_the_messages(dgm):
     assert "(3 not yet seen, 1 too young)" in summary
 
 
+@pytest.mark.slow
 def test_weeks_of_mail_teach_the_corrections_and_never_a_guess(dgm, inbox, junk):
     """Each day mail is sorted, and the user reads and refiles some. Each night dgm retrains."""
     chance = random.Random(0)

@@ -36,6 +36,7 @@ def test_the_first_steps(dgm, inbox, junk, home):
     assert (inbox.contents(), junk.contents()) == (sorted([ham, spam]), [known])
 
 
+@pytest.mark.slow
 def test_cron_jobs_twice_at_once_in_an_empty_environment(dgm, inbox, junk, home):
     lines = recipe("crontab -e", home).splitlines()[1:]
     env = dict(line.split("=") for line in lines if re.match(r"\w+=", line))

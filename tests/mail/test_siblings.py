@@ -119,6 +119,7 @@ def test_a_junk_folder_that_the_user_may_never_see_is_warned_of(dgm, folders, wa
     assert (inbox / ".Junk").contents() == [spam]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "inbox_name", "junk_name", "options"),
     [

@@ -69,6 +69,7 @@ def plain(dgm_in):
     return mbox, learned(dgm, mbox)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SETTINGS)
 def test_marked_spam_gives_the_model_that_plain_spam_gives(dgm, plain, name):
     mbox, (terms, scores) = plain

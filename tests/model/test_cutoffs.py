@@ -20,6 +20,7 @@ def site(dgm_in):
     return dgm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb", "train-nn --epochs 30"])
 def test_the_probabilities_part_the_verdicts(site, trainer):
     summary = site(*trainer.split()).stderr

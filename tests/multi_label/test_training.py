@@ -68,6 +68,7 @@ def test_each_trainer_learns_and_its_probabilities_mean_what_they_say(stocked, t
     assert given[~truths.any(axis=1)].mean() < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_the_printed_command_trains_the_same_model(stocked, trainer):
     stocked(trainer)
@@ -165,6 +166,7 @@ def test_options_that_need_one_label_are_refused(trained, command):
     assert "multi-label" in failure.stderr
 
 
+@pytest.mark.slow
 def test_features_are_ranked_by_their_information_summed_over_the_labels(trained):
     vectorizer = CountVectorizer(binary=True)
     rows, _ = matrices(vectorizer)

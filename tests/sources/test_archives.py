@@ -116,6 +116,7 @@ def test_the_store_remembers_how_a_member_is_read(dgm, source):
     assert "1 added, 0 relabelled, 2 known" in dgm("tokenize", source, stdin=second).stderr
 
 
+@pytest.mark.slow
 def test_workers_predict_what_this_process_does(dgm):
     dgm("tokenize", dgm.write("a.csv", CSV))
     dgm("train-nb")

@@ -57,6 +57,7 @@ def test_spamc_keeps_a_mail_that_is_refused(server):
     assert server.spamc("-L", "spam", mail=MAIL).returncode == 74
 
 
+@pytest.mark.slow
 def test_neither_a_zlib_bomb_nor_a_large_mail_takes_a_workers_memory(server):
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     opening = packer.compress(bytes(MIB)) + packer.flush(zlib.Z_FULL_FLUSH)

@@ -53,6 +53,7 @@ def test_the_systemd_unit(dgm):
     assert (result.returncode, b"dgm.service" in result.stderr) == (0, False)
 
 
+@pytest.mark.slow
 def test_the_nightly_training(dgm, serve):
     dgm.store.rename(dgm.folder / "shared")
     (dgm.folder / "users").mkdir()

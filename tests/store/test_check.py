@@ -18,6 +18,7 @@ def flip(path, place):
         stream.write(bytes([byte ^ 1 << place % 8]))
 
 
+@pytest.mark.slow
 def test_a_bit_flipped_in_any_byte_is_found(dgm):
     add_singly(dgm, 1)
     for name, content in files(dgm.store).items():

@@ -99,6 +99,7 @@ def test_predict_on_an_open_pipe_keeps_its_model(dgm):
     assert dgm("predict", stdin="cash\n").rows[0][1] == "ham"
 
 
+@pytest.mark.slow
 def test_predict_with_workers_keeps_its_model(dgm):
     dgm("tokenize", dgm.write("a.csv", ROWS))
     dgm("train-nb")

@@ -17,6 +17,7 @@ from tests.store.stores import ROWS, files, held
 VECTORS = "-1 0:0.5 7:-3\n1 2:1e-07 7:2\n1 2:1e+30\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["text", "table", "vectors"])
 def test_jsonl_round_trips_a_store_whole(dgm, samples, content):
     if content == "text":

@@ -105,6 +105,7 @@ def test_append_counts_every_row_and_forget_takes_one_copy_for_each(dgm):
     tokenize(dgm, "x=-", "--append", "--sync", code=2)
 
 
+@pytest.mark.slow
 def test_a_paused_stream_is_committed_and_frees_the_lock(dgm):
     dgm.write("a.csv", ROWS)
     tokenize(dgm, "a.csv")
@@ -239,6 +240,7 @@ def test_an_unchanged_file_is_not_read_again_unless_some_of_it_was_forgotten(dgm
     assert "\n2 added, 0 relabelled, 3 known" in tokenize(dgm, path)
 
 
+@pytest.mark.slow
 def test_single_additions_leave_few_segments_and_spare_a_large_one(dgm):
     rows = "".join(f"a,text number {n}\n" for n in range(3_000))
     dgm_cli.tokenize(dgm.store, dgm.write("large.csv", "label,text\n" + rows))

@@ -156,6 +156,7 @@ def test_ignored_ids_stay_ignored_in_the_next_sheet(dgm):
     assert held(dgm.store) == ["x: one", "x: three", "x: two"]
 
 
+@pytest.mark.slow
 def test_the_sheet_of_a_workbook(dgm):
     path, draft = dgm.folder / "a.xlsx", "label,text\nx,draft\n"
     tokenize(dgm, workbook(path, Draft=draft, Final="label,text\nx,one\n"), "--sheet", "Final")

@@ -29,6 +29,7 @@ def run_as(who, *command):
     )
 
 
+@pytest.mark.slow
 def test_a_shared_store_stays_readable_to_its_group_and_to_nobody_else(dgm):
     if os.geteuid() or run_as(AS_OWNER, "true").returncode or run_as(MEMBER, "true").returncode:
         pytest.skip("it takes root to act as two users")

@@ -96,6 +96,7 @@ class World:
         return Inputs(tuple(Source(str(p), label) for p, label in paths), ReadOptions(lines=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_random_history_leaves_what_the_reference_holds(dgm, seed):
     world = World(dgm, seed)

@@ -59,6 +59,7 @@ def test_equal_ids_of_different_rows_are_no_match(dgm):
     assert facts(dgm, "-s", "own")["classes"] == {"a": 2, "b": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-nb", "train-svm", "train-nn"])
 def test_the_store_need_not_exist_and_the_printed_command_names_the_base(dgm, trainer):
     dgm("tokenize", dgm.write("shared.tsv", SHARED), "-s", "the base", "--stem", "english")
@@ -165,6 +166,7 @@ def verdicts(dgm, firm, folder):
     return [row[3] for row in dgm("predict", firm.folder / folder).rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", ["train-svm", "train-nb"])
 def test_a_few_corrections_win_over_many_mails_of_the_base(dgm, firm, trainer):
     dgm(trainer, "--base", firm.store)

@@ -11,7 +11,7 @@ from tests.driver import ROOT
 from tests.training.data import drawn_rows, drawn_texts, sheet, tsv
 from tests.training.mailboxes import Post, account, learn
 
-TRAINERS = [["train-nb"], ["train-svm"], ["train-nn", "--hidden", "8"]]
+TRAINERS = [["train-nb"], ["train-svm"], ["train-nn", "--hidden", "8", "--epochs", "30"]]
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +102,7 @@ def test_a_label_that_has_gone(dgm, trainer):
     assert "lacks 1 label that the old one has: 'c'" in warnings_of(dgm, *trainer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", TRAINERS, ids=lambda words: words[0])
 def test_held_out_accuracy_that_falls(dgm, trainer):
     dgm("tokenize", stdin=tsv(*drawn_texts(["a", "b", "c"], 800)))

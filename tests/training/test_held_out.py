@@ -31,6 +31,7 @@ def partly_random(count):
     return [{"ham": "a", "spam": "b"}[label] for label in labels], texts
 
 
+@pytest.mark.slow
 @each_trainer
 @pytest.mark.parametrize("copies", COPIES)
 def test_copies_do_not_flatter_the_held_out_accuracy(dgm, trainer, copies):
@@ -101,6 +102,7 @@ def overlapping(dgm_in):
     return dgm
 
 
+@pytest.mark.slow
 @each_trainer
 def test_min_precision_is_kept_on_new_documents(overlapping, trainer):
     dgm = overlapping

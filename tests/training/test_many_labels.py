@@ -25,6 +25,7 @@ def many_labels(dgm):
     dgm("tokenize", "train.tsv")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("many_labels")
 @pytest.mark.parametrize(("trainer", "precision"), [("train-nb", 0.92), ("train-svm", 0.75)])
 def test_what_training_promises_holds_on_new_documents(dgm, trainer, precision):

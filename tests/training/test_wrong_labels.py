@@ -35,6 +35,7 @@ def set_aside(dgm):
     return {dgm.folder / row[0] for row in dgm("inspect", "--set-aside").rows}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_wrong_labels_are_set_aside_and_cost_no_catch(untidy, trainer):
     summary = untidy(trainer).stderr
