@@ -15,7 +15,12 @@ from dgm_cli.parallel.pool import Pool
 
 _PARENT_POLL_SECONDS = 0.2
 _QUEUEING_SECONDS = 5
-_WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # the workers already fill the cores
+_WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # the workers already fill the cores
+    # Otherwise glibc gives each batch's memory back, and the next takes it again page by page.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 def can_start_processes(count: int) -> bool:
