@@ -118,4 +118,4 @@ def test_only_so_many_models_stay_in_memory(dgm, serve, users):
     (worker,) = server.workers
     before = worker.memory_info().rss
     assert all(server.score(spam, number) >= 5 for number in later)
-    assert worker.memory_info().rss - before < size * len(later) / 2
+    assert worker.memory_info().rss - before < size * len(later) / 3

@@ -11,7 +11,7 @@ from tests.driver import ROOT
 from tests.training.data import drawn_rows, drawn_texts, sheet, tsv
 from tests.training.mailboxes import Post, account, learn
 
-TRAINERS = [["train-nb"], ["train-svm"], ["train-nn", "--hidden", "8", "--epochs", "30"]]
+TRAINERS = [["train-nb"], ["train-svm"], ["train-nn", "--hidden", "8"]]
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +94,7 @@ def test_a_first_model_that_catches_almost_nothing(dgm):
     assert "catches almost no spam" in dgm("train-nb", "-q").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trainer", TRAINERS, ids=lambda words: words[0])
 def test_a_label_that_has_gone(dgm, trainer):
     dgm("tokenize", stdin=tsv(*drawn_texts(["a", "b", "c"], 200)))
